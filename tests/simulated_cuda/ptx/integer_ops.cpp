@@ -97,11 +97,13 @@ uint64_t remainder(In x) { return x.b() == 0 ? ~uint64_t{0} : x.a() - quotient(x
 
 enum Carry { carry_in = 1, carry_out = 2, carry_through = 3 };
 
+// Subtraction adds the complement, so it leaves the flag set when there was no borrow. The PTX manual
+// reads the other way round, but nvcc's 128-bit division follows subc.cc with addc and relies on this.
 template <Formula Left, Formula Right, int Uses, bool Subtracts = false>
 uint64_t carrying(In x) {
-  const Wide left = Left(x) & x.type.mask();
-  const Wide right = Wide{Right(x) & x.type.mask()} + ((Uses & carry_in) != 0 && x.thread.carry);
-  const Wide result = Subtracts ? left - right : left + right;
+  const uint64_t right = Subtracts ? ~Right(x) : Right(x);
+  const bool carry = (Uses & carry_in) != 0 ? x.thread.carry : Subtracts;
+  const Wide result = Wide{Left(x) & x.type.mask()} + (right & x.type.mask()) + carry;
   if ((Uses & carry_out) != 0) x.thread.carry = (result >> x.type.bits & 1) != 0;
   return result;
 }
