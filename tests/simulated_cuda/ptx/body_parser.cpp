@@ -111,7 +111,7 @@ void Parser::parse_instruction(std::string_view mnemonic, Operand guard) {
     do arguments.push_back(parse_argument());
     while (tokens_.accept(","));
   }
-  const std::string_view text(mnemonic.data(), tokens_.peek().data());
+  const std::string_view text(mnemonic.begin(), tokens_.peek().begin());
   tokens_.expect(";");
   Statement statement(mnemonic, std::move(arguments), module_.target);
   Instruction instruction = statement.decode();

@@ -108,6 +108,16 @@ void run_plain(Thread& thread, const Instruction& instruction) {
   thread.write(instruction.operands[0], bits_of(compute(instruction.mode, input(1), input(2), input(3))));
 }
 
+// As in add.f32.f16: every source but the last has 16 bits.
+void run_mixed(Thread& thread, const Instruction& instruction) {
+  const auto input = [&](int index) {
+    const Type type = index < instruction.count ? instruction.source_type : instruction.type;
+    return bits_of(static_cast<float>(to_double(thread.read(instruction.operands[index]), type)));
+  };
+  const uint64_t bits = rounded(instruction, input(1), input(2), input(3));
+  thread.write(instruction.operands[0], finish_float(bits, instruction, false));
+}
+
 struct Row {
   std::string_view opcodes;
   Operation first;  // Of the first opcode; the others follow in order.
@@ -160,6 +170,12 @@ Handler decode_row(Statement& statement, const Row& row, int position) {
   }
   for (int source = 0; source < instruction.count; ++source) statement.source(type);
 
+  if (type.bits == 32 && type.lanes == 1 && is_one_of(statement.opcode, "add sub fma") &&
+      statement.has_float_type()) {
+    statement.require_target(100);
+    instruction.source_type = statement.take_type("f16 bf16");
+    return run_mixed;
+  }
   const bool plain = operation < min && type.lanes == 1 && type.bits != 16 && !instruction.flush &&
                      !instruction.saturate && instruction.rounding == Rounding::nearest;
   if (!plain) return run_general;

@@ -15,9 +15,8 @@ using Is = Term::Is;
 template <typename Number, typename Format>
 Number parse_number(std::string_view digits, Format format) {
   Number value{};
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value, format);
-  if (error != std::errc{} || stop != end) reject("bad number", digits);
+  const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, format);
+  if (error != std::errc{} || stop != digits.data() + digits.size()) reject("bad number", digits);
   return value;
 }
 

@@ -68,7 +68,7 @@ class Tokens {
     expect(token);
   }
 
-  long line() const { return 1 + std::count(text_.data(), previous_.data(), '\n'); }
+  long line() const { return 1 + std::ranges::count(text_.substr(0, previous_.data() - text_.data()), '\n'); }
 
  private:
   static bool in_word(char c) {

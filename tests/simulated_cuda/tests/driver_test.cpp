@@ -194,8 +194,8 @@ TEST_F(Driver, ServesManyThreads) {
 // Runs in a process of its own, and prints what it sees.
 void report_settings(const std::string& directory) {
   setenv("SIMULATED_CUDA_DEVICES", "3", 1);
-  setenv("SIMULATED_CUDA_VERSION", "12040", 1);
-  setenv("SIMULATED_CUDA_CAPABILITY", "100", 1);
+  setenv("SIMULATED_CUDA_VERSION", "12090", 1);
+  setenv("SIMULATED_CUDA_CAPABILITY", "120", 1);
   setenv("SIMULATED_CUDA_MEMORY", "5000", 1);
   setenv("SIMULATED_CUDA_FAIL", "cuInit:1:100,cuCtxSynchronize:*:999", 1);
   setenv("SIMULATED_CUDA_PTX_DIR", directory.c_str(), 1);
@@ -222,7 +222,7 @@ void report_settings(const std::string& directory) {
 TEST(Environment, SetsUpTheDriver) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(report_settings(testing::TempDir() + "simulated_ptx_" + std::to_string(getpid())),
-              ExitedWithCode(0), "^3 100 3 12040 10 5000 999 [0-9a-f]{16}\\.ptx$");
+              ExitedWithCode(0), "^3 100 3 12090 12 5000 999 [0-9a-f]{16}\\.ptx$");
 }
 
 }  // namespace

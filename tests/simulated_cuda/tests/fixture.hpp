@@ -17,7 +17,7 @@ inline void check(CUresult result) {
   if (result != success) throw std::runtime_error("the driver returned " + std::to_string(result));
 }
 
-inline const std::string ptx_header = ".version 8.0\n.target sm_90\n.address_size 64\n";
+inline const std::string ptx_header = ".version 8.8\n.target sm_100\n.address_size 64\n";
 
 // A kernel "k" with registers declared and its one parameter in %out.
 inline std::string kernel_ptx(const std::string& body, const std::string& bounds = "") {
@@ -30,6 +30,7 @@ inline std::string kernel_ptx(const std::string& body, const std::string& bounds
 class Simulated : public testing::Test {
  protected:
   void SetUp() override {
+    setenv("SIMULATED_CUDA_CAPABILITY", "100", 1);
     check(cuInit(0));
     check(cuDevicePrimaryCtxRetain(&context, 0));
     check(cuCtxSetCurrent(context));

@@ -28,6 +28,14 @@ TEST_F(Ptx, InstructionsGiveTheirDefinedResults) {
       {"cvt.rz.bf16x2.f32 %r0, 0f3F80FFFF, -2.0;", 0x3F80C000},
       {"mov.b32 %r1, 0x3C004000; fma.rn.f16x2 %r0, %r1, %r1, %r1;", 0x40004600},
       {"mov.b32 %r1, 0xFFFF0002; max.s16x2 %r0, %r1, 0x00010001;", 0x00010002},
+      {"mov.b64 %d0, 0x400000003F800000; fma.rn.f32x2 %d0, %d0, %d0, %d0; mov.b64 {_, %r0}, %d0;",
+       0x40C00000},
+      {"mov.b16 %h0, 0x4000; fma.rn.f32.f16 %r0, %h0, %h0, 1.0;", 0x40A00000},
+      {"st.global.v4.b64 [%out+32], {1, 2, 3, 4}; ld.global.v8.b32 {_, _, _, _, _, _, %r0, _}, [%out+32];",
+       4},
+      {".reg .b128 a, b; mov.b128 a, {1, 2}; mov.b128 b, {3, 4}; st.b128 [%out+16], a;"
+       "bar.sync 0; atom.cas.b128 a, [%out+16], a, b; ld.u32 %r0, [%out+24];",
+       4},
       {"add.cc.u32 %r1, -1, 1; addc.u32 %r0, 5, 0;", 6},
       {"sub.cc.u32 %r1, 0, 1; subc.u32 %r0, 5, 0;", 4},
       {"mul.hi.s32 %r0, -2, 3;", 0xFFFFFFFF},
@@ -49,7 +57,7 @@ TEST_F(Ptx, InstructionsGiveTheirDefinedResults) {
       {"redux.sync.add.u32 %r0, %r3, -1;", 496},
       {"setp.lt.u32 %p0, %r3, 9; bar.red.popc.u32 %r0, 0, %p0;", 9},
   };
-  const CUdeviceptr out = allocate(4);
+  const CUdeviceptr out = allocate(64);
   for (const auto& [code, expected] : cases) {
     SCOPED_TRACE(code);
     const std::string report = "setp.eq.u32 %p3, %r3, 5; @%p3 st.global.u32 [%out], %r0;";
@@ -125,10 +133,10 @@ TEST_F(Ptx, RejectsWhatItDoesNotKnow) {
       {kernel_ptx("add.u32 %r0, 1;"), "too few"},
       {kernel_ptx("mov.u32 %r4, 1;"), "%r4"},
       {kernel_ptx("bra nowhere;"), "nowhere"},
-      {kernel_ptx("add.f32x2 %d0, %d1, %d2;"), "sm_100"},
-      {ptx_header + ".entry k(.param .b8 big[4097]) {}", "parameter space"},
+      {".version 8.0\n.target sm_90\n.address_size 64\n.entry k() { add.f32x2 _, 0, 0; }", "sm_100"},
+      {ptx_header + ".entry k(.param .b8 big[32765]) {}", "parameter space"},
       {ptx_header + ".entry k() {", "syntax"},
-      {".version 8.8\n.target sm_100\n.address_size 64", "sm_100"},
+      {".version 8.8\n.target sm_120\n.address_size 64", "sm_120"},
       {".version 9.1\n.target sm_90\n.address_size 64", "9.1", unsupported_ptx_version},
   };
   for (const Case& test : cases) {
