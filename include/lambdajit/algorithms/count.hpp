@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "../detail/fold.hpp"
+#include "../detail/held_value.hpp"
+#include "../detail/reduce.hpp"
+
+namespace lambdajit {
+namespace detail {
+
+struct standard_count_if {
+  static constexpr int group = 1;
+  static constexpr std::uint32_t call_flags = lambdajit_call_predicate;
+  template <class It, class T, class Predicate>
+  static T run(It first, It last, none, T total, none, Predicate& predicate) {
+    return total + std::count_if(first, last, std::ref(predicate));
+  }
+};
+
+template <class Count, class Predicate>
+struct one_if {
+  Predicate function;
+  template <class T>
+  auto operator()(T&& value) -> decltype(function(std::forward<T>(value)) ? Count{1} : Count{0}) {
+    return function(std::forward<T>(value)) ? 1 : 0;
+  }
+  template <class T, class Const = const Predicate>
+  auto operator()(T&& value) const
+      -> decltype(std::declval<Const&>()(std::forward<T>(value)) ? Count{1} : Count{0}) {
+    return function(std::forward<T>(value)) ? 1 : 0;
+  }
+};
+
+struct count_if_adapter {
+  template <class Context, class It, class Predicate>
+  static difference_t<It> run(Context context, It first, It last, Predicate predicate) {
+    using count_type = difference_t<It>;
+    if constexpr (Context::unordered && can_jump<It>) {
+      return generalised_sum<lambdajit_call_predicate>(context, first, last, none{}, count_type{0},
+                                                       std::plus<count_type>{},
+                                                       one_if<count_type, Predicate>{std::move(predicate)});
+    } else {
+      return fold<standard_count_if>(context, first, last, none{}, count_type{0}, none{},
+                                     std::move(predicate));
+    }
+  }
+};
+
+template <class T>
+struct equal_to_value {
+  held_value<T> value;
+  template <class Element>
+  bool operator()(Element&& element) const {
+    return static_cast<bool>(std::equal_to<>{}(element, value));
+  }
+};
+
+struct count_adapter {
+  template <class Context, class It, class T>
+  static difference_t<It> run(Context context, It first, It last, const T& value) {
+    return count_if_adapter::run(context, first, last, equal_to_value<T>{value});
+  }
+};
+
+}  // namespace detail
+
+inline constexpr detail::algorithm<detail::count_adapter> count{};
+inline constexpr detail::algorithm<detail::count_if_adapter> count_if{};
+
+}  // namespace lambdajit

@@ -1,0 +1,62 @@
+// generate, generate_n, fill and fill_n.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "../detail/held_value.hpp"
+#include "../detail/map.hpp"
+
+namespace lambdajit {
+namespace detail {
+
+struct generate_n_adapter {
+  template <class Context, class Out, class Size, class Function>
+  static Out run(Context context, Out result, Size size, Function function) {
+    const std::int64_t count = at_least_zero(size);
+    if constexpr (can_split<Out>) {
+      map(context, count, none{}, none{}, result, std::move(function));
+      return advanced(result, count);
+    } else {
+      return run_in_order(
+          context, why_not_split<Out>(), [&] { return count; },
+          [&] { return std::generate_n(result, count, std::move(function)); });
+    }
+  }
+};
+
+struct generate_adapter {
+  template <class Context, class Out, class Function>
+  static void run(Context context, Out first, Out last, Function function) {
+    if constexpr (can_split<Out>) {
+      map(context, length(first, last), none{}, none{}, first, std::move(function));
+    } else {
+      run_in_order(
+          context, why_not_split<Out>(), [&] { return length(first, last); },
+          [&] { std::generate(first, last, std::move(function)); });
+    }
+  }
+};
+
+template <class T>
+struct constant {
+  held_value<T> value;
+  const T& operator()() const { return value; }
+};
+
+template <class Generate>
+struct fill_adapter {
+  template <class Context, class Out, class End, class T>
+  static auto run(Context context, Out first, End end, const T& value) {
+    return Generate::run(context, first, end, constant<T>{value});
+  }
+};
+
+}  // namespace detail
+
+inline constexpr detail::algorithm<detail::generate_adapter> generate{};
+inline constexpr detail::algorithm<detail::generate_n_adapter> generate_n{};
+inline constexpr detail::algorithm<detail::fill_adapter<detail::generate_adapter>> fill{};
+inline constexpr detail::algorithm<detail::fill_adapter<detail::generate_n_adapter>> fill_n{};
+
+}  // namespace lambdajit

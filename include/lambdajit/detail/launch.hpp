@@ -1,0 +1,135 @@
+// Runs a kernel: inline if the call is small, otherwise through the runtime.
+//
+// A kernel is the arguments of one call as a struct, with
+//   skeleton, elements     its kind, and the functions of one step that the plugin embeds
+//   changes_itself         whether running it may change the callable
+//   run(begin, end, ...)   the ahead-of-time code
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../abi.hpp"
+#include "../error.hpp"
+#include "algorithm.hpp"
+
+namespace lambdajit::detail {
+
+template <class T>
+inline constexpr bool is_bitwise =
+    std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T>;
+
+// The plugin knows this template by name, and reads the names of the captures from `Kernel`.
+template <class Kernel, void (Kernel::*Function)(std::int64_t, void*, void*)>
+void embedded_element(void* arguments, std::int64_t step, void* total, void* part) {
+  (static_cast<Kernel*>(arguments)->*Function)(step, total, part);
+}
+
+constexpr lambdajit_kernel without_bitcode(lambdajit_kernel_state* state, const char* why) {
+  return {lambdajit_abi_version, ~0U, state, nullptr, why, 0, nullptr, 0, nullptr, 0, {}};
+}
+
+template <class Kernel>
+const lambdajit_kernel* descriptor_of() {
+  static lambdajit_kernel_state state;
+  static constexpr lambdajit_kernel plain = without_bitcode(
+      &state, Kernel::not_embedded != nullptr
+                  ? Kernel::not_embedded
+                  : "this file was built without the plugin; build it with lambdajit++ or -fplugin");
+  if constexpr (Kernel::not_embedded == nullptr) {
+    return lambdajit_embed(&plain, Kernel::elements);
+  } else {
+    return &plain;
+  }
+}
+
+inline bool is_small(const lambdajit_kernel& kernel, lambdajit_policy policy, std::int64_t steps) {
+  // Elements that wait for each other would hang on one thread.
+  if (policy == lambdajit_par && (kernel.flags & lambdajit_kernel_may_block) != 0) return false;
+  lambdajit_kernel_state& state = *kernel.state;
+  if (steps >= __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED)) return false;
+  if (__atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0) return false;
+  if ((kernel.flags & lambdajit_kernel_unbounded) == 0) return true;
+  // The work of a step can grow with the captured values, so the runtime times a call now and then.
+  const std::int64_t credit = __atomic_load_n(&state.credit, __ATOMIC_RELAXED);
+  __atomic_store_n(&state.credit, credit - 1, __ATOMIC_RELAXED);
+  return credit > 0;
+}
+
+template <class Context>
+lambdajit_call describe_call(Context context, const lambdajit_kernel* kernel, std::int64_t elements) {
+  lambdajit_call call{};
+  call.version = lambdajit_abi_version;
+  call.policy = Context::policy;
+  call.kernel = kernel;
+  call.file = context.where.file;
+  call.line = context.where.line;
+  call.elements = elements;
+  return call;
+}
+
+// Under `par` the standard lets each piece of the range have its own copy of the callable. A callable
+// that changes itself needs that, and a small one gains: its captures then live in registers.
+template <class Context, class Kernel>
+void run_piece(void* arguments, std::int64_t begin, std::int64_t end, void* total, bool fresh) {
+  constexpr bool cheap = is_bitwise<Kernel> && sizeof(Kernel) <= 512;
+  run_user_code<Context>([&] {
+    Kernel& shared = *static_cast<Kernel*>(arguments);
+    if constexpr (Context::policy >= lambdajit_par && std::is_copy_constructible_v<Kernel> &&
+                  (cheap || Kernel::changes_itself)) {
+      Kernel own = shared;
+      own.run(begin, end, total, fresh);
+    } else {
+      shared.run(begin, end, total, fresh);
+    }
+  });
+}
+
+template <class Context, class Kernel>
+[[gnu::noinline]] void enter_runtime(Context context, const lambdajit_kernel* descriptor, Kernel& kernel,
+                                     std::int64_t elements, std::int64_t steps, void* total) {
+  lambdajit_call call = describe_call(context, descriptor, elements);
+  call.skeleton = Kernel::skeleton;
+  call.flags = Kernel::call_flags;
+  if (is_bitwise<Kernel>) call.flags |= lambdajit_call_bitwise;
+  if (Kernel::changes_itself) call.flags |= lambdajit_call_changes_itself;
+  call.steps = steps;
+  call.arguments = &kernel;
+  call.arguments_size = sizeof(Kernel);
+  call.run = run_piece<Context, Kernel>;
+  if constexpr (Kernel::skeleton == lambdajit_reduce) {
+    call.merge = Kernel::merge;
+    call.total = total;
+    call.total_size = sizeof(typename Kernel::total_type);
+    call.total_alignment = alignof(typename Kernel::total_type);
+  }
+  fail_on(lambdajit_run(&call));
+}
+
+template <class Context, class Kernel>
+void launch(Context context, Kernel& kernel, std::int64_t elements, std::int64_t steps,
+            void* total = nullptr) {
+  const lambdajit_kernel* descriptor = descriptor_of<Kernel>();
+  if (is_small(*descriptor, Context::policy, steps)) {
+    run_user_code<Context>([&] { kernel.run(0, steps, total, false); });
+  } else {
+    enter_runtime(context, descriptor, kernel, elements, steps, total);
+  }
+}
+
+// Runs a call that no skeleton can take. `measure` gives its length, and is asked only for a report.
+template <class Context, class Measure, class Code>
+auto run_in_order(Context context, const char* why, Measure measure, Code code) {
+  static lambdajit_kernel_state state;
+  static constexpr lambdajit_kernel descriptor = without_bitcode(&state, nullptr);
+  const bool watched = __atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0;
+  if (watched || __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED) == 0) {
+    lambdajit_call call = describe_call(context, &descriptor, run_user_code<Context>(measure));
+    call.steps = call.elements;
+    call.why_in_order = why;
+    fail_on(lambdajit_run(&call));
+  }
+  return run_user_code<Context>(code);
+}
+
+}  // namespace lambdajit::detail

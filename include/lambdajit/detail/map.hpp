@@ -1,0 +1,60 @@
+// The map skeleton: step i calls a function on element i of up to two ranges, and may store the result.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "iterators.hpp"
+#include "launch.hpp"
+
+namespace lambdajit::detail {
+
+template <class First, class First2, class Result, class Function>
+struct map_kernel {
+  First first;
+  First2 first2;
+  Result result;
+  Function function;
+
+  void apply(First& in, First2& in2, [[maybe_unused]] Result& out) {
+    if constexpr (is_none<Result>) {
+      static_cast<void>(call_on(function, in, in2));
+    } else if constexpr (std::is_same_v<Function, identity>) {
+      *out = *in;
+    } else {
+      *out = call_on(function, in, in2);
+    }
+  }
+
+  void step(std::int64_t i, void*, void*) {
+    First in = advanced(first, i);
+    First2 in2 = advanced(first2, i);
+    Result out = advanced(result, i);
+    apply(in, in2, out);
+  }
+
+  void run(std::int64_t begin, std::int64_t end, void*, bool) {
+    First in = advanced(first, begin);
+    First2 in2 = advanced(first2, begin);
+    Result out = advanced(result, begin);
+    for (std::int64_t i = begin; i < end; ++i, (void)++in, (void)++in2, (void)++out) apply(in, in2, out);
+  }
+
+  static constexpr lambdajit_skeleton skeleton = lambdajit_map;
+  static constexpr std::uint32_t call_flags = 0;
+  static constexpr const char* not_embedded = nullptr;
+  static constexpr bool changes_itself = !is_callable_on<const Function, First, First2>();
+  static constexpr lambdajit_element elements[] = {{"step", embedded_element<map_kernel, &map_kernel::step>},
+                                                   {}};
+};
+
+// Gives the function back, as `for_each` must.
+template <class Context, class First, class First2, class Result, class Function>
+Function map(Context context, std::int64_t count, First first, First2 first2, Result result,
+             Function function) {
+  map_kernel<First, First2, Result, Function> kernel{first, first2, result, std::move(function)};
+  launch(context, kernel, count, count);
+  return std::move(kernel.function);
+}
+
+}  // namespace lambdajit::detail
