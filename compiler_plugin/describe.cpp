@@ -1,0 +1,160 @@
+// Builds the constant that a call passes to the runtime: the bitcode, its hash, a rough cost, and a table
+// of addresses that the ordinary linker fills, so that JIT code shares the program's one copy of a global.
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/BLAKE3.h>
+
+#include "lambdajit/abi.hpp"
+#include "runtime/bitcode_format.hpp"
+#include "stages.hpp"
+
+namespace lambdajit::plugin {
+namespace {
+
+// The members of `lambdajit_kernel`, in order.
+enum Field {
+  version,
+  flags,
+  state,
+  lambda_place,
+  declined,
+  cost,
+  bitcode,
+  bitcode_size,
+  addresses,
+  address_count,
+  hash
+};
+
+struct Estimate {
+  std::uint32_t flags = 0;
+  std::uint64_t cost = 0;
+};
+
+bool is_multiply_add(const llvm::GlobalValue& symbol) {
+  return symbol.getName().starts_with(format::multiply_add);
+}
+
+void add_call(const llvm::CallBase& call, Estimate& estimate) {
+  const llvm::Function* callee = call.getCalledFunction();
+  if (const auto* bytes = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) {
+    const auto* length = llvm::dyn_cast<llvm::ConstantInt>(bytes->getLength());
+    if (length == nullptr) estimate.flags |= lambdajit_kernel_unbounded;
+    estimate.cost += length != nullptr ? 1 + length->getZExtValue() / 16 : 10;
+  } else if (callee != nullptr && (callee->isIntrinsic() || is_multiply_add(*callee))) {
+    estimate.cost += 2;
+  } else if (callee != nullptr && callee->hasFnAttribute(format::maths)) {
+    estimate.cost += 40;
+  } else if (!call.doesNotReturn()) {
+    estimate.cost += 20;
+    estimate.flags |= lambdajit_kernel_unbounded;
+    if (callee == nullptr || callee->isDeclaration()) estimate.flags |= lambdajit_kernel_may_block;
+  }
+}
+
+Estimate estimate_step(const llvm::Module& kernel) {
+  Estimate estimate;
+  for (const llvm::Function& function : kernel) {
+    if (function.isDeclaration() || (function.hasExternalLinkage() && function.getName() != format::step)) {
+      continue;
+    }
+    llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
+    llvm::FindFunctionBackedges(function, back_edges);
+    if (!back_edges.empty()) estimate.flags |= lambdajit_kernel_unbounded;
+    for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+      if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
+        add_call(*call, estimate);
+      } else if (instruction.isAtomic() || instruction.isVolatile()) {
+        estimate.cost += 20;
+        // Waiting takes a loop; a bare counter or flag cannot block.
+        if (!back_edges.empty()) estimate.flags |= lambdajit_kernel_may_block;
+      } else if (instruction.isIntDivRem() || instruction.getOpcode() == llvm::Instruction::FDiv) {
+        estimate.cost += 8;
+      } else if (!instruction.isCast() && !llvm::isa<llvm::GetElementPtrInst>(instruction)) {
+        estimate.cost += 1;
+      }
+    }
+  }
+  return estimate;
+}
+
+llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, const char* name) {
+  auto* variable = new llvm::GlobalVariable(program, contents->getType(), /*isConstant=*/true,
+                                            llvm::GlobalValue::PrivateLinkage, contents, name);
+  variable->setUnnamedAddr(llvm::GlobalValue::UnnamedAddr::Global);
+  return variable;
+}
+
+llvm::Constant* add_text(llvm::Module& program, llvm::StringRef text, const char* name) {
+  return add_constant(program, llvm::ConstantDataArray::getString(program.getContext(), text), name);
+}
+
+// Lists the symbols in the kernel's metadata, and gives their counterparts in the program.
+std::vector<llvm::Constant*> list_addresses(llvm::Module& program, llvm::Module& kernel) {
+  llvm::LLVMContext& context = kernel.getContext();
+  llvm::NamedMDNode* names = kernel.getOrInsertNamedMetadata(format::addresses);
+  std::vector<llvm::Constant*> table;
+  for (llvm::GlobalObject& symbol : kernel.global_objects()) {
+    auto* function = llvm::dyn_cast<llvm::Function>(&symbol);
+    if (!symbol.isDeclarationForLinker() || is_multiply_add(symbol)) continue;
+    if (function != nullptr && function->isIntrinsic()) continue;
+    llvm::Constant* own = program.getNamedValue(symbol.getName());
+    if (own == nullptr) {  // A library call that the optimiser introduced.
+      own = llvm::Function::Create(function->getFunctionType(), llvm::GlobalValue::ExternalLinkage,
+                                   symbol.getName(), program);
+    }
+    table.push_back(own);
+    names->addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, symbol.getName())));
+  }
+  return table;
+}
+
+}  // namespace
+
+llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain, llvm::StringRef lambda,
+                         llvm::Expected<std::unique_ptr<llvm::Module>> kernel) {
+  llvm::LLVMContext& context = program.getContext();
+  llvm::SmallVector<llvm::Constant*> fields;
+  for (unsigned k = 0; k < plain.getNumOperands(); ++k) fields.push_back(plain.getOperand(k));
+  const auto set_number = [&](Field field, std::uint64_t value) {
+    fields[field] = llvm::ConstantInt::get(fields[field]->getType(), value);
+  };
+
+  // The header's state may be shared with an object that was built without the plugin.
+  llvm::Type* state_type =
+      llvm::ArrayType::get(llvm::Type::getInt64Ty(context), sizeof(lambdajit_kernel_state) / 8);
+  fields[state] =
+      new llvm::GlobalVariable(program, state_type, /*isConstant=*/false, llvm::GlobalValue::PrivateLinkage,
+                               llvm::Constant::getNullValue(state_type), "lambdajit.state");
+  if (!lambda.empty()) fields[lambda_place] = add_text(program, lambda, "lambdajit.lambda");
+  if (!kernel) {
+    fields[declined] = add_text(program, llvm::toString(kernel.takeError()), "lambdajit.declined");
+    return llvm::ConstantStruct::get(plain.getType(), fields);
+  }
+
+  const Estimate estimate = estimate_step(**kernel);
+  set_number(flags, estimate.flags);
+  set_number(cost, estimate.cost);
+  fields[declined] = llvm::Constant::getNullValue(fields[declined]->getType());
+
+  const std::vector<llvm::Constant*> table = list_addresses(program, **kernel);
+  auto* table_type = llvm::ArrayType::get(llvm::PointerType::getUnqual(context), table.size());
+  fields[addresses] =
+      add_constant(program, llvm::ConstantArray::get(table_type, table), "lambdajit.addresses");
+  set_number(address_count, table.size());
+
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  llvm::WriteBitcodeToFile(**kernel, stream);
+  fields[bitcode] = add_text(program, bytes, "lambdajit.bitcode");
+  set_number(bitcode_size, bytes.size());
+  const auto digest = llvm::BLAKE3::hash<sizeof(lambdajit_kernel::hash)>(llvm::arrayRefFromStringRef(bytes));
+  fields[hash] = llvm::ConstantDataArray::get(context, digest);
+  return llvm::ConstantStruct::get(plain.getType(), fields);
+}
+
+}  // namespace lambdajit::plugin

@@ -1,0 +1,98 @@
+#include "embed.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Verifier.h>
+
+#include "lambdajit/abi.hpp"
+#include "stages.hpp"
+
+namespace lambdajit::plugin {
+namespace {
+
+struct Request {
+  const llvm::ConstantStruct* plain;
+  llvm::SmallVector<Element> elements;
+  llvm::GlobalVariable* descriptor = nullptr;
+  llvm::Constant* contents = nullptr;
+};
+
+llvm::Constant* initialiser_of(llvm::Value* pointer) {
+  auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(pointer->stripPointerCasts());
+  return variable != nullptr && variable->hasInitializer() ? variable->getInitializer() : nullptr;
+}
+
+// A header of another version is left alone, and so keeps its ahead-of-time code.
+std::optional<Request> read_request(llvm::CallInst& call) {
+  const auto* plain = llvm::dyn_cast_or_null<llvm::ConstantStruct>(initialiser_of(call.getArgOperand(0)));
+  llvm::Constant* table = initialiser_of(call.getArgOperand(1));
+  if (plain == nullptr || table == nullptr) return std::nullopt;
+  if (plain->getOperand(0)->getUniqueInteger() != lambdajit_abi_version) return std::nullopt;
+
+  Request request{plain, {}};
+  for (unsigned k = 0; !table->getAggregateElement(k)->isNullValue(); ++k) {
+    llvm::Constant* entry = table->getAggregateElement(k);
+    llvm::StringRef role;
+    auto* function = llvm::dyn_cast<llvm::Function>(entry->getAggregateElement(1U));
+    if (function == nullptr || function->isDeclaration()) return std::nullopt;
+    if (!llvm::getConstantStringInfo(entry->getAggregateElement(0U), role)) return std::nullopt;
+    request.elements.push_back({role.str(), function});
+  }
+  return request;
+}
+
+llvm::Expected<std::unique_ptr<llvm::Module>> build_kernel(llvm::Module& program, const Request& request,
+                                                           const std::optional<Place>& arguments,
+                                                           SourceFacts& facts, BuildFlags flags) {
+  if (flags.instrumented) {
+    return llvm::createStringError("the program is built with a sanitizer or coverage, which JIT code lacks");
+  }
+  std::unique_ptr<llvm::Module> kernel = extract(program, request.elements);
+  assume_index_bounds(*kernel, facts);
+  // What the program's own optimiser would do to the maths is part of the reference; nothing after is.
+  if (flags.level != llvm::OptimizationLevel::O0) simplify(*kernel, flags.level);
+  freeze_maths(*kernel);
+  if (llvm::Error declined = flatten(*kernel)) return declined;
+  if (arguments) label_memory(*kernel, *arguments, facts);
+
+  std::string problem;
+  if (llvm::raw_string_ostream stream(problem); llvm::verifyModule(*kernel, &stream)) {
+    return llvm::createStringError("the plugin made invalid IR, which is a bug in LambdaJIT: " + problem);
+  }
+  return kernel;
+}
+
+}  // namespace
+
+bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags) {
+  llvm::Function* marker = program.getFunction("lambdajit_embed");
+  if (marker == nullptr) return false;
+
+  // Descriptors stay declarations until all are built, so a nested call refers to the program's own.
+  std::vector<Request> requests;
+  for (llvm::User* user : llvm::make_early_inc_range(marker->users())) {
+    auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+    std::optional<Request> request = call != nullptr ? read_request(*call) : std::nullopt;
+    if (!request) continue;
+    request->descriptor =
+        new llvm::GlobalVariable(program, request->plain->getType(), /*isConstant=*/true,
+                                 llvm::GlobalValue::ExternalLinkage, nullptr, "lambdajit.kernel");
+    call->replaceAllUsesWith(request->descriptor);
+    call->eraseFromParent();
+    requests.push_back(std::move(*request));
+  }
+
+  for (Request& request : requests) {
+    const std::optional<Place> arguments = facts.arguments_of(request.elements.front().function->getName());
+    request.contents = describe(program, *request.plain, arguments ? where_written(*arguments) : "",
+                                build_kernel(program, request, arguments, facts, flags));
+  }
+  for (Request& request : requests) {
+    request.descriptor->setInitializer(request.contents);
+    request.descriptor->setLinkage(llvm::GlobalValue::PrivateLinkage);
+  }
+  return !requests.empty();
+}
+
+}  // namespace lambdajit::plugin

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/OptimizationLevel.h>
+
+namespace lambdajit::plugin {
+
+class SourceFacts;
+
+struct BuildFlags {
+  llvm::OptimizationLevel level;
+  bool instrumented;
+};
+
+// Replaces every call of `lambdajit_embed` with a descriptor. Returns whether there was one.
+bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags);
+
+}  // namespace lambdajit::plugin

@@ -1,0 +1,186 @@
+#include "source_facts.hpp"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/Mangle.h>
+#include <clang/AST/RecordLayout.h>
+#include <clang/Basic/SourceManager.h>
+
+namespace lambdajit::plugin {
+namespace {
+
+using llvm::dyn_cast;
+using llvm::dyn_cast_or_null;
+
+bool is_standard(const clang::CXXRecordDecl* record, llvm::StringRef name) {
+  return record->isInStdNamespace() && record->getIdentifier() != nullptr && record->getName() == name;
+}
+
+bool is_ours(const clang::Decl* declaration) {
+  const auto* inner = dyn_cast<clang::NamespaceDecl>(declaration->getDeclContext());
+  const auto* outer = inner != nullptr ? dyn_cast<clang::NamespaceDecl>(inner->getParent()) : nullptr;
+  return outer != nullptr && outer->getName() == "lambdajit";
+}
+
+bool is_bounded_subscript(const clang::Decl* declaration) {
+  const auto* method = dyn_cast<clang::CXXMethodDecl>(declaration);
+  return method != nullptr && method->getOverloadedOperator() == clang::OO_Subscript &&
+         (is_standard(method->getParent(), "array") || is_standard(method->getParent(), "span"));
+}
+
+bool is_element_function(const clang::Decl* declaration) {
+  const auto* function = dyn_cast<clang::FunctionDecl>(declaration);
+  return function != nullptr && function->getIdentifier() != nullptr &&
+         function->getName() == "embedded_element" && is_ours(function);
+}
+
+// Empty for the parts of a path that would mean nothing to the user.
+std::string visible_name(const clang::FieldDecl* field) {
+  const auto* record = llvm::cast<clang::CXXRecordDecl>(field->getParent());
+  if (record->isLambda()) {
+    if (field->getFieldIndex() >= record->capture_size()) return {};
+    const clang::LambdaCapture* capture = record->getCapture(field->getFieldIndex());
+    return capture->capturesVariable() ? capture->getCapturedVar()->getNameAsString() : std::string();
+  }
+  const llvm::StringRef name = field->getName();
+  const bool hidden = name.starts_with("_M_") || name.starts_with("__") ||
+                      (is_ours(record) && (name == "function" || name == "op"));
+  return hidden ? std::string() : name.str();
+}
+
+std::string join(const std::string& path, const std::string& name) {
+  return path.empty() || name.empty() ? path + name : path + "." + name;
+}
+
+std::int64_t size_of(const Place& place) { return place.ast->getTypeSizeInChars(place.type).getQuantity(); }
+
+Place part_of(const Place& whole, clang::QualType type, const std::string& name) {
+  return {whole.ast, type.getCanonicalType().getTypePtr(), join(whole.name, name)};
+}
+
+std::optional<Member> member_of_record(const Place& place, const clang::CXXRecordDecl* record,
+                                       std::int64_t offset, std::int64_t stride) {
+  const clang::ASTRecordLayout& layout = place.ast->getASTRecordLayout(record);
+  for (const clang::CXXBaseSpecifier& base : record->bases()) {
+    if (base.isVirtual()) continue;
+    const std::int64_t start = layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity();
+    if (auto found = member_at(part_of(place, base.getType(), {}), offset - start, stride)) return found;
+  }
+  for (const clang::FieldDecl* field : record->fields()) {
+    if (field->isBitField()) continue;
+    const auto start = static_cast<std::int64_t>(layout.getFieldOffset(field->getFieldIndex()) / 8);
+    const Place part = part_of(place, field->getType(), visible_name(field));
+    if (auto found = member_at(part, offset - start, stride)) return found;
+  }
+  return std::nullopt;
+}
+
+// Both standard libraries keep a vector as three pointers in a row: begin, end and end of storage.
+bool starts_three_pointers(const Place& vector, const clang::CXXRecordDecl* record, std::int64_t offset,
+                           const Place& element) {
+  return llvm::all_of(std::initializer_list<int>{1, 2}, [&](int k) {
+    const auto next = member_of_record(vector, record, offset + k * std::int64_t{sizeof(void*)}, 0);
+    return next && next->pointee && next->pointee->type == element.type;
+  });
+}
+
+const clang::CXXRecordDecl* find_callable(const clang::CXXRecordDecl* record) {
+  if (record == nullptr || !record->hasDefinition()) return nullptr;
+  if (!is_ours(record)) {
+    const clang::SourceManager& sources = record->getASTContext().getSourceManager();
+    return sources.isInSystemHeader(record->getLocation()) ? nullptr : record;
+  }
+  const clang::CXXRecordDecl* last = nullptr;
+  for (const clang::FieldDecl* field : record->fields()) {
+    if (field->getName() != "function" && field->getName() != "op") continue;
+    if (const auto* found = find_callable(field->getType()->getAsCXXRecordDecl())) last = found;
+  }
+  return last;
+}
+
+}  // namespace
+
+std::optional<Member> member_at(const Place& place, std::int64_t offset, std::int64_t stride) {
+  const clang::Type* type = place.type;
+  if (offset < 0 || type->isIncompleteType() || type->isFunctionType() || !type->isConstantSizeType()) {
+    return std::nullopt;
+  }
+  const std::int64_t size = size_of(place);
+  if (size == 0) return std::nullopt;
+  if (place.is_vector_storage) {
+    return member_at({place.ast, type, place.name + "[]"}, offset % size, stride % size == 0 ? 0 : stride);
+  }
+  if (offset >= size) return std::nullopt;
+
+  if (const auto* array = dyn_cast<clang::ConstantArrayType>(type)) {
+    Place elements = part_of(place, array->getElementType(), {});
+    elements.is_vector_storage = true;
+    return member_at(elements, offset, stride);
+  }
+  if (const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl()) {
+    if (record->isUnion() || record->isInvalidDecl()) return std::nullopt;
+    std::optional<Member> found = member_of_record(place, record, offset, stride);
+    if (found && found->pointee && is_standard(record, "vector")) {
+      found->pointee->is_vector_storage = starts_three_pointers(place, record, offset, *found->pointee);
+    }
+    return found;
+  }
+  if (offset != 0 || stride != 0) return std::nullopt;
+  if (!type->isPointerType() && !type->isReferenceType()) return Member{place.name, std::nullopt};
+  return Member{place.name, part_of(place, type->getPointeeType(), {})};
+}
+
+std::string where_written(const Place& arguments) {
+  const clang::CXXRecordDecl* callable = find_callable(arguments.type->getAsCXXRecordDecl());
+  if (callable == nullptr) return {};
+  const clang::PresumedLoc at = arguments.ast->getSourceManager().getPresumedLoc(callable->getLocation());
+  return at.isValid() ? std::string(at.getFilename()) + ":" + std::to_string(at.getLine()) : std::string();
+}
+
+void SourceFacts::DeclarationMarkedUsed(const clang::Decl* declaration) {
+  const auto* variable = dyn_cast<clang::VarDecl>(declaration);
+  const bool is_global = variable != nullptr && variable->hasGlobalStorage() && !variable->isConstexpr() &&
+                         variable->getIdentifier() != nullptr;
+  if (is_global || is_bounded_subscript(declaration) || is_element_function(declaration)) {
+    unnamed_.push_back(llvm::cast<clang::NamedDecl>(declaration));
+  }
+}
+
+const clang::NamedDecl* SourceFacts::find(llvm::StringRef symbol) {
+  if (!unnamed_.empty()) {
+    clang::ASTNameGenerator names(unnamed_.front()->getASTContext());
+    for (const clang::NamedDecl* declaration : std::exchange(unnamed_, {})) {
+      if (declaration->isTemplated() || declaration->isInvalidDecl()) continue;
+      const auto [entry, added] = by_symbol_.try_emplace(names.getName(declaration), declaration);
+      if (!added && entry->second != nullptr &&
+          entry->second->getCanonicalDecl() != declaration->getCanonicalDecl()) {
+        entry->second = nullptr;
+      }
+    }
+  }
+  return by_symbol_.lookup(symbol);
+}
+
+std::optional<Place> SourceFacts::arguments_of(llvm::StringRef element_function) {
+  const auto* function = dyn_cast_or_null<clang::FunctionDecl>(find(element_function));
+  if (function == nullptr) return std::nullopt;
+  return part_of({&function->getASTContext()}, function->getTemplateSpecializationArgs()->get(0).getAsType(),
+                 {});
+}
+
+std::optional<Place> SourceFacts::global(llvm::StringRef symbol) {
+  const auto* variable = dyn_cast_or_null<clang::VarDecl>(find(symbol));
+  if (variable == nullptr) return std::nullopt;
+  return part_of({&variable->getASTContext()}, variable->getType(), variable->getNameAsString());
+}
+
+std::optional<IndexLimit> SourceFacts::index_limit(llvm::StringRef function) {
+  const clang::NamedDecl* method = find(function);
+  if (method == nullptr || !is_bounded_subscript(method)) return std::nullopt;
+  const auto* record = dyn_cast<clang::ClassTemplateSpecializationDecl>(method->getDeclContext());
+  if (record == nullptr) return std::nullopt;
+  const llvm::APSInt extent = record->getTemplateArgs()[1].getAsIntegral();
+  return extent.isAllOnes() ? IndexLimit{} : IndexLimit{extent.getZExtValue()};
+}
+
+}  // namespace lambdajit::plugin
