@@ -1,0 +1,33 @@
+# Code that a call runs through is optimised. Code that only drives LLVM is not worth the build time.
+set(call_path
+  cache/disk_cache.cpp cpu/run.cpp cpu/threads.cpp
+  dispatch/decision.cpp dispatch/kernel.cpp dispatch/planner.cpp dispatch/run_call.cpp
+  proof/evaluate.cpp proof/explain.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
+  report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp
+  specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp)
+set(compiler
+  analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp
+  analysis/expressions.cpp analysis/node_pool.cpp analysis/slots.cpp
+  codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/link.cpp dispatch/jobs.cpp
+  specialise/independence.cpp specialise/lower_maths.cpp specialise/private_cells.cpp
+  specialise/substitute.cpp specialise/unroll.cpp)
+set_source_files_properties(${compiler} PROPERTIES COMPILE_OPTIONS -O1)
+
+llvm_map_components_to_libnames(llvm_libraries OrcJIT Passes X86CodeGen)
+
+# An archive, so that the unit tests can reach inside.
+add_library(lambdajit_internals STATIC ${call_path} ${compiler})
+target_link_libraries(lambdajit_internals
+  PUBLIC lambdajit_llvm_headers ${llvm_libraries} TBB::tbb PRIVATE lambdajit_warnings)
+
+# LLVM is linked in and hidden, so it cannot clash with another LLVM in the process.
+add_library(lambdajit SHARED exports.cpp)
+target_link_libraries(lambdajit PRIVATE lambdajit_internals lambdajit_warnings)
+target_link_options(lambdajit PRIVATE
+  -fuse-ld=lld -B${LLVM_TOOLS_BINARY_DIR}
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--wrap=__cxa_atexit,--build-id=fast
+  LINKER:--gc-sections,--as-needed,--no-undefined,-z,nodelete,-z,pack-relative-relocs)
+set_target_properties(lambdajit_internals lambdajit PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(lambdajit PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+install(TARGETS lambdajit LIBRARY DESTINATION lib)

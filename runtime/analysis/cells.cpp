@@ -1,0 +1,125 @@
+// Works on a copy of the function in which the location is a register: its value on entry comes from one
+// marker call and its value on exit goes to another. The optimiser then turns `if (v > best) best = v`
+// and the like into plain operations, and what is left is to follow the value from marker to marker.
+#include "runtime/analysis/cells.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/InstCombine/InstCombine.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "runtime/pass_runner.hpp"
+
+namespace lambdajit {
+namespace {
+
+using Chain = llvm::SmallSetVector<llvm::Instruction*, 16>;
+
+void add_all_users(Chain& chain) {
+  for (std::size_t k = 0; k < chain.size(); ++k) {
+    for (llvm::User* user : chain[k]->users()) chain.insert(llvm::cast<llvm::Instruction>(user));
+  }
+}
+
+std::optional<CellOp> op_of(const llvm::Instruction& link) {
+  if (const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&link)) {
+    const bool is_min = llvm::ICmpInst::isLT(extreme->getPredicate());
+    return extreme->isSigned() ? (is_min ? CellOp::smin : CellOp::smax)
+                               : (is_min ? CellOp::umin : CellOp::umax);
+  }
+  switch (link.getOpcode()) {
+    case llvm::Instruction::Add:
+    case llvm::Instruction::Sub: return CellOp::add;
+    case llvm::Instruction::Mul: return CellOp::mul;
+    case llvm::Instruction::And: return CellOp::bit_and;
+    case llvm::Instruction::Or: return CellOp::bit_or;
+    case llvm::Instruction::Xor: return CellOp::bit_xor;
+    default: return std::nullopt;
+  }
+}
+
+std::optional<CellOp> follow(llvm::Function& entry, llvm::Function& exit) {
+  if (!entry.hasOneUse()) return std::nullopt;
+  Chain chain;
+  chain.insert(llvm::cast<llvm::Instruction>(entry.user_back()));
+  add_all_users(chain);
+  const auto in_chain = [&](llvm::Value* value) {
+    return chain.contains(llvm::dyn_cast<llvm::Instruction>(value));
+  };
+  if (!llvm::all_of(exit.users(), in_chain)) return std::nullopt;
+
+  std::optional<CellOp> found;
+  for (llvm::Instruction* link : llvm::drop_begin(chain)) {
+    if (auto* call = llvm::dyn_cast<llvm::CallInst>(link); call && call->getCalledFunction() == &exit)
+      continue;
+    if (llvm::isa<llvm::PHINode>(link) && llvm::all_of(link->operands(), in_chain)) continue;
+    if (llvm::isa<llvm::SelectInst>(link) && !in_chain(link->getOperand(0)) &&
+        llvm::all_of(llvm::drop_begin(link->operands()), in_chain)) {
+      continue;
+    }
+    const std::optional<CellOp> op = op_of(*link);
+    if (!op || (found && found != op) || llvm::count_if(link->operands(), in_chain) != 1) return std::nullopt;
+    if (link->getOpcode() == llvm::Instruction::Sub && !in_chain(link->getOperand(0))) return std::nullopt;
+    found = op;
+  }
+  return found;
+}
+
+void simplify(llvm::Function& function) {
+  llvm::FunctionPassManager passes;
+  passes.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
+  for (int round = 0; round < 2; ++round) {
+    passes.addPass(llvm::SimplifyCFGPass());
+    passes.addPass(llvm::InstCombinePass());
+  }
+  PassRunner(nullptr).run(passes, function);
+}
+
+}  // namespace
+
+std::optional<CellOp> recognise_cell(llvm::ArrayRef<llvm::Instruction*> accesses) {
+  llvm::Type* type = llvm::getLoadStoreType(accesses.front());
+  if (!type->isIntegerTy() || !llvm::is_contained({8U, 16U, 32U, 64U}, type->getIntegerBitWidth())) {
+    return std::nullopt;
+  }
+  Chain computed;
+  for (llvm::Instruction* access : accesses) {
+    if (llvm::getLoadStoreType(access) != type) return std::nullopt;
+    if (llvm::isa<llvm::LoadInst>(access)) computed.insert(access);
+  }
+  if (computed.empty()) return std::nullopt;
+  add_all_users(computed);
+  for (llvm::Instruction* instruction : computed) instruction->dropPoisonGeneratingAnnotations();
+
+  llvm::ValueToValueMapTy copies;
+  llvm::Function* copy = llvm::CloneFunction(accesses.front()->getFunction(), copies);
+  llvm::IRBuilder<> builder(&copy->getEntryBlock().front());
+  const auto marker = [&](llvm::Type* result, llvm::ArrayRef<llvm::Type*> parameters) {
+    return llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                  llvm::GlobalValue::ExternalLinkage, "lambdajit.cell", copy->getParent());
+  };
+  llvm::Function* entry = marker(type, {});
+  llvm::Function* exit = marker(builder.getVoidTy(), {type});
+
+  llvm::Value* local = builder.CreateAlloca(type);
+  builder.CreateStore(builder.CreateCall(entry), local);
+  for (llvm::Instruction* access : accesses) {
+    llvm::cast<llvm::Instruction>(copies[access])
+        ->setOperand(llvm::isa<llvm::LoadInst>(access) ? 0 : 1, local);
+  }
+  for (llvm::BasicBlock& block : *copy) {
+    if (!llvm::isa<llvm::ReturnInst>(block.getTerminator())) continue;
+    builder.SetInsertPoint(block.getTerminator());
+    builder.CreateCall(exit, builder.CreateLoad(type, local));
+  }
+  simplify(*copy);
+
+  const std::optional<CellOp> op = follow(*entry, *exit);
+  for (llvm::Function* temporary : {copy, entry, exit}) temporary->eraseFromParent();
+  return op;
+}
+
+}  // namespace lambdajit

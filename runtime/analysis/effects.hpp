@@ -1,0 +1,20 @@
+// Sorts calls into those that a proof may ignore and those that it may not.
+#pragma once
+
+#include <llvm/IR/InstrTypes.h>
+
+#include <optional>
+#include <string>
+
+namespace lambdajit {
+
+// Ends the program at once, so it does not matter which other elements have run.
+bool aborts(const llvm::CallBase& call);
+
+// What the call does beyond computing its result, as in "calls `puts`, ...". Not for memcpy and its kin.
+std::optional<std::string> effect_of(const llvm::CallBase& call);
+
+// A symbol as the user wrote it, without parameters.
+std::string readable_name(llvm::StringRef symbol);
+
+}  // namespace lambdajit

@@ -1,0 +1,28 @@
+// What the plugin promises about embedded bitcode, beyond LLVM's own format. Users' binaries hold this
+// bitcode, so a change of meaning needs a new descriptor version.
+#pragma once
+
+namespace lambdajit::format {
+
+// Element functions: void(ptr arguments, i64 step, ptr total, ptr part), with all they call inlined.
+inline constexpr const char* step = "lambdajit.step";
+inline constexpr const char* start = "lambdajit.start";
+inline constexpr const char* combine = "lambdajit.combine";
+
+// Named metadata: the symbol that each entry of the descriptor's address table stands for.
+inline constexpr const char* addresses = "lambdajit.addresses";
+
+// On a load or store: what the user calls the location.
+inline constexpr const char* name = "lambdajit.name";
+
+// On a load: it reads the start of a vector's storage. The end of the elements and the end of the storage
+// are the next two pointers.
+inline constexpr const char* vector_begin = "lambdajit.vector";
+
+// Function attribute: a maths function whose result depends on its arguments alone.
+inline constexpr const char* maths = "lambdajit-maths";
+
+// Prefix of declarations for a * b + c where the program rounds twice but its flags would allow fusing.
+inline constexpr const char* multiply_add = "lambdajit.multiply_add.";
+
+}  // namespace lambdajit::format

@@ -1,0 +1,90 @@
+// One file for each key: a checksum of the key and the contents, then the contents. A file is renamed into
+// place when it is whole, so readers need no lock.
+#include "runtime/cache/disk_cache.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/BLAKE3.h>
+#include <llvm/Support/CachePruning.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/raw_ostream.h>
+#include <unistd.h>
+
+extern "C" const Elf64_Ehdr __ehdr_start;  // NOLINT(bugprone-reserved-identifier): the linker's name.
+
+namespace lambdajit {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+constexpr std::size_t digest_size = 20;
+// `pruneCache` removes only files with this prefix, so a folder that holds other things is safe.
+constexpr const char* prefix = "/llvmcache-lambdajit-";
+
+std::string digest_of(llvm::ArrayRef<llvm::StringRef> parts) {
+  llvm::BLAKE3 hash;
+  for (const llvm::StringRef part : parts) {
+    hash.update(std::to_string(part.size()) + ":");
+    hash.update(part);
+  }
+  return llvm::toStringRef(hash.final<digest_size>()).str();
+}
+
+// The linker's hash of this library, which covers LLVM too. It is among the notes, all of which will do.
+llvm::StringRef build_id() {
+  const auto* start = reinterpret_cast<const char*>(&__ehdr_start);
+  const auto* segments = reinterpret_cast<const Elf64_Phdr*>(start + __ehdr_start.e_phoff);
+  for (const Elf64_Phdr& segment : llvm::ArrayRef(segments, __ehdr_start.e_phnum)) {
+    if (segment.p_type == PT_NOTE && segment.p_align == 4)
+      return {start + segment.p_offset, segment.p_filesz};
+  }
+  return {};
+}
+
+bool only_we_can_write(const llvm::Twine& path) {
+  fs::file_status status;
+  return !fs::status(path, status) && status.getUser() == geteuid() &&
+         (status.permissions() & (fs::group_write | fs::others_write)) == 0;
+}
+
+}  // namespace
+
+std::string cache_key(llvm::ArrayRef<llvm::StringRef> parts) {
+  return llvm::toHex(digest_of({build_id(), digest_of(parts)}), /*LowerCase=*/true);
+}
+
+std::optional<std::string> DiskCache::load(llvm::StringRef key) const {
+  if (size_limit == 0 || !only_we_can_write(folder)) return std::nullopt;
+  // Volatile means read, not mapped: a mapped file that is cut short would end the program.
+  const auto file = llvm::MemoryBuffer::getFile(folder + prefix + key, false, false, /*IsVolatile=*/true);
+  if (!file) return std::nullopt;
+  const llvm::StringRef bytes = (*file)->getBuffer();
+  const llvm::StringRef contents = bytes.substr(digest_size);
+  if (bytes.take_front(digest_size) != digest_of({key, contents})) return std::nullopt;
+  return contents.str();
+}
+
+void DiskCache::store(llvm::StringRef key, llvm::StringRef contents) const {
+  if (contents.size() + digest_size > size_limit) return;
+  if (fs::create_directories(folder, true, fs::owner_all) || !only_we_can_write(folder)) return;
+
+  // Not a `TempFile`, which installs signal handlers in the user's process.
+  std::string temporary = folder + prefix + "XXXXXX";
+  const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
+  if (descriptor < 0) return;
+  llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
+  file << digest_of({key, contents}) << contents;
+  file.close();
+  const bool failed = file.has_error() || fs::rename(temporary, folder + prefix + key);
+  file.clear_error();
+  if (failed) unlink(temporary.c_str());
+
+  llvm::pruneCache(folder, {.Interval = std::chrono::seconds(0),
+                            .Expiration = std::chrono::seconds(0),
+                            .MaxSizePercentageOfAvailableSpace = 0,
+                            .MaxSizeBytes = size_limit});
+}
+
+}  // namespace lambdajit

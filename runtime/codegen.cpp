@@ -1,0 +1,50 @@
+#include "runtime/codegen.hpp"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Support/ScopedPrinter.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "runtime/pass_runner.hpp"
+
+namespace lambdajit {
+
+void retarget(llvm::Module& kernel, const llvm::TargetMachine& machine) {
+  kernel.setTargetTriple(machine.getTargetTriple());
+  kernel.setDataLayout(machine.createDataLayout());
+  for (llvm::Function& function : kernel) {
+    for (const char* name :
+         {"target-cpu", "target-features", "tune-cpu", "frame-pointer", "probe-stack",
+          "patchable-function-entry", "instrument-function-entry-inlined", "fentry-call"}) {
+      function.removeFnAttr(name);
+    }
+  }
+}
+
+llvm::Error optimise(llvm::Module& kernel, llvm::TargetMachine& machine, Dump dump) {
+  std::string problem;
+  if (llvm::raw_string_ostream stream(problem); llvm::verifyModule(kernel, &stream)) {
+    return llvm::createStringError("invalid IR, which is a bug in LambdaJIT: " + problem);
+  }
+  llvm::PipelineTuningOptions tuning;
+  tuning.SLPVectorization = true;
+  PassRunner runner(&machine, tuning);
+  llvm::ModulePassManager passes = runner.builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
+  runner.run(passes, kernel);
+  if (dump) dump(".ll", llvm::to_string(kernel));
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::string> emit(llvm::Module& kernel, llvm::TargetMachine& machine,
+                                 llvm::CodeGenFileType type) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  llvm::legacy::PassManager passes;
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) {
+    return llvm::createStringError("LLVM cannot emit code for " + machine.getTargetTriple().str());
+  }
+  passes.run(kernel);
+  return std::string(bytes);
+}
+
+}  // namespace lambdajit

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/Error.h>
+
+#include <string>
+
+namespace lambdajit::cpu {
+
+// What object code calls entry `index` of the kernel's address table. `symbol` is there for the reader.
+std::string address_symbol(std::size_t index, llvm::StringRef symbol);
+
+// Links an object into this process with ORC, and gives the address of `entry`.
+llvm::Expected<void*> link(llvm::StringRef object, llvm::StringRef entry,
+                           llvm::ArrayRef<const void*> addresses);
+
+}  // namespace lambdajit::cpu

@@ -1,0 +1,80 @@
+#include "runtime/dispatch/decision.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include <set>
+
+namespace lambdajit {
+namespace {
+
+std::string explain_placement(const Decision& decision, const lambdajit_call& call, const Kernel& kernel) {
+  switch (decision.placement) {
+    case Placement::too_small: return "the call has too little work to share between threads";
+    case Placement::sequenced_policy: return "its policy keeps it on the calling thread";
+    case Placement::serial_asked_for: return "the device is set to serial";
+    case Placement::one_thread: return "only one thread may be used";
+    case Placement::forked: return "this is a forked child, and oneTBB's threads stayed in the parent";
+    case Placement::no_bitcode:
+      return std::string("independence cannot be proven, because ") + why_no_bitcode(*call.kernel);
+    case Placement::unanalysed: return "independence has not been proven yet";
+    case Placement::analysis_failed: return "analysis failed: " + kernel.analysis.failure;
+    case Placement::dependent: return explain(kernel.summary, decision.obstacle);
+    case Placement::cells_need_jit: return "only JIT code can give each thread its own running total";
+    case Placement::vouched: return "its policy vouches for independence";
+    case Placement::may_block:
+      return "under `par` its elements may wait for each other, so it gets threads at any size";
+    case Placement::proven: return "the elements are proven independent";
+  }
+  return {};
+}
+
+std::string describe(const Variant& variant, const Summary& summary) {
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> names;
+  const auto add = [&](const char* lead, std::uint32_t name) {
+    if (!summary.text(name).empty()) names.insert(lead + ("`" + summary.text(name)) + "`");
+  };
+  for (const Variant::Constant& constant : variant.constants) {
+    const Slot& slot = summary.slots[constant.slot];
+    const bool is_where_range_starts = summary.text(slot.name).starts_with("first");
+    if (!is_where_range_starts) add(slot.relative_to != absent ? "the length of " : "", slot.name);
+  }
+  for (const Variant::ConstantTable& table : variant.tables)
+    add("the contents of ", summary.bases[table.base].name);
+  return names.empty() ? "JIT code" : "JIT code specialised on " + llvm::join(names, ", ");
+}
+
+std::string why_aot(const Decision& decision, const lambdajit_call& call, const Kernel& kernel) {
+  switch (decision.code) {
+    case CodeChoice::jit:
+    case CodeChoice::not_worth_it: return "compiling would not pay yet";
+    case CodeChoice::jit_off: return "the JIT is off";
+    case CodeChoice::no_bitcode: return why_no_bitcode(*call.kernel);
+    case CodeChoice::being_prepared: return "JIT code is not ready yet";
+    case CodeChoice::analysis_failed: return "analysis failed: " + kernel.analysis.failure;
+    case CodeChoice::compiler_failed: return "compiling failed: " + decision.version->failure;
+    case CodeChoice::may_throw: return "with no policy, an exception must be able to reach the caller";
+    case CodeChoice::needs_own_copies: return "the callable changes itself, so each thread needs a copy";
+    case CodeChoice::too_many_versions: return "this lambda has reached the limit on compiled versions";
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string reason_for(const Decision& decision, const lambdajit_call& call, const Kernel& kernel) {
+  const std::string placement = explain_placement(decision, call, kernel);
+  if (decision.placement == Placement::no_bitcode || decision.placement == Placement::analysis_failed)
+    return placement;
+  if (decision.code == CodeChoice::jit)
+    return placement + "; " + describe(decision.version->variant, kernel.summary);
+  return placement + "; ahead-of-time code, as " + why_aot(decision, call, kernel);
+}
+
+const char* why_no_bitcode(const lambdajit_kernel& descriptor) {
+  if (descriptor.version > lambdajit_abi_version)
+    return "it was built by a later LambdaJIT than this runtime";
+  return descriptor.declined;
+}
+
+}  // namespace lambdajit

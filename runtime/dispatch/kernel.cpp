@@ -1,0 +1,102 @@
+#include "runtime/dispatch/kernel.hpp"
+
+#include "runtime/dispatch/jobs.hpp"
+#include "runtime/report/report.hpp"
+#include "runtime/support/background.hpp"
+#include "runtime/support/process.hpp"
+
+namespace lambdajit {
+namespace {
+
+// Later versions assume nothing about values or aliasing, so only a new mode can ask for another.
+constexpr std::size_t most_specialised_versions = 12;
+constexpr std::size_t most_versions = 32;
+
+// Call with the runtime mutex held. `job` gives the state to publish.
+void start(Product& product, std::function<llvm::Expected<State>()> job) {
+  product.state = State::working;
+  const bool started = background::submit([&product, job = std::move(job)] {
+    State state = State::failed;
+    if (llvm::Error error = background::survive_fatal_errors([&] { return job().moveInto(state); })) {
+      product.failure = llvm::toString(std::move(error));
+    }
+    product.state = state;
+  });
+  if (started) return;
+  product.failure = "no thread could be started for the compiler";
+  product.state = State::failed;
+}
+
+}  // namespace
+
+Kernel& Kernel::of(const lambdajit_kernel& descriptor) {
+  const std::atomic_ref<void*> shared(descriptor.state->runtime);
+  void* kernel = shared.load(std::memory_order_acquire);
+  if (kernel == nullptr) {
+    auto created = std::make_unique<Kernel>();
+    if (shared.compare_exchange_strong(kernel, created.get())) kernel = created.release();
+  }
+  return *static_cast<Kernel*>(kernel);
+}
+
+void Kernel::ask_for_summary(const lambdajit_call& call, const Settings& settings) {
+  if (analysis.state != State::unasked) return;
+  const std::scoped_lock lock(runtime_mutex());
+  if (analysis.state != State::unasked) return;
+  const lambdajit_kernel& descriptor = *call.kernel;
+  source_ = {{descriptor.bitcode, descriptor.bitcode_size},
+             {std::begin(descriptor.hash), std::end(descriptor.hash)},
+             llvm::ArrayRef(descriptor.addresses, descriptor.address_count).vec()};
+  start(analysis, [this, job = Job{source_, settings, site_of(call)}]() -> llvm::Expected<State> {
+    if (llvm::Error error = job.summarise().moveInto(summary)) return error;
+    return State::ready;
+  });
+}
+
+void Kernel::ask_for_code(Version& version, bool may_compile, const lambdajit_call& call,
+                          const Settings& settings) {
+  const auto is_due = [&] {
+    return version.state == State::unasked || (may_compile && version.state == State::not_cached);
+  };
+  if (!is_due()) return;
+  const std::scoped_lock lock(runtime_mutex());
+  if (!is_due()) return;
+  if (may_compile) aot_time = 0;
+  start(version,
+        [&version, may_compile, job = Job{source_, settings, site_of(call)}]() -> llvm::Expected<State> {
+          if (llvm::Error error =
+                  job.make_code(*version.backend, version.variant, may_compile).moveInto(version.entry)) {
+            return error;
+          }
+          return version.entry != nullptr ? State::ready : State::not_cached;
+        });
+}
+
+Version* Kernel::find(const Backend& backend, const Situation& call) const {
+  Version* version = versions_;
+  while (version != nullptr && (version->backend != &backend || !version->variant.accepts(call))) {
+    version = version->next;
+  }
+  return version;
+}
+
+Version* Kernel::version_for(const Backend& backend, const Situation& call) {
+  if (Version* known = find(backend, call)) return known;
+  const std::scoped_lock lock(runtime_mutex());
+  if (Version* known = find(backend, call)) return known;
+  if (version_count_ == most_versions) return nullptr;
+
+  auto* version = new Version;
+  version->backend = &backend;
+  version->variant =
+      version_count_++ < most_specialised_versions ? history_.propose(call) : Variant{call.mode};
+  std::atomic<Version*>* last = &versions_;
+  while (last->load() != nullptr) last = &last->load()->next;
+  return *last = version;
+}
+
+void wait_for(const Product& product) {
+  background::wait_until([&] { return product.state != State::working; });
+}
+
+}  // namespace lambdajit

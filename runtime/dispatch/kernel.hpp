@@ -1,0 +1,82 @@
+// What the runtime keeps for one kernel: its speed, its summary, and its versions of code.
+// Reading any of it takes no lock; the compiler thread fills it in and then publishes a state.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "runtime/backend.hpp"
+#include "runtime/settings/settings.hpp"
+#include "runtime/specialise/history.hpp"
+
+namespace lambdajit {
+
+// Nanoseconds per step, as last measured.
+class Speed {
+ public:
+  bool is_measured() const { return per_step() > 0; }
+  double per_step() const { return per_step_.load(std::memory_order_relaxed); }
+  // A slow call may have been unlucky, but a fast one cannot have been lucky.
+  void record(std::int64_t time, std::int64_t steps) {
+    const double measured = double(time + 1) / double(steps);
+    const double old = per_step();
+    per_step_.store(old > 0 && measured > old ? (old + measured) / 2 : measured, std::memory_order_relaxed);
+  }
+
+ private:
+  std::atomic<double> per_step_ = 0;
+};
+
+enum class State : std::uint8_t { unasked, working, not_cached, ready, failed };
+
+// Something that the compiler thread makes.
+struct Product {
+  std::atomic<State> state = State::unasked;
+  std::string failure;
+};
+
+struct Version : Product {
+  const Backend* backend = nullptr;
+  Variant variant;
+  void* entry = nullptr;
+  Speed speed;
+  std::atomic<Version*> next = nullptr;
+};
+
+// A copy of the descriptor's contents, because its library may be unloaded while a job runs.
+struct Source {
+  std::string bitcode;
+  std::string hash;
+  std::vector<const void*> addresses;
+};
+
+class Kernel {
+ public:
+  static Kernel& of(const lambdajit_kernel& descriptor);
+
+  // These start a job unless it has been started.
+  void ask_for_summary(const lambdajit_call& call, const Settings& settings);
+  // Without `may_compile`, only looks in the disk cache.
+  void ask_for_code(Version& version, bool may_compile, const lambdajit_call& call, const Settings& settings);
+
+  // The first version that accepts the call, or else a new one. Null past the limit on versions.
+  Version* version_for(const Backend& backend, const Situation& call);
+
+  Speed aot_speed;
+  std::atomic<std::int64_t> aot_time = 0;  // Spent in ahead-of-time code since the last compilation began.
+  Product analysis;
+  Summary summary;
+
+ private:
+  Version* find(const Backend& backend, const Situation& call) const;
+
+  Source source_;
+  History history_;
+  std::atomic<Version*> versions_ = nullptr;
+  std::size_t version_count_ = 0;
+};
+
+// Blocks until the job that makes `product` has ended.
+void wait_for(const Product& product);
+
+}  // namespace lambdajit

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "lambdajit/abi.hpp"
+
+namespace lambdajit {
+
+// Gives the message of an error, or null.
+const char* run_call(const lambdajit_call& call);
+
+}  // namespace lambdajit

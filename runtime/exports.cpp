@@ -1,0 +1,33 @@
+// The functions of the C boundary.
+#include <span>
+
+#include "lambdajit/abi.hpp"
+#include "runtime/dispatch/run_call.hpp"
+#include "runtime/settings/scope.hpp"
+
+namespace {
+
+lambdajit::SettingTexts texts_of(const lambdajit_setting* settings, std::size_t count) {
+  lambdajit::SettingTexts texts;
+  for (const lambdajit_setting& setting : std::span(settings, count)) texts[setting.name] = setting.value;
+  return texts;
+}
+
+}  // namespace
+
+const char* lambdajit_run(const lambdajit_call* call) { return lambdajit::run_call(*call); }
+
+const char* lambdajit_configure(const lambdajit_setting* settings, std::size_t count) {
+  return lambdajit::configure_process(texts_of(settings, count));
+}
+
+const char* lambdajit_enter_scope(const lambdajit_setting* settings, std::size_t count) {
+  return lambdajit::enter_scope(texts_of(settings, count));
+}
+
+void lambdajit_leave_scope() { lambdajit::leave_scope(); }
+
+// The library is linked with --wrap=__cxa_atexit, so none of its statics, nor LLVM's, is ever destroyed.
+// A call may then come from the program's last destructor, and exit need not wait for the compiler thread.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name.
+extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }

@@ -1,0 +1,192 @@
+#include "runtime/proof/evaluate.hpp"
+
+#include <llvm/Support/MathExtras.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/proof/range.hpp"
+
+namespace lambdajit {
+namespace {
+
+bool holds(Predicate predicate, std::uint64_t a, std::uint64_t b, unsigned width) {
+  const std::int64_t x = llvm::SignExtend64(a, width);
+  const std::int64_t y = llvm::SignExtend64(b, width);
+  switch (predicate) {
+    case Predicate::eq: return a == b;
+    case Predicate::ne: return a != b;
+    case Predicate::ult: return a < b;
+    case Predicate::ule: return a <= b;
+    case Predicate::ugt: return a > b;
+    case Predicate::uge: return a >= b;
+    case Predicate::slt: return x < y;
+    case Predicate::sle: return x <= y;
+    case Predicate::sgt: return x > y;
+    case Predicate::sge: return x >= y;
+  }
+  return false;
+}
+
+// What is undefined in the program can be reached here, ahead of the test that guards it. It gives zero.
+std::uint64_t arithmetic(Op op, std::uint64_t a, std::uint64_t b, unsigned width) {
+  const std::int64_t x = llvm::SignExtend64(a, width);
+  const std::int64_t y = llvm::SignExtend64(b, width);
+  switch (op) {
+    case Op::add: return a + b;
+    case Op::sub: return a - b;
+    case Op::mul: return a * b;
+    case Op::shl: return b < width ? a << b : 0;
+    case Op::lshr: return b < width ? a >> b : 0;
+    case Op::ashr: return b < width ? x >> b : 0;
+    case Op::udiv: return b != 0 ? a / b : 0;
+    case Op::urem: return b != 0 ? a % b : 0;
+    case Op::sdiv: return y == -1 ? -a : y != 0 ? x / y : 0;
+    case Op::srem: return y != -1 && y != 0 ? x % y : 0;
+    case Op::bit_and: return a & b;
+    case Op::bit_or: return a | b;
+    case Op::bit_xor: return a ^ b;
+    case Op::smin: return std::min(x, y);
+    case Op::smax: return std::max(x, y);
+    case Op::umin: return std::min(a, b);
+    case Op::umax: return std::max(a, b);
+    default: return 0;
+  }
+}
+
+// The ranges of the nodes that vary.
+class Ranges {
+ public:
+  Ranges(const Summary& summary, const Evaluation& uniform, const RangeMaths& maths)
+      : nodes_(summary.nodes), uniform_(uniform), maths_(maths) {
+    ranges_.resize_for_overwrite(nodes_.size());
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      const Node& node = nodes_[id];
+      ranges_[id] =
+          node.uniform ? Range::exactly(llvm::SignExtend64(uniform.value(id), node.width)) : compute(node);
+    }
+  }
+
+  const Range& operator[](NodeId id) const { return ranges_[id]; }
+
+ private:
+  Range compute(const Node& node) const {
+    const Ranges& of = *this;
+    switch (node.op) {
+      case Op::index: return maths_.index();
+      case Op::any: return Range::anything();
+      case Op::nothing: return Range::nothing();
+      case Op::compare: return Range::between(0, 1);
+      case Op::trunc: return of[node.a];
+      case Op::sext: return RangeMaths::signed_view(of[node.a], nodes_[node.a].width);
+      case Op::zext: return *RangeMaths::unsigned_view(of[node.a], nodes_[node.a].width);
+      case Op::select: return of[uniform_.value(node.a) != 0 ? node.b : node.c];
+      case Op::counter: return maths_.counter(of[node.a], nodes_[node.a].width, node.value != 0);
+      case Op::either: return maths_.either(of[node.a], of[node.b]);
+      case Op::when: return of[node.a].is_empty() ? Range::nothing() : of[node.b];
+      case Op::clamp: return maths_.clamp(of[node.a], node.predicate, of[node.b], node.width);
+      case Op::guard:
+        return maths_.guard(of[node.a], of[node.b], node.predicate, of[node.c], nodes_[node.b].width);
+      default: return maths_.binary(node.op, of[node.a], of[node.b], node.width);
+    }
+  }
+
+  const std::vector<Node>& nodes_;
+  const Evaluation& uniform_;
+  const RangeMaths& maths_;
+  llvm::SmallVector<Range, 256> ranges_;
+};
+
+// No object lies beyond this, and sums of a few such numbers cannot overflow.
+constexpr std::int64_t address_limit = std::int64_t{1} << 58;
+
+Footprint footprint_of(const Summary& summary, const Access& access, const Ranges& ranges) {
+  const Range& steps = ranges[access.guard];
+  const Range& size = ranges[access.size];
+  if (steps.is_empty() || size.is_empty() || ranges[access.address].is_empty()) return {};
+  const Range address = RangeMaths(steps.min, steps.max).tighten(ranges[access.address]);
+  if (address.is_empty() || size.max <= 0) return {};
+
+  Footprint print{.low = -address_limit, .high = address_limit, .first = steps.min, .last = steps.max};
+  print.is_known = address.min > -address_limit && address.max < address_limit && size.max < address_limit;
+  if (print.is_known) {
+    print.low = address.min;
+    print.high = address.max + size.max;
+  }
+  const auto is_modest = [](std::int64_t value) { return value > -address_limit && value < address_limit; };
+  const bool has_form = print.is_known && address.has_form && is_modest(address.step) &&
+                        is_modest(address.offset) && is_modest(address.spread + address.slack);
+
+  if (access.base != absent && summary.bases[access.base].storage_end != absent) {
+    const Base& base = summary.bases[access.base];
+    print.low = std::max(print.low, ranges[base.node].min);
+    print.high = std::min(print.high, ranges[base.storage_end].min);
+    print.is_known = true;
+    if (print.is_empty()) return {};
+  }
+
+  print.is_exact = has_form && address.slack == 0 && size.is_constant();
+  if (has_form) {
+    print.step = address.step;
+    print.offset = address.offset;
+    print.stride = address.stride;
+    print.spread = address.spread;
+    print.width = address.slack + size.max;
+  } else {
+    print.offset = print.low;
+    print.width = print.high - print.low;
+  }
+  return print;
+}
+
+}  // namespace
+
+Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::int64_t begin,
+                       std::int64_t end)
+    : memory(call.arguments, call.arguments_size), summary_(summary) {
+  values_.resize_for_overwrite(summary.nodes.size());
+  for (NodeId id = 0; id < summary.nodes.size(); ++id) {
+    const Node& node = summary.nodes[id];
+    if (node.uniform) values_[id] = compute(node, id, call) & (~std::uint64_t{0} >> (64 - node.width));
+  }
+  for (const Slot& slot : summary.slots) slots.push_back(values_[slot.node]);
+  for (const std::uint32_t cell : summary.cells) slots.push_back(values_[summary.accesses[cell].address]);
+  narrow_to(begin, end);
+}
+
+std::uint64_t Evaluation::compute(const Node& node, NodeId id, const lambdajit_call& call) {
+  switch (node.op) {
+    case Op::constant: return node.value;
+    case Op::arguments: return reinterpret_cast<std::uintptr_t>(call.arguments);
+    case Op::global: return reinterpret_cast<std::uintptr_t>(call.kernel->addresses[node.value]);
+    case Op::load: {
+      const std::uintptr_t address = values_[node.a];
+      std::uint64_t value = 0;
+      if (memory.contains(address, node.width / 8)) {
+        std::memcpy(&value, reinterpret_cast<const void*>(address), node.width / 8);
+      } else if (address >= page_size) {  // No working program reads through a null pointer.
+        unreadable_slot = std::ranges::find(summary_.slots, id, &Slot::node) - summary_.slots.begin();
+      }
+      return value;
+    }
+    case Op::zext:
+    case Op::trunc: return values_[node.a];
+    case Op::sext: return llvm::SignExtend64(values_[node.a], summary_.nodes[node.a].width);
+    case Op::compare:
+      return holds(node.predicate, values_[node.a], values_[node.b], summary_.nodes[node.a].width) ? 1 : 0;
+    case Op::select: return values_[values_[node.a] != 0 ? node.b : node.c];
+    default: return arithmetic(node.op, values_[node.a], values_[node.b], node.width);
+  }
+}
+
+void Evaluation::narrow_to(std::int64_t begin, std::int64_t end) {
+  const RangeMaths maths(begin, end - 1);
+  const Ranges ranges(summary_, *this, maths);
+  footprints.clear();
+  for (const Access& access : summary_.accesses) footprints.push_back(footprint_of(summary_, access, ranges));
+  const auto reached = std::ranges::find_if(
+      summary_.effects, [&](const Effect& effect) { return !ranges[effect.guard].is_empty(); });
+  reached_effect = reached == summary_.effects.end() ? absent : reached - summary_.effects.begin();
+}
+
+}  // namespace lambdajit

@@ -1,0 +1,55 @@
+// Evaluates a summary on one call's real pointers and sizes.
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+
+#include <cstdint>
+
+#include "lambdajit/abi.hpp"
+#include "runtime/proof/readable.hpp"
+#include "runtime/proof/summary.hpp"
+
+namespace lambdajit {
+
+// The bytes that an access may touch. Step i, for first <= i <= last, stays within [low, high) and within
+// `width` bytes from step * i + offset + (a multiple of stride in [0, spread]).
+struct Footprint {
+  std::int64_t low = 0, high = 0;
+  std::int64_t first = 0, last = 0;
+  std::int64_t step = 0, offset = 0, stride = 0, spread = 0, width = 0;
+  bool is_known = true;  // Otherwise it may touch anything.
+  bool is_exact = true;  // No slack: `width` is the size of the access.
+
+  bool is_empty() const { return low >= high; }
+  bool overlaps(std::int64_t other_low, std::int64_t other_high) const {
+    return low < other_high && other_low < high;
+  }
+};
+
+class Evaluation {
+ public:
+  // Reads the slots, and finds the footprints of steps [begin, end).
+  Evaluation(const Summary& summary, const lambdajit_call& call, std::int64_t begin, std::int64_t end);
+
+  // Finds the footprints of other steps, with the slots as they were read.
+  void narrow_to(std::int64_t begin, std::int64_t end);
+
+  std::uint64_t value(NodeId uniform) const { return values_[uniform]; }
+  std::int64_t address_of(const Slot& slot) const {
+    return std::int64_t(values_[summary_.nodes[slot.node].a]);
+  }
+
+  ReadableMemory memory;
+  llvm::SmallVector<std::uint64_t, 64> slots;   // Then the addresses of the cells.
+  llvm::SmallVector<Footprint, 48> footprints;  // One for each access.
+  std::uint32_t unreadable_slot = absent;
+  std::uint32_t reached_effect = absent;  // The first, with atomics last.
+
+ private:
+  std::uint64_t compute(const Node& node, NodeId id, const lambdajit_call& call);
+
+  const Summary& summary_;
+  llvm::SmallVector<std::uint64_t, 256> values_;
+};
+
+}  // namespace lambdajit

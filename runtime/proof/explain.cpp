@@ -1,0 +1,67 @@
+// Puts an obstacle into the user's terms: elements, and the names of captures.
+#include "runtime/proof/prove.hpp"
+
+namespace lambdajit {
+namespace {
+
+constexpr const char* vouch = "; if the elements are independent, pass `par`";
+
+std::string quoted(const Summary& summary, std::uint32_t name) {
+  const std::string text = summary.text(name);
+  return text.empty() ? "a pointer" : "`" + text + "`";
+}
+
+std::string explain_unknown_address(const Summary& summary, const Obstacle& obstacle) {
+  const Access& access = summary.accesses[obstacle.first];
+  const std::string verb = access.writes() ? "writes" : "reads";
+  const std::string what =
+      access.base == absent
+          ? "an element " + verb + " through a pointer that it finds in the data"
+          : "an element " + verb + " through " + quoted(summary, access.name) +
+                " at an index with no known bound; index a vector, array or span, or test the index";
+  return what + vouch;
+}
+
+std::string explain_overlap(const Summary& summary, const Obstacle& obstacle) {
+  const Access& write = summary.accesses[obstacle.first];
+  const Access& other = summary.accesses[obstacle.second];
+  const std::string name = quoted(summary, write.name);
+  const std::string through =
+      ", through " + name + (write.name == other.name ? "" : " and " + quoted(summary, other.name));
+  const std::string verb = other.writes() ? "writes" : "reads";
+
+  if (summary.nodes[write.address].uniform && write.address == other.address) {
+    return "every element updates " + name +
+           (write.is_floating ? ", and floating-point rounding depends on the order; if any order will do, "
+                                "use `reduce` or `transform_reduce` with `par`"
+                              : ", in a way that may depend on the order");
+  }
+  if (write.depends_on_data || other.depends_on_data) {
+    return "an element may write what another " + verb + through + ", at an index that comes from the data" +
+           vouch;
+  }
+  if (obstacle.distance == 0) return "an element may write what another " + verb + through + vouch;
+  return "element i writes what element i" + std::string(obstacle.distance > 0 ? "+" : "") +
+         std::to_string(obstacle.distance) + " " + verb + through;
+}
+
+}  // namespace
+
+std::string explain(const Summary& summary, const Obstacle& obstacle) {
+  switch (obstacle.kind) {
+    case Obstacle::none: return "the elements are proven independent";
+    case Obstacle::effect: return "an element " + summary.text(summary.effects[obstacle.first].text) + vouch;
+    case Obstacle::unreadable:
+      return "the lambda could follow a pointer to " + quoted(summary, summary.slots[obstacle.first].name) +
+             ", which is not readable memory; make an unused pointer null";
+    case Obstacle::unknown_address: return explain_unknown_address(summary, obstacle);
+    case Obstacle::writes_slot:
+      return "an element may write, through " + quoted(summary, summary.accesses[obstacle.first].name) +
+             ", what every element reads through " + quoted(summary, summary.slots[obstacle.second].name) +
+             "; capture that by value";
+    case Obstacle::overlap: return explain_overlap(summary, obstacle);
+  }
+  return {};
+}
+
+}  // namespace lambdajit

@@ -1,0 +1,178 @@
+#include "runtime/proof/prove.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/proof/range.hpp"
+
+namespace lambdajit {
+namespace {
+
+constexpr std::int64_t largest_table = 512;
+constexpr std::size_t most_tables = 4;
+
+// The smallest d, other than zero and in [least, most], for which step * d lies in [low, high].
+std::optional<std::int64_t> find_distance(std::int64_t step, std::int64_t low, std::int64_t high,
+                                          std::int64_t least, std::int64_t most) {
+  if (step < 0) return find_distance(-step, -high, -low, least, most);
+  if (step > 0) {
+    least = std::max(least, -floor_div(-low, step));
+    most = std::min(most, floor_div(high, step));
+  } else if (low > 0 || high < 0) {
+    return std::nullopt;
+  }
+  if (std::max<std::int64_t>(least, 1) <= most) return std::max<std::int64_t>(least, 1);
+  if (least <= std::min<std::int64_t>(most, -1)) return std::min<std::int64_t>(most, -1);
+  return std::nullopt;
+}
+
+// If step i of `a` and another step i + d of `b` can touch the same byte, gives d, or 0 if it is unknown.
+std::optional<std::int64_t> find_conflict(const Footprint& a, const Footprint& b) {
+  const std::int64_t least = b.first - a.last;
+  const std::int64_t most = b.last - a.first;
+  if (least == 0 && most == 0) return std::nullopt;
+  // They meet where b's position, less a's, lies in [low, high].
+  const std::int64_t low = a.offset - b.offset - b.width + 1;
+  const std::int64_t high = a.offset - b.offset + a.width - 1;
+  const std::int64_t stride = std::gcd(a.stride, b.stride);
+
+  if (a.step != b.step) {
+    const std::int64_t period = std::gcd(std::gcd(a.step, b.step), stride);
+    return floor_div(high, period) * period >= low ? std::optional<std::int64_t>(0) : std::nullopt;
+  }
+  const auto distance = find_distance(a.step, low - b.spread, high + a.spread, least, most);
+  if (!distance || stride == 0) return distance;
+
+  // Strided accesses, such as columns, can interleave. Try each multiple of the stride within reach.
+  const __int128 reach = __int128(std::abs(a.step)) * std::max(std::abs(least), std::abs(most));
+  const auto from = std::max<__int128>(-floor_div<__int128>(reach + high, stride), -b.spread / stride);
+  const auto to = std::min<__int128>(floor_div<__int128>(reach - low, stride), a.spread / stride);
+  if (to - from > 8) return distance;
+  for (auto shift = std::int64_t(from) * stride; shift <= to * stride; shift += stride) {
+    if (const auto found = find_distance(a.step, low + shift, high + shift, least, most)) return found;
+  }
+  return std::nullopt;
+}
+
+class Prover {
+ public:
+  Prover(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call)
+      : summary_(summary),
+        evaluation_(evaluation),
+        arguments_private_((call.flags & lambdajit_call_bitwise) != 0 && !summary.arguments_escape) {}
+
+  Verdict run() {
+    const std::uint32_t effect = evaluation_.reached_effect;
+    if (effect != absent) refuse({Obstacle::effect, effect});
+    if (evaluation_.unreadable_slot != absent) refuse({Obstacle::unreadable, evaluation_.unreadable_slot});
+
+    verdict_.footprints_hold =
+        (effect == absent || summary_.effects[effect].is_atomic) && evaluation_.unreadable_slot == absent;
+    for (std::uint32_t k = 0; k < summary_.accesses.size(); ++k) {
+      if (!summary_.accesses[k].writes()) continue;
+      verdict_.writes_arguments = verdict_.writes_arguments || in_arguments(summary_.accesses[k]);
+      if (!print(k).is_empty()) check_write(k);
+    }
+
+    if (verdict_.footprints_hold && effect == absent) {
+      verdict_.stable = Stable::all;
+      verdict_.isolated = ~shared_bases_;
+      find_tables();
+    } else if (arguments_private_ && !verdict_.writes_arguments) {
+      verdict_.stable = Stable::arguments;
+    }
+    verdict_.has_effects = verdict_.stable != Stable::all && !summary_.effects.empty();
+    return std::move(verdict_);
+  }
+
+ private:
+  const Footprint& print(std::uint32_t access) const { return evaluation_.footprints[access]; }
+  bool in_arguments(const Access& access) const {
+    return access.base != absent && summary_.bases[access.base].is_arguments;
+  }
+  void refuse(const Obstacle& obstacle) {
+    if (verdict_.independent()) verdict_.obstacle = obstacle;
+  }
+  static std::uint64_t bit(std::uint32_t base) { return base < 64 ? std::uint64_t{1} << base : 0; }
+
+  void check_write(std::uint32_t k) {
+    const Access& write = summary_.accesses[k];
+    const Footprint& written = print(k);
+    if (!written.is_known) refuse({Obstacle::unknown_address, k});
+    if (write.kind == AccessKind::cell && written.low % written.width != 0) refuse({Obstacle::overlap, k, k});
+
+    for (std::uint32_t other = 0; other < summary_.accesses.size(); ++other) {
+      if (written.overlaps(print(other).low, print(other).high) && !print(other).is_empty()) {
+        check_pair(k, other);
+      }
+    }
+    for (std::uint32_t s = 0; s < summary_.slots.size(); ++s) {
+      const Slot& slot = summary_.slots[s];
+      const std::int64_t address = evaluation_.address_of(slot);
+      if (!written.overlaps(address, address + summary_.nodes[slot.node].width / 8)) continue;
+      if (arguments_private_ && slot.in_arguments && !in_arguments(write)) continue;
+      refuse({Obstacle::writes_slot, k, s});
+      verdict_.footprints_hold = false;
+    }
+  }
+
+  void check_pair(std::uint32_t k, std::uint32_t other) {
+    const Access& write = summary_.accesses[k];
+    const Access& access = summary_.accesses[other];
+    if (arguments_private_ && in_arguments(write) != in_arguments(access)) return;
+    if (access.base != absent && summary_.bases[access.base].is_constant) return;
+    if (write.base != access.base) shared_bases_ |= bit(write.base) | bit(access.base);
+    touched_by_writes_ |= bit(access.base);
+    if (!verdict_.independent()) return;
+
+    if (k == other && (write.kind == AccessKind::cell || write.kind == AccessKind::same_write)) return;
+    if (!print(other).is_known) return refuse({Obstacle::unknown_address, other, k});
+    // A thread's own copy of a cell is seen by no other access, not even one in the same step.
+    if (write.kind == AccessKind::cell || access.kind == AccessKind::cell) {
+      return refuse({Obstacle::overlap, k, other});
+    }
+    if (const auto distance = find_conflict(print(k), print(other))) {
+      refuse({Obstacle::overlap, k, other, *distance});
+    }
+  }
+
+  void find_tables() {
+    const auto bases = std::uint32_t(std::min<std::size_t>(summary_.bases.size(), 64));
+    std::uint64_t candidates = 0;
+    for (const Access& access : summary_.accesses) candidates |= access.is_table ? bit(access.base) : 0;
+    candidates &= ~touched_by_writes_;
+
+    for (std::uint32_t base = 0; base < bases && verdict_.tables.size() < most_tables; ++base) {
+      if ((candidates & bit(base)) == 0) continue;
+      std::int64_t low = Range::highest;
+      std::int64_t high = 0;
+      for (std::uint32_t k = 0; k < summary_.accesses.size(); ++k) {
+        const Access& access = summary_.accesses[k];
+        if (!access.is_table || access.base != base || print(k).is_empty()) continue;
+        low = std::min(low, print(k).low);
+        high = std::max(high, print(k).high);
+      }
+      if (low >= high || high - low > largest_table || !evaluation_.memory.contains(low, high - low))
+        continue;
+      verdict_.tables.push_back({base,
+                                 low - std::int64_t(evaluation_.value(summary_.bases[base].node)),
+                                 {reinterpret_cast<const char*>(low), std::size_t(high - low)}});
+    }
+  }
+
+  const Summary& summary_;
+  Evaluation& evaluation_;
+  // Nothing outside the kernel knows where its arguments are, so only accesses based on them reach them.
+  const bool arguments_private_;
+  std::uint64_t shared_bases_ = 0;
+  std::uint64_t touched_by_writes_ = 0;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict prove(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call) {
+  return Prover(summary, evaluation, call).run();
+}
+
+}  // namespace lambdajit

@@ -1,0 +1,48 @@
+// Decides, from one call's footprints, whether its steps are independent and what its code may assume.
+//
+// The footprints were found on the assumption that no slot changes during the call. If they show no write
+// to a slot, there can be no first step that breaks the assumption, so it holds.
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+
+#include <string>
+
+#include "runtime/proof/evaluate.hpp"
+
+namespace lambdajit {
+
+// Why steps may depend on each other.
+struct Obstacle {
+  enum Kind : std::uint8_t { none, effect, unreadable, unknown_address, writes_slot, overlap };
+  Kind kind = none;
+  std::uint32_t first = absent;   // An effect, a slot, or an access; in a pair, the write.
+  std::uint32_t second = absent;  // The slot or access that the write meets.
+  std::int64_t distance = 0;      // From the writing step to the other, if it is known.
+};
+
+// A few hundred bytes that every step reads and none writes.
+struct Table {
+  std::uint32_t base;
+  std::int64_t offset;
+  std::string_view bytes;
+};
+
+struct Verdict {
+  Obstacle obstacle;
+  Stable stable = Stable::none;
+  bool has_effects = true;
+  bool writes_arguments = false;
+  bool footprints_hold = false;  // Like `Stable::all`, but also with atomics if no other thread joins in.
+  std::uint64_t isolated = 0;    // The bases that share no written byte with another base.
+  llvm::SmallVector<Table, 4> tables;
+
+  bool independent() const { return obstacle.kind == Obstacle::none; }
+};
+
+Verdict prove(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call);
+
+// A sentence that tells the user what stands in the way.
+std::string explain(const Summary& summary, const Obstacle& obstacle);
+
+}  // namespace lambdajit

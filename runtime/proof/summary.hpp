@@ -1,0 +1,141 @@
+// What one step of a kernel does to memory, in terms of the step's index and the values that the call
+// captured. Analysis makes it once per kernel; every call evaluates it on its real pointers and sizes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lambdajit {
+
+using NodeId = std::uint32_t;
+inline constexpr std::uint32_t absent = ~0U;
+
+enum class Op : std::uint8_t {
+  // The same in every step.
+  constant,   // `value`
+  arguments,  // The address of the kernel's arguments.
+  global,     // Entry `value` of the address table.
+  load,       // `width` bits at address a.
+  // The same in every step if their operands are.
+  add,
+  sub,
+  mul,
+  shl,
+  lshr,
+  ashr,
+  udiv,
+  sdiv,
+  urem,
+  srem,
+  bit_and,
+  bit_or,
+  bit_xor,
+  smin,
+  smax,
+  umin,
+  umax,
+  zext,
+  sext,
+  trunc,    // From the width of a.
+  compare,  // a `predicate` b
+  select,   // a ? b : c
+  // Sets of values.
+  index,    // The step. Also the guard that lets every step through.
+  any,      // Nothing is known.
+  nothing,  // Never reached.
+  counter,  // Each of 0..a. `value` is 1 if a is the exact count of a loop's back edges.
+  either,   // a or b
+  when,     // b, if guard a lets some step through.
+  clamp,    // a, known to satisfy `predicate` b.
+  guard,    // Those steps of guard a in which b `predicate` c can hold.
+};
+
+enum class Predicate : std::uint8_t { eq, ne, ult, ule, ugt, uge, slt, sle, sgt, sge };
+
+// Operands come before their users.
+struct Node {
+  Op op = Op::any;
+  std::uint8_t width = 64;
+  Predicate predicate = Predicate::eq;
+  bool uniform = false;
+  NodeId a = absent, b = absent, c = absent;
+  std::int64_t value = 0;
+};
+
+// A load from the same address in every step. If nothing writes there, the runtime reads it once per call
+// and hands it to the code, or makes it a constant.
+struct Slot {
+  NodeId node;
+  std::uint32_t name;
+  std::uint32_t relative_to = absent;  // For an end pointer: the slot of its begin.
+  bool is_pointer = false;
+  bool in_arguments = false;
+  bool is_used = false;  // By the code, rather than by the proof alone.
+  bool pays = false;     // A trip count, divisor, stride or flag.
+};
+
+// Which slots keep their values through a call.
+enum class Stable : std::uint8_t { none, arguments, all };
+
+inline bool covers(Stable stable, const Slot& slot) {
+  return stable == Stable::all || (stable == Stable::arguments && slot.in_arguments);
+}
+
+// A pointer that accesses are offsets from.
+struct Base {
+  NodeId node;
+  NodeId storage_end = absent;  // Set if accesses cannot leave [node, storage_end).
+  std::uint32_t name;
+  bool is_arguments = false;
+  bool is_constant = false;
+};
+
+enum class AccessKind : std::uint8_t {
+  read,
+  write,
+  same_write,  // Every step that writes stores the same constant in the same place.
+  cell,        // An integer that steps only add to, or the like, so each thread may keep its own.
+  atomic,
+};
+
+struct Access {
+  std::uint32_t base;  // `absent` when the pointer itself comes from data.
+  NodeId address, size, guard;
+  std::uint32_t name;
+  AccessKind kind;
+  bool depends_on_data = false;
+  bool is_floating = false;
+  bool is_table = false;       // A read of plain numbers at places that neither step nor data choose.
+  bool unconditional = false;  // Every step makes it, exactly once.
+
+  bool writes() const { return kind != AccessKind::read; }
+};
+
+// Something other than a plain access: it may touch anything, throw, or wait.
+struct Effect {
+  NodeId guard;
+  std::uint32_t text;
+  bool is_atomic = false;  // Then its accesses are listed too.
+};
+
+struct Summary {
+  std::vector<Node> nodes;
+  std::vector<Slot> slots;
+  std::vector<Base> bases;
+  std::vector<Access> accesses;
+  std::vector<Effect> effects;
+  std::vector<std::uint32_t> cells;  // Their accesses. The code gets their addresses after the slots.
+  std::vector<char> texts;           // Names and descriptions, each ended by a zero.
+  bool arguments_escape = false;
+  bool fast_maths = false;  // The program's flags give up exact results.
+
+  std::string text(std::uint32_t offset) const { return &texts[offset]; }
+};
+
+std::string serialise(const Summary& summary);
+std::optional<Summary> deserialise(std::string_view bytes);
+
+}  // namespace lambdajit

@@ -1,0 +1,97 @@
+#include "runtime/report/report.hpp"
+
+#include <llvm/Support/FormatVariadic.h>
+
+#include <cstdio>
+#include <map>
+#include <set>
+
+#include "runtime/report/trace.hpp"
+#include "runtime/support/clock.hpp"
+#include "runtime/support/process.hpp"
+
+namespace lambdajit {
+namespace {
+
+struct Totals {
+  std::int64_t calls = 0;
+  std::int64_t time = 0;
+  std::string reason;  // Of the latest call.
+};
+
+struct Journal {
+  // By site, lambda, device and code.
+  std::map<std::array<std::string, 4>, Totals> rows;
+  std::set<std::string> warned;
+  unsigned generation = 0;
+};
+
+Journal& journal() {
+  static Journal instance;
+  if (std::exchange(instance.generation, fork_generation()) != fork_generation()) instance.rows.clear();
+  return instance;
+}
+
+void print(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+// After the program's own destructors, whose calls count too.
+[[gnu::destructor]] void print_summary() {
+  const std::scoped_lock lock(runtime_mutex());
+  std::vector<std::pair<std::array<std::string, 4>, Totals>> rows(journal().rows.begin(),
+                                                                  journal().rows.end());
+  if (rows.empty()) return;
+  std::ranges::sort(rows, std::greater(), [](const auto& row) { return row.second.time; });
+  print(llvm::formatv("lambdajit: {0,9} {1,11}  {2,-6} {3,-4} {4}\n", "calls", "time (ms)", "device", "code",
+                      "site: reason"));
+  for (const auto& [key, totals] : rows) {
+    const auto& [site, lambda, device, code] = key;
+    const std::string place = lambda.empty() || lambda == site ? site : site + " (lambda at " + lambda + ")";
+    print(llvm::formatv("lambdajit: {0,9} {1,11:F3}  {2,-6} {3,-4} {4}: {5}\n", totals.calls,
+                        double(totals.time) / millisecond, device, code, place, totals.reason));
+  }
+}
+
+}  // namespace
+
+const char* name_of(device where) {
+  return std::array{"auto", "serial", "cpu", "cuda"}[static_cast<std::size_t>(where)];
+}
+
+std::string site_of(const lambdajit_call& call) { return call.file + (":" + std::to_string(call.line)); }
+
+void report(const Settings& settings, const lambdajit_call& call, const Outcome& outcome) {
+  const std::int64_t time = now() - outcome.start;
+  const std::string site = site_of(call);
+  const std::string lambda = call.kernel->lambda != nullptr ? call.kernel->lambda : site;
+  const char* device = name_of(outcome.device);
+  const char* code = outcome.jit ? "jit" : "aot";
+
+  if (settings.trace != nullptr) {
+    settings.trace->add("call", site, outcome.start,
+                        llvm::json::Object{{"site", Trace::text(site)},
+                                           {"lambda", Trace::text(lambda)},
+                                           {"n", call.elements},
+                                           {"device", device},
+                                           {"code", code},
+                                           {"reason", Trace::text(outcome.reason)}});
+  }
+  if (settings.log == log_mode::calls) {
+    print(llvm::formatv("lambdajit: {0}: n={1} {2} {3} {4:F3} ms: {5}\n", site, call.elements, device, code,
+                        double(time) / millisecond, outcome.reason));
+  }
+
+  const bool misplaced = settings.forces_device() && outcome.device != settings.device && call.steps != 0;
+  if (!misplaced && settings.log != log_mode::summary) return;
+  std::unique_lock lock(runtime_mutex());
+  if (settings.log == log_mode::summary) {
+    Totals& totals = journal().rows[{site, lambda, device, code}];
+    totals = {totals.calls + 1, totals.time + time, outcome.reason};
+  }
+  if (misplaced && journal().warned.insert(site).second) {
+    lock.unlock();
+    print(llvm::formatv("lambdajit: warning: {0}: ran on {1}, not {2}: {3}\n", site, device,
+                        name_of(settings.device), outcome.reason));
+  }
+}
+
+}  // namespace lambdajit

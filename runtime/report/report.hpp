@@ -1,0 +1,24 @@
+// Tells the user where a call ran and why: in the trace, the log, the table at exit, and a warning.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "lambdajit/abi.hpp"
+#include "runtime/settings/settings.hpp"
+
+namespace lambdajit {
+
+struct Outcome {
+  lambdajit::device device;
+  bool jit;
+  std::string reason;
+  std::int64_t start;
+};
+
+const char* name_of(device where);
+std::string site_of(const lambdajit_call& call);
+
+void report(const Settings& settings, const lambdajit_call& call, const Outcome& outcome);
+
+}  // namespace lambdajit

@@ -1,0 +1,43 @@
+// The settings in force, parsed from the text of their variables.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "lambdajit/options.hpp"
+#include "runtime/cache/disk_cache.hpp"
+
+namespace lambdajit {
+
+class Trace;
+
+// A variable's name to its value.
+using SettingTexts = std::map<std::string, std::string>;
+
+struct Settings {
+  lambdajit::device device = device::automatic;
+  int cuda_index = 0;
+  jit_mode jit = jit_mode::automatic;
+  math_mode math = math_mode::automatic;
+  log_mode log = log_mode::off;
+  int threads = 0;  // Zero: as many as are available.
+  DiskCache cache;
+  std::string trace_path;
+  std::string dump_folder;
+  Trace* trace = nullptr;       // Opened by `resolve`.
+  const char* error = nullptr;  // Every call fails with this.
+
+  bool forces_device() const { return device == device::cpu || device == device::cuda; }
+  bool reports() const { return trace != nullptr || log != log_mode::off || forces_device(); }
+  // Whether even the smallest call has to come to the runtime.
+  bool watches_every_call() const {
+    return reports() || error != nullptr || jit == jit_mode::always || math == math_mode::exact;
+  }
+};
+
+SettingTexts texts_from_environment();
+
+// Touches no file.
+Settings parse_settings(const SettingTexts& texts);
+
+}  // namespace lambdajit

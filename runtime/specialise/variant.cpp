@@ -1,0 +1,34 @@
+#include "runtime/specialise/variant.hpp"
+
+#include <algorithm>
+
+namespace lambdajit {
+
+bool Variant::accepts(const Situation& call) const {
+  const auto is_current = [&](const ConstantTable& table) {
+    return std::ranges::any_of(call.verdict.tables, [&](const Table& now) {
+      return now.base == table.base && now.offset == table.offset && now.bytes == table.bytes;
+    });
+  };
+  return mode == call.mode && (isolated & ~call.verdict.isolated) == 0 &&
+         std::ranges::all_of(constants,
+                             [&](const Constant& c) { return call.value_of(c.slot) == c.value; }) &&
+         std::ranges::all_of(tables, is_current);
+}
+
+std::string Variant::key() const {
+  std::string key;
+  const auto add = [&](const auto&... values) {
+    static_assert((std::has_unique_object_representations_v<std::remove_cvref_t<decltype(values)>> && ...));
+    (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+  };
+  add(mode, isolated, constants.size());
+  for (const Constant& constant : constants) add(constant.slot, constant.value);
+  for (const ConstantTable& table : tables) {
+    add(table.base, table.offset, table.bytes.size());
+    key += table.bytes;
+  }
+  return key;
+}
+
+}  // namespace lambdajit

@@ -1,0 +1,57 @@
+// Everything that one version of a kernel's code takes for granted. A call may run that code only if it
+// passes `accepts`, and the cache key holds all of it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/proof/prove.hpp"
+
+namespace lambdajit {
+
+struct Mode {
+  Stable stable = Stable::none;  // These slots are read once, before the call.
+  bool independent = false;      // Proven: steps may run in any order, and cells have private copies.
+  bool fuse = false;             // a * b + c may round once.
+  bool regroup = false;          // A reduction may keep several partial sums.
+  bool narrow = false;           // Step numbers fit 31 bits.
+  bool no_folding = false;       // The rounding mode is not the compiler's, so nothing becomes a constant.
+
+  bool operator==(const Mode&) const = default;
+};
+
+// One call, as a version's guard sees it.
+struct Situation {
+  const Summary& summary;
+  const Evaluation& evaluation;
+  const Verdict& verdict;
+  Mode mode;
+
+  // For an end pointer, its distance from the begin.
+  std::uint64_t value_of(std::uint32_t slot) const {
+    const std::uint32_t begin = summary.slots[slot].relative_to;
+    return evaluation.slots[slot] - (begin != absent ? evaluation.slots[begin] : 0);
+  }
+};
+
+struct Variant {
+  struct Constant {
+    std::uint32_t slot;
+    std::uint64_t value;
+  };
+  struct ConstantTable {
+    std::uint32_t base;
+    std::int64_t offset;
+    std::string bytes;
+  };
+
+  Mode mode;
+  std::uint64_t isolated = 0;
+  std::vector<Constant> constants;
+  std::vector<ConstantTable> tables;
+
+  bool accepts(const Situation& call) const;
+  std::string key() const;
+};
+
+}  // namespace lambdajit

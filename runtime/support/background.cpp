@@ -1,0 +1,104 @@
+#include "runtime/support/background.hpp"
+
+#include <llvm/Support/ErrorHandling.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <cfenv>
+#include <csetjmp>
+#include <csignal>
+#include <deque>
+#include <optional>
+
+#include "runtime/support/process.hpp"
+
+namespace lambdajit::background {
+namespace {
+
+constexpr std::size_t stack_size = 64 << 20;
+
+struct Queue {
+  std::deque<std::function<void()>> jobs;
+  std::optional<unsigned> running_in;  // The fork generation that has a thread.
+  std::atomic<int> finished = 0;
+};
+
+Queue& queue() {
+  static Queue instance;
+  return instance;
+}
+
+void* work(void*) {
+  pthread_setname_np(pthread_self(), "lambdajit");
+  std::fesetenv(FE_DFL_ENV);
+  while (true) {
+    const std::scoped_lock busy(compiler_mutex());
+    std::unique_lock lock(runtime_mutex());
+    if (queue().jobs.empty()) {
+      queue().running_in.reset();
+      return nullptr;
+    }
+    const std::function<void()> job = std::move(queue().jobs.front());
+    queue().jobs.pop_front();
+    lock.unlock();
+    job();
+    ++queue().finished;
+    queue().finished.notify_all();
+  }
+}
+
+bool ensure_thread() {
+  if (queue().running_in == fork_generation()) return true;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_size);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  sigset_t all;  // The program's signals belong on its own threads.
+  sigfillset(&all);
+  pthread_attr_setsigmask_np(&attributes, &all);
+  pthread_t thread;
+  const bool started = pthread_create(&thread, &attributes, work, nullptr) == 0;
+  pthread_attr_destroy(&attributes);
+  if (started) queue().running_in = fork_generation();
+  return started;
+}
+
+struct Escape {
+  std::jmp_buf target;
+  const char* message;
+};
+
+}  // namespace
+
+bool submit(std::function<void()> job) {
+  if (!ensure_thread()) return false;
+  queue().jobs.push_back(std::move(job));
+  return true;
+}
+
+bool wait_until(llvm::function_ref<bool()> is_done) {
+  while (true) {
+    const int finished = queue().finished;
+    if (is_done()) return true;
+    if (const std::scoped_lock lock(runtime_mutex()); !ensure_thread()) return false;
+    queue().finished.wait(finished);
+  }
+}
+
+// A jump rather than an exception, because LLVM's objects may be in no state to be destroyed.
+llvm::Error survive_fatal_errors(llvm::function_ref<llvm::Error()> work) {
+  static Escape escape;
+  const llvm::ScopedFatalErrorHandler handler([](void*, const char* message, bool) {
+    escape.message = intern(message);
+    std::longjmp(escape.target, 1);
+  });
+  if (setjmp(escape.target) != 0)
+    return llvm::createStringError(llvm::Twine("LLVM gave up: ") + escape.message);
+  try {
+    return work();
+  } catch (const std::exception& failure) {
+    return llvm::createStringError(llvm::Twine(failure.what()));
+  }
+}
+
+}  // namespace lambdajit::background
