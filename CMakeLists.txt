@@ -33,3 +33,11 @@ target_include_directories(lambdajit_llvm_headers INTERFACE ${PROJECT_SOURCE_DIR
 add_subdirectory(compiler_plugin)
 add_subdirectory(runtime)
 include(cmake/Packaging.cmake)
+
+if(BUILD_TESTING)
+  enable_testing()
+  include(cmake/Programs.cmake)
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+  add_subdirectory(examples)
+endif()

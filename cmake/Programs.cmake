@@ -1,0 +1,20 @@
+# Builds a test, benchmark or example the way a user would: with the plugin and the runtime.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^${LAMBDAJIT_LLVM_MAJOR}\\.")
+  message(FATAL_ERROR "The tests need Clang ${LAMBDAJIT_LLVM_MAJOR}. Configure with "
+    "-DCMAKE_CXX_COMPILER=clang++-${LAMBDAJIT_LLVM_MAJOR}, or with -DBUILD_TESTING=OFF.")
+endif()
+
+function(lambdajit_add_program target)
+  set(plugin ${PROJECT_BINARY_DIR}/lib/lambdajit-plugin.so)
+  add_executable(${target} ${ARGN})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE -fplugin=${plugin})
+  target_link_libraries(${target} PRIVATE lambdajit TBB::tbb lambdajit_warnings)
+  add_dependencies(${target} lambdajit_plugin)
+  # A new plugin makes new bitcode, so neither the build nor ccache may keep the old objects.
+  set_source_files_properties(${ARGN} PROPERTIES OBJECT_DEPENDS ${plugin})
+  if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES ccache)
+    set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER
+      "${CMAKE_COMMAND};-E;env;CCACHE_EXTRAFILES=${plugin};${CMAKE_CXX_COMPILER_LAUNCHER}")
+  endif()
+endfunction()

@@ -1,0 +1,6 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(simulated_cuda)
+add_subdirectory(algorithms)
+add_subdirectory(gpu)
