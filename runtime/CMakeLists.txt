@@ -1,6 +1,6 @@
 # Code that a call runs through is optimised. Code that only drives LLVM is not worth the build time.
 set(call_path
-  cache/disk_cache.cpp cpu/run.cpp cpu/threads.cpp
+  cache/disk_cache.cpp cpu/run.cpp cpu/team.cpp cpu/threads.cpp
   dispatch/decision.cpp dispatch/kernel.cpp dispatch/planner.cpp dispatch/run_call.cpp
   proof/evaluate.cpp proof/explain.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
   report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp

@@ -2,6 +2,7 @@
 #include <span>
 
 #include "lambdajit/abi.hpp"
+#include "runtime/cpu/team.hpp"
 #include "runtime/dispatch/run_call.hpp"
 #include "runtime/settings/scope.hpp"
 
@@ -26,6 +27,17 @@ const char* lambdajit_enter_scope(const lambdajit_setting* settings, std::size_t
 }
 
 void lambdajit_leave_scope() { lambdajit::leave_scope(); }
+
+void lambdajit_run_pieces(std::int64_t count, int threads, void (*run)(void*, std::int64_t), void* data) {
+  lambdajit::cpu::run_pieces(count, threads, [&](int, std::int64_t piece) { run(data, piece); });
+}
+
+void lambdajit_run_chain(std::int64_t blocks, int threads,
+                         void (*run)(void*, lambdajit_phase, int, std::int64_t), void* data) {
+  lambdajit::cpu::run_chain(blocks, threads, [&](lambdajit_phase phase, int thread, std::int64_t block) {
+    run(data, phase, thread, block);
+  });
+}
 
 // The library is linked with --wrap=__cxa_atexit, so none of its statics, nor LLVM's, is ever destroyed.
 // A call may then come from the program's last destructor, and exit need not wait for the compiler thread.

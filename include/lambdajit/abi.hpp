@@ -51,12 +51,24 @@ enum lambdajit_skeleton : std::uint32_t {
   lambdajit_in_order,  // The program runs the call itself; the runtime only checks settings and reports.
   lambdajit_map,
   lambdajit_reduce,
+  // These run as a whole, in one version of the code.
+  lambdajit_scan,      // `total` is the initial value, or null.
+  lambdajit_select,    // `total` gets the number of elements kept.
+  lambdajit_search,    // `total` gets the first step that passes the test, or `steps`.
+  lambdajit_extremes,  // `total` gets the places of the least and of the greatest.
+  lambdajit_sort,      // `total` holds where the second of two sorted runs starts, or -1 if there are none.
+  lambdajit_pieces,    // Only ahead-of-time code, which shares itself between threads.
+  lambdajit_parts,     // `run_whole` makes other calls, with `total` as their `part_of`.
 };
 
 enum : std::uint32_t {
   lambdajit_call_predicate = 1,       // The callable decides, so its maths is always exact.
   lambdajit_call_bitwise = 2,         // The arguments can be copied as bytes, so nothing points into them.
   lambdajit_call_changes_itself = 4,  // The callable is not const.
+  lambdajit_call_exclusive = 8,       // A scan leaves each element out of its own sum.
+  lambdajit_call_stable = 16,         // A sort keeps the order of equal elements.
+  lambdajit_call_least = 32,          // Extremes finds the first of the least...
+  lambdajit_call_greatest = 64,       // ...or the first of the greatest; with both, the last of those.
 };
 
 struct lambdajit_call {
@@ -75,11 +87,19 @@ struct lambdajit_call {
   void (*run)(void* arguments, std::int64_t begin, std::int64_t end, void* total, bool fresh);
   // Reductions only: folds `part` into `total` and destroys `part`.
   void (*merge)(void* arguments, void* total, void* part);
+  // In place of `run`, for a skeleton that runs as a whole. No threads means as the standard algorithm does.
+  void (*run_whole)(void* arguments, std::int64_t steps, void* total, int threads);
   void* total;
-  std::size_t total_size;
-  std::size_t total_alignment;
+  std::size_t value_size;  // Of what the element functions hand to each other.
+  std::size_t value_alignment;
   const char* why_in_order;
+  void* part_of;  // Null, or the call that reports for this one.
 };
+
+// The elements in a block of a scan. Its grouping under exact maths follows from this.
+enum : std::int64_t { lambdajit_scan_block = 8192 };
+
+enum lambdajit_phase : std::uint32_t { lambdajit_gather, lambdajit_advance, lambdajit_scatter };
 
 struct lambdajit_setting {
   const char* name;  // As the environment variable is named.
@@ -94,6 +114,15 @@ LAMBDAJIT_API const char* lambdajit_run(const lambdajit_call* call);
 LAMBDAJIT_API const char* lambdajit_configure(const lambdajit_setting* settings, std::size_t count);
 LAMBDAJIT_API const char* lambdajit_enter_scope(const lambdajit_setting* settings, std::size_t count);
 LAMBDAJIT_API void lambdajit_leave_scope();
+
+// Runs each of `count` pieces once, on up to `threads` threads.
+LAMBDAJIT_API void lambdajit_run_pieces(std::int64_t count, int threads,
+                                        void (*run)(void* data, std::int64_t piece), void* data);
+// Takes each block through its three phases on one thread. Blocks advance one at a time, in order.
+LAMBDAJIT_API void lambdajit_run_chain(std::int64_t blocks, int threads,
+                                       void (*run)(void* data, lambdajit_phase, int thread,
+                                                   std::int64_t block),
+                                       void* data);
 
 // A function that the plugin embeds as "lambdajit.<role>". A null role ends a list.
 struct lambdajit_element {

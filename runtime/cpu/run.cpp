@@ -4,12 +4,10 @@
 
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/Support/Alignment.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
 #include <atomic>
 
-#include "runtime/settings/scope.hpp"
+#include "runtime/cpu/team.hpp"
 #include "runtime/support/clock.hpp"
 
 namespace lambdajit::cpu {
@@ -31,8 +29,8 @@ class Pieces {
       shares_.push_back({count_ * k / threads, count_ * (k + 1) / threads});
     }
     if (call.skeleton == lambdajit_reduce) {
-      storage_.resize_for_overwrite(count_ * call.total_size + call.total_alignment);
-      parts_ = reinterpret_cast<char*>(llvm::alignAddr(storage_.data(), llvm::Align(call.total_alignment)));
+      storage_.resize_for_overwrite(count_ * call.value_size + call.value_alignment);
+      parts_ = reinterpret_cast<char*>(llvm::alignAddr(storage_.data(), llvm::Align(call.value_alignment)));
     }
   }
 
@@ -67,7 +65,7 @@ class Pieces {
   };
 
   void* part(std::int64_t piece) const {
-    return parts_ != nullptr ? parts_ + piece * call_.total_size : nullptr;
+    return parts_ != nullptr ? parts_ + piece * call_.value_size : nullptr;
   }
 
   const lambdajit_call& call_;
@@ -80,22 +78,6 @@ class Pieces {
   std::atomic<std::int64_t> busy_ = 0;
 };
 
-void run_on_threads(Pieces& pieces) {
-  const Scope* scope = current_scope();
-  // A context of its own: the caller's cancellation must not skip steps, and its rounding mode must hold.
-  tbb::task_group_context context(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
-  // Isolated, or a caller that holds a lock could pick up an outer task that wants the same lock.
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(
-        0, pieces.threads(),
-        [&](int thread) {
-          const BorrowedScope inherited(scope);
-          pieces.work(thread);
-        },
-        tbb::static_partitioner(), context);
-  });
-}
-
 }  // namespace
 
 std::int64_t run(const lambdajit_call& call, Code code, Schedule schedule, std::int64_t begin,
@@ -106,11 +88,7 @@ std::int64_t run(const lambdajit_call& call, Code code, Schedule schedule, std::
     return now() - start;
   }
   Pieces pieces(call, code, schedule, begin, end);
-  if (pieces.threads() > 1) {
-    run_on_threads(pieces);
-  } else {
-    pieces.work(0);
-  }
+  on_threads(pieces.threads(), [&](int thread) { pieces.work(thread); });
   pieces.merge_in_order();
   return pieces.busy();
 }

@@ -59,7 +59,8 @@ Planner::Planner(const lambdajit_call& call, const Settings& settings, Kernel& k
       decision_.code == CodeChoice::being_prepared ||
       (decision_.placement == Placement::unanalysed && kernel.analysis.state == State::working);
   const bool awaits_timing = !is_timed && decision_.code != CodeChoice::jit && decision_.threads == 1;
-  decision_.provisional = (awaits_compiler || awaits_timing) && decision_.placement != Placement::may_block;
+  decision_.provisional = (awaits_compiler || awaits_timing) && decision_.placement != Placement::may_block &&
+                          call.skeleton <= lambdajit_reduce;
 }
 
 bool Planner::has(std::uint32_t kernel_flag) const { return (call_.kernel->flags & kernel_flag) != 0; }
@@ -80,6 +81,7 @@ bool Planner::needs_proof() const {
 
 CodeChoice Planner::choose_code() {
   if (why_no_bitcode(*call_.kernel) != nullptr) return CodeChoice::no_bitcode;
+  if (call_.skeleton > lambdajit_reduce) return CodeChoice::not_worth_it;
   const bool jit_is_off = settings_.jit == jit_mode::off;
   if (jit_is_off && !needs_proof()) return CodeChoice::jit_off;
 
@@ -158,7 +160,8 @@ std::optional<Placement> Planner::why_in_order() const {
 Placement Planner::choose_placement() {
   const std::int64_t steps = call_.steps - begin_;
   const double work = time_per_step() * double(steps);
-  const bool may_block = call_.policy == lambdajit_par && has(lambdajit_kernel_may_block);
+  const bool may_block =
+      call_.policy == lambdajit_par && call_.skeleton <= lambdajit_reduce && has(lambdajit_kernel_may_block);
   const bool is_small = !settings_.forces_device() && !may_block && work > 0 && work < 2 * time_per_thread;
   if (const std::optional<Placement> why = why_in_order()) {
     return *why == Placement::unanalysed && is_small ? Placement::too_small : *why;
@@ -170,7 +173,8 @@ Placement Planner::choose_placement() {
   if (!settings_.forces_device()) {
     if (threads == 1) return Placement::one_thread;
     // With nothing known, time one step alone, unless that could be much of the call.
-    if (steps == 1 || (!may_block && work == 0 && steps >= 8 * threads)) return Placement::too_small;
+    if (steps == 1 || (!may_block && work == 0 && steps >= 8 * threads && call_.skeleton <= lambdajit_reduce))
+      return Placement::too_small;
     if (!may_block && work > 0) threads = std::int64_t(std::min(double(threads), work / time_per_thread));
   }
   decision_.threads = int(std::min(threads, steps));

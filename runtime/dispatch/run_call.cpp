@@ -54,7 +54,10 @@ class Call {
       code = {reinterpret_cast<cpu::Entry>(last_.version->entry), planner.evaluation().slots.data()};
 
     const std::int64_t time =
-        cpu::run(call_, code, {last_.threads, grain(steps, planner.time_per_step())}, done_, done_ + steps);
+        call_.skeleton > lambdajit_reduce
+            ? run_whole()
+            : cpu::run(call_, code, {last_.threads, grain(steps, planner.time_per_step())}, done_,
+                       done_ + steps);
     done_ += steps;
     if (is_jit) return last_.version->speed.record(time, steps);
 
@@ -63,6 +66,12 @@ class Call {
     if (aot_time_ >= inline_time) kernel_.aot_time.fetch_add(time, std::memory_order_relaxed);
     // The first steps of a process are mostly cache misses, so a short sample does not count yet.
     if (done_ == call_.steps || aot_time_ >= 20 * microsecond) kernel_.aot_speed.record(time, steps);
+  }
+
+  std::int64_t run_whole() const {
+    const std::int64_t start = now();
+    call_.run_whole(call_.arguments, call_.steps, call_.total, last_.threads > 1 ? last_.threads : 0);
+    return (now() - start) * last_.threads;
   }
 
   std::int64_t slice_length(double time_per_step) const {
@@ -131,7 +140,15 @@ const char* run_call(const lambdajit_call& call) {
   if (call.skeleton == lambdajit_in_order) {
     std::atomic_ref(call.kernel->state->inline_below).store(1, std::memory_order_relaxed);
     if (settings.reports()) report(settings, call, {device::serial, false, call.why_in_order, now()});
-  } else if (call.skeleton <= lambdajit_reduce) {
+  } else if (call.skeleton == lambdajit_parts) {
+    std::atomic_ref(call.kernel->state->inline_below).store(1, std::memory_order_relaxed);
+    Outcome leading{device::serial, false, "", now()};
+    const llvm::scope_exit tell([&] {
+      if (leading.reason.empty()) leading.reason = "the call has too little work to share between threads";
+      if (settings.reports()) report(settings, call, leading);
+    });
+    call.run_whole(call.arguments, call.steps, &leading, 0);
+  } else if (call.skeleton < lambdajit_parts) {
     Call(call, settings).run();
   } else {
     return "this program was built with a later LambdaJIT than the installed runtime";

@@ -60,6 +60,14 @@ const char* name_of(device where) {
 std::string site_of(const lambdajit_call& call) { return call.file + (":" + std::to_string(call.line)); }
 
 void report(const Settings& settings, const lambdajit_call& call, const Outcome& outcome) {
+  if (call.part_of != nullptr) {  // The whole is reported as its furthest-reaching part.
+    Outcome& leading = *static_cast<Outcome*>(call.part_of);
+    if (leading.reason.empty() ||
+        std::pair(outcome.device, outcome.jit) > std::pair(leading.device, leading.jit)) {
+      leading = {outcome.device, outcome.jit, outcome.reason, leading.start};
+    }
+    return;
+  }
   const std::int64_t time = now() - outcome.start;
   const std::string site = site_of(call);
   const std::string lambda = call.kernel->lambda != nullptr ? call.kernel->lambda : site;

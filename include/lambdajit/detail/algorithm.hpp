@@ -57,6 +57,7 @@ struct context {
   // The caller allows any order, which makes a sum a generalised sum.
   static constexpr bool unordered = Policy >= lambdajit_unseq;
   site where;
+  void* part_of = nullptr;
 };
 
 // Runs user code: under a policy, an escaping exception ends the program.

@@ -3,7 +3,8 @@
 // A kernel is the arguments of one call as a struct, with
 //   skeleton, elements     its kind, and the functions of one step that the plugin embeds
 //   changes_itself         whether running it may change the callable
-//   run(begin, end, ...)   the ahead-of-time code
+//   run(begin, end, ...)   the ahead-of-time code of a map or a reduction
+//   run_in_order, run_on_threads   that of any other skeleton
 #pragma once
 
 #include <cstdint>
@@ -43,9 +44,14 @@ const lambdajit_kernel* descriptor_of() {
   }
 }
 
-inline bool is_small(const lambdajit_kernel& kernel, lambdajit_policy policy, std::int64_t steps) {
-  // Elements that wait for each other would hang on one thread.
-  if (policy == lambdajit_par && (kernel.flags & lambdajit_kernel_may_block) != 0) return false;
+// Elements that wait for each other would hang on one thread.
+constexpr bool may_block(const lambdajit_kernel& kernel, lambdajit_policy policy,
+                         lambdajit_skeleton skeleton) {
+  return policy == lambdajit_par && skeleton <= lambdajit_reduce &&
+         (kernel.flags & lambdajit_kernel_may_block) != 0;
+}
+
+inline bool is_small(const lambdajit_kernel& kernel, std::int64_t steps) {
   lambdajit_kernel_state& state = *kernel.state;
   if (steps >= __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED)) return false;
   if (__atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0) return false;
@@ -65,6 +71,7 @@ lambdajit_call describe_call(Context context, const lambdajit_kernel* kernel, st
   call.file = context.where.file;
   call.line = context.where.line;
   call.elements = elements;
+  call.part_of = context.part_of;
   return call;
 }
 
@@ -96,12 +103,20 @@ template <class Context, class Kernel>
   call.steps = steps;
   call.arguments = &kernel;
   call.arguments_size = sizeof(Kernel);
-  call.run = run_piece<Context, Kernel>;
-  if constexpr (Kernel::skeleton == lambdajit_reduce) {
-    call.merge = Kernel::merge;
-    call.total = total;
-    call.total_size = sizeof(typename Kernel::total_type);
-    call.total_alignment = alignof(typename Kernel::total_type);
+  call.total = total;
+  if constexpr (Kernel::skeleton > lambdajit_reduce) {
+    call.run_whole = [](void* arguments, std::int64_t count, void* result, int threads) {
+      Kernel& self = *static_cast<Kernel*>(arguments);
+      if (threads == 0) return run_user_code<Context>([&] { self.run_in_order(count, result); });
+      self.run_on_threads(count, result, threads);
+    };
+  } else {
+    call.run = run_piece<Context, Kernel>;
+  }
+  if constexpr (Kernel::skeleton == lambdajit_reduce) call.merge = Kernel::merge;
+  if constexpr (Kernel::skeleton != lambdajit_map) {
+    call.value_size = sizeof(typename Kernel::value_type);
+    call.value_alignment = alignof(typename Kernel::value_type);
   }
   fail_on(lambdajit_run(&call));
 }
@@ -110,11 +125,19 @@ template <class Context, class Kernel>
 void launch(Context context, Kernel& kernel, std::int64_t elements, std::int64_t steps,
             void* total = nullptr) {
   const lambdajit_kernel* descriptor = descriptor_of<Kernel>();
-  if (is_small(*descriptor, Context::policy, steps)) {
-    run_user_code<Context>([&] { kernel.run(0, steps, total, false); });
-  } else {
+  if (may_block(*descriptor, Context::policy, Kernel::skeleton) || !is_small(*descriptor, steps)) {
     enter_runtime(context, descriptor, kernel, elements, steps, total);
+  } else if constexpr (Kernel::skeleton > lambdajit_reduce) {
+    run_user_code<Context>([&] { kernel.run_in_order(steps, total); });
+  } else {
+    run_user_code<Context>([&] { kernel.run(0, steps, total, false); });
   }
+}
+
+// A call that only reports must still come to the runtime once, to learn of a bad setting.
+inline bool must_tell_runtime(lambdajit_kernel_state& state) {
+  return __atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0 ||
+         __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED) == 0;
 }
 
 // Runs a call that no skeleton can take. `measure` gives its length, and is asked only for a report.
@@ -122,8 +145,7 @@ template <class Context, class Measure, class Code>
 auto run_in_order(Context context, const char* why, Measure measure, Code code) {
   static lambdajit_kernel_state state;
   static constexpr lambdajit_kernel descriptor = without_bitcode(&state, nullptr);
-  const bool watched = __atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0;
-  if (watched || __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED) == 0) {
+  if (must_tell_runtime(state)) {
     lambdajit_call call = describe_call(context, &descriptor, run_user_code<Context>(measure));
     call.steps = call.elements;
     call.why_in_order = why;

@@ -29,7 +29,7 @@ struct reduce_kernel {
   Op op;
   Function function;
 
-  using total_type = T;
+  using value_type = T;
   using element_type = std::decay_t<decltype(call_on(function, first, first2))>;
   // Otherwise a piece starts from `op` on two elements, and so a step is a pair.
   static constexpr int group = starts_alone<T, element_type>() ? 1 : 2;

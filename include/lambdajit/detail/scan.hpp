@@ -1,0 +1,129 @@
+// The scan skeleton. Each block is scanned by itself into a buffer, then the sum of the blocks before it is
+// folded in from the left. So no identity is assumed, `op` need not commute, and it works in place.
+#pragma once
+
+#include <new>
+#include <optional>
+#include <vector>
+
+#include "pieces.hpp"
+#include "reduce.hpp"
+
+namespace lambdajit::detail {
+
+template <std::uint32_t Flags, class T, class First, class Result, class Op, class Function>
+struct scan_kernel {
+  First first;
+  Result result;
+  Op op;
+  Function function;
+
+  using value_type = T;
+  static constexpr bool exclusive = (Flags & lambdajit_call_exclusive) != 0;
+
+  void step(std::int64_t i, void* value, void*) { ::new (value) T(function(*advanced(first, i))); }
+  void combine(std::int64_t, void* total, void* part) {
+    *static_cast<T*>(total) = op(*static_cast<T*>(total), *static_cast<T*>(part));
+  }
+  void store(std::int64_t i, void* value, void*) { *advanced(result, i) = *static_cast<T*>(value); }
+
+  void run_in_order(std::int64_t count, void* init) {
+    if (count == 0) return;
+    First in = first;
+    Result out = result;
+    T total = init != nullptr ? std::move(*static_cast<T*>(init)) : T(function(*in));
+    if (init == nullptr) {
+      *out = total;
+      --count, (void)++in, (void)++out;
+    }
+    for (; count > 0; --count, (void)++in, (void)++out) {
+      if constexpr (exclusive) {
+        T before = total;
+        total = op(total, function(*in));
+        *out = std::move(before);
+      } else {
+        total = op(total, function(*in));
+        *out = total;
+      }
+    }
+  }
+
+  struct held {  // So that no buffer is a vector<bool>.
+    T value;
+  };
+  struct alignas(64) workspace {
+    std::vector<held> sums;
+    std::optional<T> before;
+  };
+
+  void gather(workspace& own, std::int64_t begin, std::int64_t end) {
+    First in = advanced(first, begin);
+    own.sums.clear();
+    own.sums.push_back({T(function(*in))});
+    while (++begin < end) own.sums.push_back({T(op(own.sums.back().value, function(*++in)))});
+  }
+
+  void scatter(workspace& own, std::int64_t begin) {
+    Result out = advanced(result, begin);
+    if constexpr (exclusive) {
+      own.sums.pop_back();
+      *out = *own.before;
+      ++out;
+    }
+    for (held& sum : own.sums) {
+      *out = own.before ? T(op(*own.before, sum.value)) : std::move(sum.value);
+      ++out;
+    }
+  }
+
+  void run_on_threads(std::int64_t count, void* init, int threads) {
+    std::vector<workspace> workspaces(threads);
+    for (workspace& each : workspaces)
+      each.sums.reserve(count < lambdajit_scan_block ? count : lambdajit_scan_block);
+    std::optional<T> total;
+    if (init != nullptr) total.emplace(std::move(*static_cast<T*>(init)));
+    chain_blocks(
+        count, lambdajit_scan_block, threads,
+        [&](lambdajit_phase phase, int thread, std::int64_t begin, std::int64_t end) {
+          workspace& own = workspaces[thread];
+          if (phase == lambdajit_gather) return gather(own, begin, end);
+          if (phase == lambdajit_scatter) return scatter(own, begin);
+          own.before = total;
+          total.emplace(own.before ? T(op(*own.before, own.sums.back().value)) : own.sums.back().value);
+        });
+  }
+
+  static constexpr lambdajit_skeleton skeleton = lambdajit_scan;
+  static constexpr std::uint32_t call_flags = Flags;
+  static constexpr const char* not_embedded =
+      is_bitwise<T> ? nullptr : "the result type of this scan cannot be copied as bytes";
+  static constexpr bool changes_itself =
+      !is_callable_on<const Function, First, none>() || !std::is_invocable_v<const Op&, T&, T&>;
+  static constexpr lambdajit_element elements[] = {
+      {"step", embedded_element<scan_kernel, &scan_kernel::step>},
+      {"combine", embedded_element<scan_kernel, &scan_kernel::combine>},
+      {"store", embedded_element<scan_kernel, &scan_kernel::store>},
+      {}};
+};
+
+// Whether `scan` can take these. With no policy, converting an element to T must change nothing.
+template <class Context, class T, class First, class Result, class Op, class Function>
+constexpr bool can_scan() {
+  using element = std::decay_t<std::invoke_result_t<Function&, reference_t<First>>>;
+  const bool converts = std::is_arithmetic_v<T> ? std::is_integral_v<T> && std::is_integral_v<element>
+                                                : std::is_convertible_v<element, T>;
+  return can_jump<First> && can_split<Result> && std::is_copy_constructible_v<T> &&
+         std::is_copy_assignable_v<T> && std::is_invocable_v<Op&, T&, T&> &&
+         (starts_alone<T, element>() || (Context::unordered && converts));
+}
+
+// `Flags` is zero or `lambdajit_call_exclusive`. `init` is moved from; only an inclusive scan may have none.
+template <std::uint32_t Flags, class T, class Context, class First, class Result, class Op, class Function>
+void scan(Context context, std::int64_t count, First first, Result result, T* init, Op op,
+          Function function) {
+  scan_kernel<Flags, T, First, Result, Op, Function> kernel{first, result, std::move(op),
+                                                            std::move(function)};
+  launch(context, kernel, count, count, init);
+}
+
+}  // namespace lambdajit::detail

@@ -1,0 +1,156 @@
+// The select skeleton: tests each step once, and packs the values that pass, and perhaps the others, in
+// order.
+#pragma once
+
+#include <algorithm>
+#include <new>
+#include <vector>
+
+#include "iterators.hpp"
+#include "pieces.hpp"
+
+namespace lambdajit::detail {
+
+// With `InPlace`, `result` is `source` and the values are moved.
+template <bool InPlace, class First, class First2, class Source, class Result, class Rejects, class Function>
+struct select_kernel {
+  First first;
+  First2 first2;
+  Source source;
+  Result result;
+  Rejects rejects;
+  Function function;
+
+  using value_type = typename std::iterator_traits<Source>::value_type;
+  static constexpr bool has_plain_values = std::is_trivially_copyable_v<value_type> &&
+                                           is_bitwise<value_type> &&
+                                           std::is_same_v<std::decay_t<reference_t<Source>>, value_type>;
+
+  bool passes(std::int64_t i) {
+    First in = advanced(first, i);
+    First2 in2 = advanced(first2, i);
+    return static_cast<bool>(call_on(function, in, in2));
+  }
+  void step(std::int64_t i, void* answer, void*) { *static_cast<bool*>(answer) = passes(i); }
+  void load(std::int64_t i, void* value, void*) { ::new (value) value_type(*advanced(source, i)); }
+  void store(std::int64_t k, void* value, void*) { put(advanced(result, k), value); }
+  void reject(std::int64_t k, void* value, void*) {
+    if constexpr (!is_none<Rejects>) put(advanced(rejects, k), value);
+  }
+
+  template <class Out>
+  static void put(Out out, void* value) {
+    if constexpr (InPlace) {
+      *out = std::move(*static_cast<value_type*>(value));
+    } else {
+      *out = static_cast<reference_t<Source>&&>(*static_cast<value_type*>(value));
+    }
+  }
+
+  // `kept` values have passed before step i.
+  void place(std::int64_t i, bool passed, std::int64_t& kept) {
+    if (passed) {
+      if constexpr (InPlace) {
+        if (kept != i) *advanced(result, kept) = std::move(*advanced(source, i));
+      } else {
+        *advanced(result, kept) = *advanced(source, i);
+      }
+      ++kept;
+    } else if constexpr (!is_none<Rejects>) {
+      *advanced(rejects, i - kept) = *advanced(source, i);
+    }
+  }
+
+  void run_in_order(std::int64_t count, void* total) {
+    std::int64_t kept = 0;
+    for (std::int64_t i = 0; i < count; ++i) place(i, passes(i), kept);
+    *static_cast<std::int64_t*>(total) = kept;
+  }
+
+  struct held {  // So that no buffer is a vector<bool>.
+    value_type value;
+  };
+  struct alignas(64) workspace {
+    // In place, later blocks overwrite this one, so its values wait here. Otherwise its answers will do.
+    std::vector<std::conditional_t<InPlace, held, char>> buffer;
+    std::int64_t kept, kept_before;
+  };
+
+  void gather(workspace& own, std::int64_t begin, std::int64_t end) {
+    own.buffer.clear();
+    own.kept = 0;
+    for (std::int64_t i = begin; i < end; ++i) {
+      const bool passed = passes(i);
+      own.kept += passed ? 1 : 0;
+      if constexpr (InPlace) {
+        if (passed) own.buffer.push_back({value_type(std::move(*advanced(source, i)))});
+      } else {
+        own.buffer.push_back(passed ? 1 : 0);
+      }
+    }
+  }
+
+  void scatter(workspace& own, [[maybe_unused]] std::int64_t i) {
+    std::int64_t kept = own.kept_before;
+    for (auto& entry : own.buffer) {
+      if constexpr (InPlace) {
+        *advanced(result, kept++) = std::move(entry.value);
+      } else {
+        place(i++, entry != 0, kept);
+      }
+    }
+  }
+
+  void run_on_threads(std::int64_t count, void* total, int threads) {
+    const std::int64_t block = std::min<std::int64_t>(pieces_of(count, 4 * threads), 8192);
+    std::vector<workspace> workspaces(threads);
+    for (workspace& each : workspaces) each.buffer.reserve(block);
+    std::int64_t& kept = *static_cast<std::int64_t*>(total);
+    chain_blocks(count, block, threads,
+                 [&](lambdajit_phase phase, int thread, std::int64_t begin, std::int64_t end) {
+                   workspace& own = workspaces[thread];
+                   if (phase == lambdajit_gather) return gather(own, begin, end);
+                   if (phase == lambdajit_scatter) return scatter(own, begin);
+                   own.kept_before = std::exchange(kept, kept + own.kept);
+                 });
+  }
+
+  static constexpr lambdajit_skeleton skeleton = lambdajit_select;
+  static constexpr std::uint32_t call_flags = lambdajit_call_predicate;
+  static constexpr const char* not_embedded =
+      has_plain_values ? nullptr : "the elements cannot be copied as bytes";
+  static constexpr bool changes_itself = !is_callable_on<const Function, First, First2>();
+  static constexpr lambdajit_element elements[] = {
+      {"step", embedded_element<select_kernel, &select_kernel::step>},
+      {"load", embedded_element<select_kernel, &select_kernel::load>},
+      {"store", embedded_element<select_kernel, &select_kernel::store>},
+      is_none<Rejects> ? lambdajit_element{}
+                       : lambdajit_element{"reject", embedded_element<select_kernel, &select_kernel::reject>},
+      {}};
+};
+
+// Step i passes if `function(first[i], first2[i])`; then `source[i]` goes to `result`, else to `rejects`.
+// `first2` and `rejects` may be `none`. Gives the number that passed.
+template <class Context, class First, class First2, class Source, class Result, class Rejects, class Function>
+std::int64_t select(Context context, std::int64_t count, First first, First2 first2, Source source,
+                    Result result, Rejects rejects, Function function) {
+  select_kernel<false, First, First2, Source, Result, Rejects, Function> kernel{
+      first, first2, source, result, rejects, std::move(function)};
+  std::int64_t kept = 0;
+  launch(context, kernel, count, count, &kept);
+  return kept;
+}
+
+// Moves the values that pass to the front of `source`. Of that range, the test may read element i, and also
+// element i - 1 if moving it leaves it unchanged.
+template <class Context, class First, class First2, class Source, class Function>
+std::int64_t select_in_place(Context context, std::int64_t count, First first, First2 first2, Source source,
+                             Function function) {
+  select_kernel<true, First, First2, Source, Source, none, Function> kernel{
+      first, first2, source, source, none{}, std::move(function)};
+  std::int64_t kept = 0;
+  launch(context, kernel, count, count, &kept);
+  return kept;
+}
+
+}  // namespace lambdajit::detail

@@ -1,0 +1,54 @@
+#include "runtime/cpu/team.hpp"
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+#include <xmmintrin.h>
+
+#include <atomic>
+#include <thread>
+
+#include "runtime/settings/scope.hpp"
+
+namespace lambdajit::cpu {
+
+void on_threads(int threads, llvm::function_ref<void(int)> work) {
+  if (threads <= 1) return work(0);
+  const Scope* scope = current_scope();
+  // A context of its own: the caller's cancellation must not skip steps, and its rounding mode must hold.
+  tbb::task_group_context context(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
+  // Isolated, or a caller that holds a lock could pick up an outer task that wants the same lock.
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(
+        0, threads,
+        [&](int thread) {
+          const BorrowedScope inherited(scope);
+          work(thread);
+        },
+        tbb::static_partitioner(), context);
+  });
+}
+
+void run_pieces(std::int64_t count, int threads, llvm::function_ref<void(int, std::int64_t)> run) {
+  std::atomic<std::int64_t> next = 0;
+  on_threads(int(std::min<std::int64_t>(threads, count)), [&](int thread) {
+    for (std::int64_t piece = next++; piece < count; piece = next++) run(thread, piece);
+  });
+}
+
+// Blocks start in order, so the one that a thread waits for is always running.
+void run_chain(std::int64_t blocks, int threads,
+               llvm::function_ref<void(lambdajit_phase, int, std::int64_t)> run) {
+  constexpr int spins_before_yielding = 200;
+  alignas(64) std::atomic<std::int64_t> turn = 0;
+  run_pieces(blocks, threads, [&](int thread, std::int64_t block) {
+    run(lambdajit_gather, thread, block);
+    for (std::int64_t spins = 0; turn.load(std::memory_order_acquire) != block; ++spins) {
+      spins < spins_before_yielding ? _mm_pause() : std::this_thread::yield();
+    }
+    run(lambdajit_advance, thread, block);
+    turn.store(block + 1, std::memory_order_release);
+    run(lambdajit_scatter, thread, block);
+  });
+}
+
+}  // namespace lambdajit::cpu
