@@ -1,22 +1,28 @@
 # Code that a call runs through is optimised. Code that only drives LLVM is not worth the build time.
 set(call_path
-  cache/disk_cache.cpp cpu/run.cpp cpu/team.cpp cpu/threads.cpp
-  dispatch/decision.cpp dispatch/kernel.cpp dispatch/planner.cpp dispatch/run_call.cpp
+  cache/disk_cache.cpp cpu/run.cpp cpu/threads.cpp
+  cuda/device.cpp cuda/driver.cpp cuda/launcher.cpp cuda/layout.cpp cuda/pool.cpp cuda/run.cpp cuda/survey.cpp
+  cuda/total.cpp cuda/transfer.cpp
+  dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp dispatch/gpus.cpp dispatch/kernel.cpp
+  dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
   proof/evaluate.cpp proof/explain.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
   report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp
-  specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp)
+  specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp support/team.cpp)
 set(compiler
   analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp
   analysis/expressions.cpp analysis/node_pool.cpp analysis/slots.cpp
-  codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/link.cpp dispatch/jobs.cpp
+  codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/link.cpp
+  cuda/atomics.cpp cuda/backend.cpp cuda/host_calls.cpp cuda/libdevice.cpp cuda/reduce_cells.cpp
+  cuda/supported.cpp cuda/translate.cpp dispatch/jobs.cpp skeletons/link.cpp
   specialise/independence.cpp specialise/lower_maths.cpp specialise/private_cells.cpp
   specialise/substitute.cpp specialise/unroll.cpp)
 set_source_files_properties(${compiler} PROPERTIES COMPILE_OPTIONS -O1)
 
-llvm_map_components_to_libnames(llvm_libraries OrcJIT Passes X86CodeGen)
+llvm_map_components_to_libnames(llvm_libraries Linker NVPTXCodeGen OrcJIT Passes X86CodeGen)
+add_subdirectory(skeletons)
 
 # An archive, so that the unit tests can reach inside.
-add_library(lambdajit_internals STATIC ${call_path} ${compiler})
+add_library(lambdajit_internals STATIC ${call_path} ${compiler} $<TARGET_OBJECTS:lambdajit_skeletons>)
 target_link_libraries(lambdajit_internals
   PUBLIC lambdajit_llvm_headers ${llvm_libraries} TBB::tbb PRIVATE lambdajit_warnings)
 
@@ -31,3 +37,11 @@ set_target_properties(lambdajit_internals lambdajit PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 set_target_properties(lambdajit PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 install(TARGETS lambdajit LIBRARY DESTINATION lib)
+
+# The GPU's maths functions. Without them, a lambda that calls one stays on the CPU.
+find_file(LAMBDAJIT_LIBDEVICE libdevice.10.bc HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH /usr/local/cuda
+  /usr/lib/nvidia-cuda-toolkit PATH_SUFFIXES nvvm/libdevice libdevice DOC "The CUDA Toolkit's libdevice")
+if(LAMBDAJIT_LIBDEVICE)
+  configure_file(${LAMBDAJIT_LIBDEVICE} ${PROJECT_BINARY_DIR}/lib/lambdajit/libdevice.10.bc COPYONLY)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/lambdajit DESTINATION lib)
+endif()

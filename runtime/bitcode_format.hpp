@@ -8,6 +8,9 @@ namespace lambdajit::format {
 inline constexpr const char* step = "lambdajit.step";
 inline constexpr const char* start = "lambdajit.start";
 inline constexpr const char* combine = "lambdajit.combine";
+inline constexpr const char* load = "lambdajit.load";
+inline constexpr const char* store = "lambdajit.store";
+inline constexpr const char* reject = "lambdajit.reject";
 
 // Named metadata: the symbol that each entry of the descriptor's address table stands for.
 inline constexpr const char* addresses = "lambdajit.addresses";

@@ -2,9 +2,9 @@
 #include <span>
 
 #include "lambdajit/abi.hpp"
-#include "runtime/cpu/team.hpp"
 #include "runtime/dispatch/run_call.hpp"
 #include "runtime/settings/scope.hpp"
+#include "runtime/support/team.hpp"
 
 namespace {
 
@@ -29,12 +29,12 @@ const char* lambdajit_enter_scope(const lambdajit_setting* settings, std::size_t
 void lambdajit_leave_scope() { lambdajit::leave_scope(); }
 
 void lambdajit_run_pieces(std::int64_t count, int threads, void (*run)(void*, std::int64_t), void* data) {
-  lambdajit::cpu::run_pieces(count, threads, [&](int, std::int64_t piece) { run(data, piece); });
+  lambdajit::run_pieces(count, threads, [&](int, std::int64_t piece) { run(data, piece); });
 }
 
 void lambdajit_run_chain(std::int64_t blocks, int threads,
                          void (*run)(void*, lambdajit_phase, int, std::int64_t), void* data) {
-  lambdajit::cpu::run_chain(blocks, threads, [&](lambdajit_phase phase, int thread, std::int64_t block) {
+  lambdajit::run_chain(blocks, threads, [&](lambdajit_phase phase, int thread, std::int64_t block) {
     run(data, phase, thread, block);
   });
 }

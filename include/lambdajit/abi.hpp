@@ -69,6 +69,7 @@ enum : std::uint32_t {
   lambdajit_call_stable = 16,         // A sort keeps the order of equal elements.
   lambdajit_call_least = 32,          // Extremes finds the first of the least...
   lambdajit_call_greatest = 64,       // ...or the first of the greatest; with both, the last of those.
+  lambdajit_call_has_rest = 128,      // After the call, the program itself folds the last few elements.
 };
 
 struct lambdajit_call {

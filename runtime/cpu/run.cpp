@@ -7,15 +7,16 @@
 
 #include <atomic>
 
-#include "runtime/cpu/team.hpp"
 #include "runtime/support/clock.hpp"
+#include "runtime/support/team.hpp"
 
 namespace lambdajit::cpu {
 namespace {
 
 void run_steps(const lambdajit_call& call, Code code, std::int64_t begin, std::int64_t end, void* total,
                bool fresh) {
-  if (code.entry != nullptr) return code.entry(code.slots, call.arguments, begin, end, total, fresh);
+  if (code.entry != nullptr)
+    return reinterpret_cast<Entry>(code.entry)(code.slots, call.arguments, begin, end, total, fresh);
   call.run(call.arguments, begin, end, total, fresh);
 }
 
@@ -82,6 +83,11 @@ class Pieces {
 
 std::int64_t run(const lambdajit_call& call, Code code, Schedule schedule, std::int64_t begin,
                  std::int64_t end) {
+  if (call.skeleton > lambdajit_reduce) {
+    const std::int64_t start = now();
+    call.run_whole(call.arguments, call.steps, call.total, schedule.grain != 0 ? schedule.threads : 0);
+    return (now() - start) * schedule.threads;
+  }
   if (schedule.grain == 0) {
     const std::int64_t start = now();
     run_steps(call, code, begin, end, call.total, false);

@@ -10,7 +10,7 @@ namespace lambdajit::cpu {
 
 // JIT code with its slots, or the call's ahead-of-time code if `entry` is null.
 struct Code {
-  Entry entry = nullptr;
+  void* entry = nullptr;
   const std::uint64_t* slots = nullptr;
 };
 

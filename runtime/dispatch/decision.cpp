@@ -60,15 +60,67 @@ std::string why_aot(const Decision& decision, const lambdajit_call& call, const 
   return {};
 }
 
+std::string without_advice(const std::string& reason) {
+  return reason.substr(0, reason.find("; if the elements"));
+}
+
+std::string unknown_footprint(const Summary& summary, const Access& access) {
+  if (access.base == absent)
+    return "an element follows a pointer that it finds in the data, so what to copy is unknown";
+  return "the extent of `" + summary.text(access.name) + "` is unknown; index a vector, array or span";
+}
+
 }  // namespace
 
-std::string reason_for(const Decision& decision, const lambdajit_call& call, const Kernel& kernel) {
-  const std::string placement = explain_placement(decision, call, kernel);
+std::string why_not_on_gpu(const Decision& decision, const lambdajit_call& call, const Kernel& kernel,
+                           const std::string& gpu_failure) {
+  const GpuDecision& gpu = decision.gpu;
+  switch (gpu.choice) {
+    case GpuChoice::unconsidered:
+    case GpuChoice::forced:
+    case GpuChoice::faster: return {};
+    case GpuChoice::slower:
+      return "it would be no faster there, with " + std::to_string(gpu.work.bytes) + " bytes to copy";
+    case GpuChoice::not_worth_it: return "preparing it would not pay yet";
+    case GpuChoice::being_prepared: return "it is not ready yet";
+    case GpuChoice::unavailable:
+      return gpu.gpu->belongs_to_parent() ? "this is a forked child" : gpu.gpu->failure;
+    case GpuChoice::in_order: return explain_placement(decision, call, kernel);
+    case GpuChoice::no_jit_code: return why_aot(decision, call, kernel);
+    case GpuChoice::obstacle: return without_advice(explain(kernel.summary, decision.obstacle));
+    case GpuChoice::unknown_footprint:
+      return unknown_footprint(kernel.summary, kernel.summary.accesses[gpu.access]);
+    case GpuChoice::too_many_arrays: return "it uses more than 64 arrays";
+    case GpuChoice::other_device: return "some of its memory belongs to another GPU";
+    case GpuChoice::rest_on_host:
+      return "the host would fold the last elements; pass `par`, and an initial value of the elements' type";
+    case GpuChoice::rounding_mode: return "the rounding or denormal mode is not the default";
+    case GpuChoice::exact_grouping: return "exact maths keeps the grouping that the CPU has";
+    case GpuChoice::atomics: return "other threads may share the atomics that it uses";
+    case GpuChoice::too_many_versions: return "this lambda has reached the limit on compiled versions";
+    case GpuChoice::compiler_failed: return gpu.version->failure;
+    case GpuChoice::run_failed: return "the GPU failed: " + gpu_failure;
+    case GpuChoice::keeps_failing: return "this lambda has failed there before";
+  }
+  return {};
+}
+
+std::string reason_for(const Decision& decision, const lambdajit_call& call, const Kernel& kernel,
+                       const std::string& gpu_failure) {
+  std::string reason = explain_placement(decision, call, kernel);
+  const GpuChoice gpu = decision.gpu.choice;
+  if (decision.device == device::cuda) {
+    return reason + (gpu == GpuChoice::forced ? "; the device is set to " : "; it should be fastest on ") +
+           decision.gpu.gpu->device->name + "; " + describe(decision.gpu.version->variant, kernel.summary);
+  }
+  if (gpu != GpuChoice::unconsidered && gpu != GpuChoice::in_order) {
+    reason += "; not on the GPU, as " + why_not_on_gpu(decision, call, kernel, gpu_failure);
+  }
   if (decision.placement == Placement::no_bitcode || decision.placement == Placement::analysis_failed)
-    return placement;
+    return reason;
   if (decision.code == CodeChoice::jit)
-    return placement + "; " + describe(decision.version->variant, kernel.summary);
-  return placement + "; ahead-of-time code, as " + why_aot(decision, call, kernel);
+    return reason + "; " + describe(decision.version->variant, kernel.summary);
+  return reason + "; ahead-of-time code, as " + why_aot(decision, call, kernel);
 }
 
 const char* why_no_bitcode(const lambdajit_kernel& descriptor) {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "runtime/dispatch/kernel.hpp"
+#include "runtime/dispatch/gpus.hpp"
 
 namespace lambdajit {
 
@@ -39,17 +39,57 @@ enum class CodeChoice : std::uint8_t {
   too_many_versions,
 };
 
+enum class GpuChoice : std::uint8_t {
+  unconsidered,
+  forced,
+  faster,
+  // Not on the GPU.
+  slower,
+  not_worth_it,
+  being_prepared,
+  unavailable,
+  in_order,
+  no_jit_code,
+  obstacle,
+  unknown_footprint,
+  too_many_arrays,
+  other_device,
+  rest_on_host,
+  rounding_mode,
+  exact_grouping,
+  atomics,
+  too_many_versions,
+  compiler_failed,
+  run_failed,
+  keeps_failing,
+};
+
+struct GpuDecision {
+  GpuChoice choice = GpuChoice::unconsidered;
+  bool is_required = false;       // The call uses GPU memory but cannot run there, which is an error.
+  std::uint32_t access = absent;  // With an unknown footprint.
+  std::uint64_t resident = 0;
+  Gpu* gpu = nullptr;
+  Version* version = nullptr;
+  GpuWork work;
+  double missed_share = 0;  // Of the CPU's time, what the GPU would have saved.
+};
+
 struct Decision {
   lambdajit::device device = device::serial;
   Placement placement = Placement::too_small;
   CodeChoice code = CodeChoice::not_worth_it;
   int threads = 1;
   Obstacle obstacle;
-  Version* version = nullptr;
+  Version* version = nullptr;  // For the CPU.
+  GpuDecision gpu;
   bool provisional = false;  // Something better may be on its way, so run a slice and decide again.
 };
 
-std::string reason_for(const Decision& decision, const lambdajit_call& call, const Kernel& kernel);
+std::string reason_for(const Decision& decision, const lambdajit_call& call, const Kernel& kernel,
+                       const std::string& gpu_failure);
+std::string why_not_on_gpu(const Decision& decision, const lambdajit_call& call, const Kernel& kernel,
+                           const std::string& gpu_failure);
 
 // Null if the descriptor has bitcode that this runtime can read.
 const char* why_no_bitcode(const lambdajit_kernel& descriptor);

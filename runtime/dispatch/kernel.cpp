@@ -12,8 +12,9 @@ namespace {
 constexpr std::size_t most_specialised_versions = 12;
 constexpr std::size_t most_versions = 32;
 
-// Call with the runtime mutex held. `job` gives the state to publish.
-void start(Product& product, std::function<llvm::Expected<State>()> job) {
+}  // namespace
+
+void start_job(Product& product, std::function<llvm::Expected<State>()> job) {
   product.state = State::working;
   const bool started = background::submit([&product, job = std::move(job)] {
     State state = State::failed;
@@ -26,8 +27,6 @@ void start(Product& product, std::function<llvm::Expected<State>()> job) {
   product.failure = "no thread could be started for the compiler";
   product.state = State::failed;
 }
-
-}  // namespace
 
 Kernel& Kernel::of(const lambdajit_kernel& descriptor) {
   const std::atomic_ref<void*> shared(descriptor.state->runtime);
@@ -47,7 +46,7 @@ void Kernel::ask_for_summary(const lambdajit_call& call, const Settings& setting
   source_ = {{descriptor.bitcode, descriptor.bitcode_size},
              {std::begin(descriptor.hash), std::end(descriptor.hash)},
              llvm::ArrayRef(descriptor.addresses, descriptor.address_count).vec()};
-  start(analysis, [this, job = Job{source_, settings, site_of(call)}]() -> llvm::Expected<State> {
+  start_job(analysis, [this, job = Job{source_, settings, site_of(call)}]() -> llvm::Expected<State> {
     if (llvm::Error error = job.summarise().moveInto(summary)) return error;
     return State::ready;
   });
@@ -62,14 +61,22 @@ void Kernel::ask_for_code(Version& version, bool may_compile, const lambdajit_ca
   const std::scoped_lock lock(runtime_mutex());
   if (!is_due()) return;
   if (may_compile) aot_time = 0;
-  start(version,
-        [&version, may_compile, job = Job{source_, settings, site_of(call)}]() -> llvm::Expected<State> {
-          if (llvm::Error error =
-                  job.make_code(*version.backend, version.variant, may_compile).moveInto(version.entry)) {
-            return error;
-          }
-          return version.entry != nullptr ? State::ready : State::not_cached;
-        });
+  start_job(version,
+            [&version, may_compile, job = Job{source_, settings, site_of(call)}]() -> llvm::Expected<State> {
+              if (llvm::Error error =
+                      job.make_code(*version.backend, version.variant, may_compile).moveInto(version.entry)) {
+                return error;
+              }
+              return version.entry != nullptr ? State::ready : State::not_cached;
+            });
+}
+
+GpuCost& Kernel::gpu_cost() {
+  if (gpu_cost_ == nullptr) {
+    const std::scoped_lock lock(runtime_mutex());
+    if (gpu_cost_ == nullptr) gpu_cost_ = new GpuCost;
+  }
+  return *gpu_cost_;
 }
 
 Version* Kernel::find(const Backend& backend, const Situation& call) const {

@@ -3,29 +3,15 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 
 #include "runtime/backend.hpp"
+#include "runtime/dispatch/gpu_cost.hpp"
 #include "runtime/settings/settings.hpp"
 #include "runtime/specialise/history.hpp"
 
 namespace lambdajit {
-
-// Nanoseconds per step, as last measured.
-class Speed {
- public:
-  bool is_measured() const { return per_step() > 0; }
-  double per_step() const { return per_step_.load(std::memory_order_relaxed); }
-  // A slow call may have been unlucky, but a fast one cannot have been lucky.
-  void record(std::int64_t time, std::int64_t steps) {
-    const double measured = double(time + 1) / double(steps);
-    const double old = per_step();
-    per_step_.store(old > 0 && measured > old ? (old + measured) / 2 : measured, std::memory_order_relaxed);
-  }
-
- private:
-  std::atomic<double> per_step_ = 0;
-};
 
 enum class State : std::uint8_t { unasked, working, not_cached, ready, failed };
 
@@ -62,8 +48,14 @@ class Kernel {
   // The first version that accepts the call, or else a new one. Null past the limit on versions.
   Version* version_for(const Backend& backend, const Situation& call);
 
+  // Made by the first call that is timed on a GPU.
+  GpuCost& gpu_cost();
+  const GpuCost* gpu_cost_if_any() const { return gpu_cost_; }
+
   Speed aot_speed;
   std::atomic<std::int64_t> aot_time = 0;  // Spent in ahead-of-time code since the last compilation began.
+  std::atomic<std::int64_t> missed_gpu_gain = 0;  // What its calls would have saved on the GPU.
+  std::atomic<int> gpu_failures = 0;
   Product analysis;
   Summary summary;
 
@@ -72,9 +64,13 @@ class Kernel {
 
   Source source_;
   History history_;
+  std::atomic<GpuCost*> gpu_cost_ = nullptr;
   std::atomic<Version*> versions_ = nullptr;
   std::size_t version_count_ = 0;
 };
+
+// Call with the runtime mutex held. `job` runs on the compiler thread, and gives the state to publish.
+void start_job(Product& product, std::function<llvm::Expected<State>()> job);
 
 // Blocks until the job that makes `product` has ended.
 void wait_for(const Product& product);

@@ -1,8 +1,10 @@
-// The only place that chooses a device and a version of the code.
+// The only place that chooses a device and a version of the code. planner.cpp chooses the code,
+// placement.cpp the threads, and gpu_placement.cpp whether the GPU takes their place.
 #pragma once
 
 #include <optional>
 
+#include "runtime/cuda/survey.hpp"
 #include "runtime/dispatch/decision.hpp"
 
 namespace lambdajit {
@@ -13,33 +15,49 @@ inline constexpr double inline_time = 1500;
 // Plans the steps of one call from `begin` on.
 class Planner {
  public:
-  Planner(const lambdajit_call& call, const Settings& settings, Kernel& kernel, std::int64_t begin);
+  Planner(const lambdajit_call& call, const Settings& settings, Kernel& kernel, std::int64_t begin,
+          bool gpu_has_failed);
 
   const Decision& decision() const { return decision_; }
   // For JIT code only.
   Evaluation& evaluation() { return *evaluation_; }
-  // Of the code chosen, or zero if nothing is known.
+  const Verdict& verdict() const { return *verdict_; }
+  // Of the CPU code chosen, or zero if nothing is known.
   double time_per_step() const;
 
  private:
   bool is_vouched() const { return call_.policy >= lambdajit_par; }
-  bool has(std::uint32_t kernel_flag) const;
+  bool can_slice() const { return call_.skeleton <= lambdajit_reduce; }
+  bool may_block() const;
   double aot_time_per_step() const;
   double remaining_aot_time() const { return aot_time_per_step() * double(call_.steps - begin_); }
   bool needs_proof() const;
 
-  CodeChoice choose_code();
-  CodeChoice choose_version();
+  // Gives what rules out JIT code on any device, or `jit`.
+  CodeChoice prove_call();
+  CodeChoice why_no_jit() const;
   Mode mode() const;
+  CodeChoice choose_cpu_version();
+  // Gives the state that the version is in afterwards.
+  State ask_for(Version& version, bool waits, bool pays);
+
   Placement choose_placement();
-  std::optional<Placement> why_in_order() const;
+  std::optional<Placement> why_in_order(bool has_jit_code) const;
+
+  void force_gpu();
+  void consider_gpu();
+  std::optional<GpuChoice> why_not_gpu();
+  GpuChoice choose_gpu_version(bool pays);
 
   const lambdajit_call& call_;
   const Settings& settings_;
   Kernel& kernel_;
   const std::int64_t begin_;
+  const bool gpu_has_failed_;
   std::optional<Evaluation> evaluation_;
   std::optional<Verdict> verdict_;
+  cuda::Residence residence_;
+  std::optional<cuda::Survey> survey_;
   Decision decision_;
 };
 

@@ -6,10 +6,12 @@
 #include <llvm/Support/MathExtras.h>
 
 #include "runtime/cpu/run.hpp"
+#include "runtime/cuda/run.hpp"
 #include "runtime/dispatch/planner.hpp"
 #include "runtime/report/report.hpp"
 #include "runtime/settings/scope.hpp"
 #include "runtime/support/clock.hpp"
+#include "runtime/support/process.hpp"
 
 namespace lambdajit {
 namespace {
@@ -32,33 +34,65 @@ class Call {
     }
   }
 
-  void run() {
+  // Gives the message of an error, or null.
+  const char* run() {
     const std::int64_t start = settings_.reports() ? now() : 0;
     // Also when an element throws.
     const llvm::scope_exit tell([&] {
-      if (settings_.reports())
-        report(settings_, call_, {last_.device, last_.code == CodeChoice::jit, reason(), start});
+      if (!settings_.reports() || last_.gpu.is_required) return;
+      report(settings_, call_, {last_.device, last_.code == CodeChoice::jit, reason(), start});
     });
-    while (done_ < call_.steps) run_slice();
+    while (done_ < call_.steps) {
+      Planner planner(call_, settings_, kernel_, done_, !gpu_failure_.empty());
+      last_ = planner.decision();
+      if (last_.gpu.is_required) {
+        return intern(site_of(call_) + ": the call uses GPU memory, but cannot run on the GPU: " +
+                      why_not_on_gpu(last_, call_, kernel_, gpu_failure_));
+      }
+      last_.device == device::cuda ? run_on_gpu(planner) : run_on_cpu(planner);
+    }
     grant_inline_calls();
+    return nullptr;
   }
 
  private:
-  void run_slice() {
-    Planner planner(call_, settings_, kernel_, done_);
-    last_ = planner.decision();
+  void run_on_gpu(Planner& planner) {
+    const GpuDecision& choice = last_.gpu;
+    const std::int64_t start = now();
+    const cuda::Progress progress =
+        cuda::run(*choice.gpu->device, {.call = call_,
+                                        .summary = kernel_.summary,
+                                        .evaluation = planner.evaluation(),
+                                        .variant = choice.version->variant,
+                                        .program = *static_cast<const cuda::Program*>(choice.version->entry),
+                                        .resident = choice.resident,
+                                        .begin = done_,
+                                        .in_one_piece = planner.verdict().stable != Stable::all,
+                                        .is_exact = !choice.version->variant.mode.regroup,
+                                        .transfer = {settings_.trace, last_.threads}});
+    gpu_steps_ = progress.done - std::exchange(done_, progress.done);
+    gpu_failure_ = progress.failure;
+    if (!gpu_failure_.empty()) {
+      ++kernel_.gpu_failures;
+    } else if (!progress.allocated && choice.resident == 0) {
+      kernel_.gpu_cost().record(choice.work, now() - start, choice.gpu->link);
+    }
+  }
+
+  void run_on_cpu(Planner& planner) {
     const bool is_jit = last_.code == CodeChoice::jit;
     const std::int64_t steps = slice_length(planner.time_per_step());
     cpu::Code code;
-    if (is_jit)
-      code = {reinterpret_cast<cpu::Entry>(last_.version->entry), planner.evaluation().slots.data()};
+    if (is_jit) code = {last_.version->entry, planner.evaluation().slots.data()};
 
     const std::int64_t time =
-        call_.skeleton > lambdajit_reduce
-            ? run_whole()
-            : cpu::run(call_, code, {last_.threads, grain(steps, planner.time_per_step())}, done_,
-                       done_ + steps);
+        cpu::run(call_, code, {last_.threads, grain(steps, planner.time_per_step())}, done_, done_ + steps);
     done_ += steps;
+    if (last_.gpu.missed_share > 0) {
+      const auto missed = std::int64_t(last_.gpu.missed_share * double(time));
+      last_.gpu.gpu->missed_gain.fetch_add(missed, std::memory_order_relaxed);
+      kernel_.missed_gpu_gain.fetch_add(missed, std::memory_order_relaxed);
+    }
     if (is_jit) return last_.version->speed.record(time, steps);
 
     aot_steps_ += steps;
@@ -66,12 +100,6 @@ class Call {
     if (aot_time_ >= inline_time) kernel_.aot_time.fetch_add(time, std::memory_order_relaxed);
     // The first steps of a process are mostly cache misses, so a short sample does not count yet.
     if (done_ == call_.steps || aot_time_ >= 20 * microsecond) kernel_.aot_speed.record(time, steps);
-  }
-
-  std::int64_t run_whole() const {
-    const std::int64_t start = now();
-    call_.run_whole(call_.arguments, call_.steps, call_.total, last_.threads > 1 ? last_.threads : 0);
-    return (now() - start) * last_.threads;
   }
 
   std::int64_t slice_length(double time_per_step) const {
@@ -84,6 +112,11 @@ class Call {
   }
 
   std::int64_t grain(std::int64_t steps, double time_per_step) const {
+    // Under exact maths a scan keeps its blocks on any number of threads.
+    if (call_.skeleton == lambdajit_scan && settings_.math == math_mode::exact &&
+        call_.policy >= lambdajit_unseq) {
+      return lambdajit_scan_block;
+    }
     if (fixed_grain_ != 0 || last_.threads == 1) return fixed_grain_;
     const double by_work = time_per_step > 0 && last_.placement != Placement::may_block
                                ? time_per_step * double(steps) / (piece_time * last_.threads)
@@ -114,10 +147,16 @@ class Call {
   }
 
   std::string reason() const {
-    const std::string reason = reason_for(last_, call_, kernel_);
-    if (last_.code != CodeChoice::jit || aot_steps_ == 0) return reason;
-    return reason + ", which took over from ahead-of-time code at element " +
-           std::to_string(aot_steps_ * (call_.elements / call_.steps));
+    std::string reason = reason_for(last_, call_, kernel_, gpu_failure_);
+    const auto elements = [&](std::int64_t steps) {
+      return std::to_string(steps * (call_.elements / call_.steps));
+    };
+    if (last_.code == CodeChoice::jit && aot_steps_ > 0) {
+      reason += ", which took over from ahead-of-time code at element " + elements(aot_steps_);
+    }
+    if (last_.device != device::cuda && gpu_steps_ > 0)
+      reason += "; the GPU had finished " + elements(gpu_steps_) + " elements";
+    return reason;
   }
 
   const lambdajit_call& call_;
@@ -127,31 +166,38 @@ class Call {
   std::int64_t done_ = 0;
   std::int64_t aot_steps_ = 0;
   std::int64_t aot_time_ = 0;
+  std::int64_t gpu_steps_ = 0;
+  std::string gpu_failure_;
   Decision last_;
 };
+
+void run_parts(const lambdajit_call& call, const Settings& settings) {
+  Outcome leading{device::serial, false, "", now()};
+  const llvm::scope_exit tell([&] {
+    if (leading.reason.empty()) leading.reason = "the call has too little work to share between threads";
+    if (settings.reports()) report(settings, call, leading);
+  });
+  call.run_whole(call.arguments, call.steps, &leading, 0);
+}
 
 }  // namespace
 
 const char* run_call(const lambdajit_call& call) {
   const Settings& settings = current_settings();
   if (settings.error != nullptr) return settings.error;
-  if (settings.device == device::cuda) return "LAMBDAJIT_DEVICE=cuda: this build has no GPU back end";
-
-  if (call.skeleton == lambdajit_in_order) {
-    std::atomic_ref(call.kernel->state->inline_below).store(1, std::memory_order_relaxed);
-    if (settings.reports()) report(settings, call, {device::serial, false, call.why_in_order, now()});
-  } else if (call.skeleton == lambdajit_parts) {
-    std::atomic_ref(call.kernel->state->inline_below).store(1, std::memory_order_relaxed);
-    Outcome leading{device::serial, false, "", now()};
-    const llvm::scope_exit tell([&] {
-      if (leading.reason.empty()) leading.reason = "the call has too little work to share between threads";
-      if (settings.reports()) report(settings, call, leading);
-    });
-    call.run_whole(call.arguments, call.steps, &leading, 0);
-  } else if (call.skeleton < lambdajit_parts) {
-    Call(call, settings).run();
-  } else {
+  if (call.skeleton > lambdajit_parts)
     return "this program was built with a later LambdaJIT than the installed runtime";
+  if (settings.device == device::cuda) {
+    if (const char* error = Gpu::numbered(settings.cuda_index).require()) return error;
+  }
+  if (call.skeleton != lambdajit_in_order && call.skeleton != lambdajit_parts)
+    return Call(call, settings).run();
+
+  std::atomic_ref(call.kernel->state->inline_below).store(1, std::memory_order_relaxed);
+  if (call.skeleton == lambdajit_parts) {
+    run_parts(call, settings);
+  } else if (settings.reports()) {
+    report(settings, call, {device::serial, false, call.why_in_order, now()});
   }
   return nullptr;
 }

@@ -25,6 +25,7 @@ Variant History::propose(const Situation& call) {
   slots_.resize(summary.slots.size());
   tables_.resize(summary.bases.size());
   Variant variant{.mode = call.mode, .isolated = call.verdict.isolated};
+  if (call.aligned != 0) variant.aligned = always_aligned_ &= call.aligned;
   if (call.mode.no_folding) return variant;
 
   for (std::uint32_t k = 0; k < summary.slots.size(); ++k) {

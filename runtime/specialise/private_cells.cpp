@@ -1,4 +1,6 @@
 // Gives each thread its own copy of the integer reductions that analysis found.
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
 #include "runtime/specialise/specialise.hpp"
 
 namespace lambdajit {
@@ -38,6 +40,11 @@ llvm::Constant* identity_of(const Cell& cell) {
   if (cell.op == CellOp::smin) identity = llvm::APInt::getSignedMaxValue(bits);
   if (cell.op == CellOp::smax) identity = llvm::APInt::getSignedMinValue(bits);
   return llvm::ConstantInt::get(cell.type, identity);
+}
+
+llvm::Value* apply_cell_op(llvm::IRBuilder<>& builder, const Cell& cell, llvm::Value* a, llvm::Value* b) {
+  return cell.op == CellOp::mul ? builder.CreateMul(a, b)
+                                : llvm::buildAtomicRMWValue(atomic_form(cell.op), builder, a, b);
 }
 
 void commit_cell(llvm::IRBuilder<>& builder, const Cell& cell, llvm::Value* address, llvm::Value* value) {

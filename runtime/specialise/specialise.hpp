@@ -25,6 +25,9 @@ enum Parameter : unsigned {
 // Comes first: the analysis keeps pointing at the same instructions, now in the new functions.
 void add_slots_parameter(llvm::Module& kernel, Analysis& analysis);
 
+// An element function that does nothing yet.
+llvm::Function* add_element_function(llvm::Module& kernel, llvm::StringRef role);
+
 // Reads word `index` of the slots at the start of `function`.
 llvm::Value* load_slot(llvm::Function& function, std::uint32_t index, llvm::Type* type);
 
@@ -34,6 +37,7 @@ llvm::MDNode* state_independence(llvm::Module& kernel, const Analysis& analysis,
 // Points the cells' accesses at the thread's own copies.
 void privatise_cells(const Analysis& analysis);
 llvm::Constant* identity_of(const Cell& cell);
+llvm::Value* apply_cell_op(llvm::IRBuilder<>& builder, const Cell& cell, llvm::Value* a, llvm::Value* b);
 // Folds a thread's copy into the real cell, atomically.
 void commit_cell(llvm::IRBuilder<>& builder, const Cell& cell, llvm::Value* address, llvm::Value* value);
 
@@ -46,7 +50,8 @@ void substitute_slots(llvm::Module& kernel, const Summary& summary, const Varian
 // Turns the frozen multiply-adds into instructions, and frees the grouping of a reduction if it may be.
 void lower_maths(llvm::Module& kernel, const Mode& mode);
 
-// Asks for inner loops whose trip counts became small constants to be unrolled whole.
-void unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine);
+// Asks for inner loops whose trip counts became small constants to be unrolled whole. Gives whether
+// that will leave no loop.
+bool unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine);
 
 }  // namespace lambdajit

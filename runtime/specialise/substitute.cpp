@@ -2,6 +2,7 @@
 // a constant, or from a private array that no store can alias.
 #include <llvm/IR/InstIterator.h>
 
+#include "runtime/bitcode_format.hpp"
 #include "runtime/specialise/specialise.hpp"
 
 namespace lambdajit {
@@ -42,6 +43,15 @@ void add_slots_parameter(llvm::Module& kernel, Analysis& analysis) {
     }
     old->eraseFromParent();
   }
+}
+
+llvm::Function* add_element_function(llvm::Module& kernel, llvm::StringRef role) {
+  const llvm::Function* step = kernel.getFunction(format::step);
+  auto* function =
+      llvm::Function::Create(step->getFunctionType(), llvm::GlobalValue::ExternalLinkage, role, kernel);
+  function->copyAttributesFrom(step);
+  llvm::ReturnInst::Create(kernel.getContext(), llvm::BasicBlock::Create(kernel.getContext(), "", function));
+  return function;
 }
 
 llvm::Value* load_slot(llvm::Function& function, std::uint32_t index, llvm::Type* type) {

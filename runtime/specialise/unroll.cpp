@@ -39,11 +39,17 @@ std::uint64_t unrolled_size(const llvm::Loop& loop, const llvm::LoopInfo& loops,
 }
 
 struct MarkLoops : llvm::PassInfoMixin<MarkLoops> {
-  static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+  explicit MarkLoops(bool& marked_all) : marked_all(marked_all) {}
+  bool& marked_all;
+
+  llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) const {
     const llvm::LoopInfo& loops = analyses.getResult<llvm::LoopAnalysis>(function);
     llvm::ScalarEvolution& evolution = analyses.getResult<llvm::ScalarEvolutionAnalysis>(function);
     for (llvm::Loop* outermost : loops) {
-      if (unrolled_size(*outermost, loops, evolution) == too_large) continue;
+      if (unrolled_size(*outermost, loops, evolution) == too_large) {
+        marked_all = false;
+        continue;
+      }
       for (llvm::Loop* loop : outermost->getLoopsInPreorder()) {
         llvm::LLVMContext& context = function.getContext();
         llvm::MDNode* full =
@@ -58,7 +64,8 @@ struct MarkLoops : llvm::PassInfoMixin<MarkLoops> {
 
 }  // namespace
 
-void unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine) {
+bool unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine) {
+  bool marked_all = true;
   PassRunner runner(&machine);
   for (llvm::Function* function : element_functions(kernel)) {
     if (function->size() == 1) continue;
@@ -67,9 +74,10 @@ void unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine) {
     passes.addPass(llvm::InstCombinePass());
     passes.addPass(llvm::SimplifyCFGPass());
     passes.addPass(llvm::LoopSimplifyPass());
-    passes.addPass(MarkLoops());
+    passes.addPass(MarkLoops(marked_all));
     runner.run(passes, *function);
   }
+  return marked_all;
 }
 
 }  // namespace lambdajit

@@ -10,7 +10,7 @@ bool Variant::accepts(const Situation& call) const {
       return now.base == table.base && now.offset == table.offset && now.bytes == table.bytes;
     });
   };
-  return mode == call.mode && (isolated & ~call.verdict.isolated) == 0 &&
+  return mode == call.mode && (isolated & ~call.verdict.isolated) == 0 && (aligned & ~call.aligned) == 0 &&
          std::ranges::all_of(constants,
                              [&](const Constant& c) { return call.value_of(c.slot) == c.value; }) &&
          std::ranges::all_of(tables, is_current);
@@ -22,7 +22,7 @@ std::string Variant::key() const {
     static_assert((std::has_unique_object_representations_v<std::remove_cvref_t<decltype(values)>> && ...));
     (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
   };
-  add(mode, isolated, constants.size());
+  add(mode, isolated, aligned, constants.size());
   for (const Constant& constant : constants) add(constant.slot, constant.value);
   for (const ConstantTable& table : tables) {
     add(table.base, table.offset, table.bytes.size());

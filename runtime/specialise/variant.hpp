@@ -10,12 +10,18 @@
 namespace lambdajit {
 
 struct Mode {
+  std::uint64_t marked = 0;      // On the GPU: the bases whose writes leave marks.
+  std::uint64_t value_size = 0;  // These three are the call's.
+  lambdajit_skeleton skeleton = lambdajit_map;
+  std::uint32_t flags = 0;
   Stable stable = Stable::none;  // These slots are read once, before the call.
   bool independent = false;      // Proven: steps may run in any order, and cells have private copies.
   bool fuse = false;             // a * b + c may round once.
+  bool own_maths = false;        // Vector or GPU maths functions may stand in for the program's.
   bool regroup = false;          // A reduction may keep several partial sums.
   bool narrow = false;           // Step numbers fit 31 bits.
   bool no_folding = false;       // The rounding mode is not the compiler's, so nothing becomes a constant.
+  bool unused = false;           // In place of padding, as the bytes go into the cache key.
 
   bool operator==(const Mode&) const = default;
 };
@@ -26,6 +32,7 @@ struct Situation {
   const Evaluation& evaluation;
   const Verdict& verdict;
   Mode mode;
+  std::uint64_t aligned = 0;  // The bases on 16-byte boundaries, if that matters to the device.
 
   // For an end pointer, its distance from the begin.
   std::uint64_t value_of(std::uint32_t slot) const {
@@ -47,6 +54,7 @@ struct Variant {
 
   Mode mode;
   std::uint64_t isolated = 0;
+  std::uint64_t aligned = 0;
   std::vector<Constant> constants;
   std::vector<ConstantTable> tables;
 

@@ -100,6 +100,9 @@ template <class Context, class Kernel>
   call.flags = Kernel::call_flags;
   if (is_bitwise<Kernel>) call.flags |= lambdajit_call_bitwise;
   if (Kernel::changes_itself) call.flags |= lambdajit_call_changes_itself;
+  // A step is one, two or four elements.
+  if (elements != steps && elements != 2 * steps && elements != 4 * steps)
+    call.flags |= lambdajit_call_has_rest;
   call.steps = steps;
   call.arguments = &kernel;
   call.arguments_size = sizeof(Kernel);

@@ -1,4 +1,4 @@
-#include "runtime/cpu/team.hpp"
+#include "runtime/support/team.hpp"
 
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
@@ -8,11 +8,25 @@
 #include <thread>
 
 #include "runtime/settings/scope.hpp"
+#include "runtime/support/process.hpp"
 
-namespace lambdajit::cpu {
+namespace lambdajit {
+
+namespace {
+
+constexpr unsigned never = ~0U;
+constinit std::atomic<unsigned> first_used_in = never;
+
+}  // namespace
+
+bool can_use_threads() { return first_used_in == never || first_used_in == fork_generation(); }
 
 void on_threads(int threads, llvm::function_ref<void(int)> work) {
-  if (threads <= 1) return work(0);
+  if (threads <= 1 || !can_use_threads()) {
+    for (int thread = 0; thread < threads; ++thread) work(thread);
+    return;
+  }
+  if (first_used_in == never) first_used_in = fork_generation();
   const Scope* scope = current_scope();
   // A context of its own: the caller's cancellation must not skip steps, and its rounding mode must hold.
   tbb::task_group_context context(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
@@ -51,4 +65,4 @@ void run_chain(std::int64_t blocks, int threads,
   });
 }
 
-}  // namespace lambdajit::cpu
+}  // namespace lambdajit

@@ -5,7 +5,11 @@
 
 #include "lambdajit/abi.hpp"
 
-namespace lambdajit::cpu {
+namespace lambdajit {
+
+// False in a forked child whose parent has used threads: oneTBB's workers are gone, and their locks may be
+// held for ever.
+bool can_use_threads();
 
 // Calls `work` once for each thread number. They may run one after the other, so none may wait for another
 // to start.
@@ -19,4 +23,4 @@ void run_pieces(std::int64_t count, int threads,
 void run_chain(std::int64_t blocks, int threads,
                llvm::function_ref<void(lambdajit_phase, int thread, std::int64_t block)> run);
 
-}  // namespace lambdajit::cpu
+}  // namespace lambdajit

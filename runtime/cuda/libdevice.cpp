@@ -1,0 +1,90 @@
+#include <dlfcn.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/xxhash.h>
+
+#include "runtime/bitcode_format.hpp"
+#include "runtime/cuda/lower.hpp"
+
+namespace lambdajit::cuda {
+namespace {
+
+std::string path_beside_runtime() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<const void*>(&path_beside_runtime), &self);
+  llvm::SmallString<256> path;
+  if (llvm::sys::fs::real_path(self.dli_fname, path)) path = self.dli_fname;
+  return (llvm::sys::path::parent_path(path) + "/lambdajit/libdevice.10.bc").str();
+}
+
+// Null if it is not installed.
+const llvm::MemoryBuffer* libdevice() {
+  static const auto file = llvm::MemoryBuffer::getFile(path_beside_runtime());
+  return file ? file->get() : nullptr;
+}
+
+// NVPTX computes a remainder as a - trunc(a / b) * b, which is not exact.
+void call_fmod(llvm::Function& function) {
+  for (llvm::Instruction& remainder : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (remainder.getOpcode() != llvm::Instruction::FRem) continue;
+    llvm::Type* type = remainder.getType();
+    llvm::FunctionCallee fmod =
+        function.getParent()->getOrInsertFunction(type->isFloatTy() ? "fmodf" : "fmod", type, type, type);
+    llvm::cast<llvm::Function>(fmod.getCallee())->addFnAttr(format::maths);
+    remainder.replaceAllUsesWith(
+        llvm::IRBuilder<>(&remainder).CreateCall(fmod, {remainder.getOperand(0), remainder.getOperand(1)}));
+    remainder.eraseFromParent();
+  }
+}
+
+// `long` is `long long` here.
+std::string device_name(llvm::StringRef name) {
+  return (llvm::Twine(name.starts_with("lrint") || name.starts_with("lround") ? "__nv_l" : "__nv_") + name)
+      .str();
+}
+
+}  // namespace
+
+std::string libdevice_identity() {
+  static const std::uint64_t hash = libdevice() != nullptr ? llvm::xxh3_64bits(libdevice()->getBuffer()) : 0;
+  return std::to_string(hash);
+}
+
+llvm::Error link_maths(llvm::Module& kernel, bool allowed) {
+  for (llvm::Function* function : element_functions(kernel)) call_fmod(*function);
+  llvm::SmallVector<llvm::Function*> called;
+  for (llvm::Function& function : kernel) {
+    if (function.hasFnAttribute(format::maths) && !function.use_empty()) called.push_back(&function);
+  }
+  if (called.empty()) return llvm::Error::success();
+  const std::string calls = "it calls `" + called.front()->getName().str() + "`";
+  if (!allowed) {
+    return llvm::createStringError(calls + ", whose last bits differ there; pass `par` or relax the maths");
+  }
+  if (libdevice() == nullptr) {
+    return llvm::createStringError(calls + ", and the CUDA Toolkit's libdevice is not at " +
+                                   path_beside_runtime());
+  }
+
+  auto library = llvm::getLazyBitcodeModule(*libdevice(), kernel.getContext());
+  if (!library) return library.takeError();
+  (*library)->setTargetTriple(kernel.getTargetTriple());
+  (*library)->setDataLayout(kernel.getDataLayout());
+  for (llvm::Function* function : called) {
+    const llvm::Function* own = (*library)->getFunction(device_name(function->getName()));
+    if (own == nullptr || own->getFunctionType() != function->getFunctionType()) {
+      return llvm::createStringError("it calls `" + function->getName() + "`, which the GPU lacks");
+    }
+    function->setName(own->getName());
+  }
+  if (llvm::Linker::linkModules(kernel, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
+    return llvm::createStringError("libdevice does not link");
+  }
+  return llvm::Error::success();
+}
+
+}  // namespace lambdajit::cuda

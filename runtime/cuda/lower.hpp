@@ -1,0 +1,33 @@
+// The passes that make host code fit for the GPU. backend.cpp runs them in order.
+// An error keeps the kernel on the CPU; its message is the reason that the user sees.
+#pragma once
+
+#include "runtime/cuda/program.hpp"
+#include "runtime/specialise/specialise.hpp"
+
+namespace lambdajit::cuda {
+
+// Points each access at the device's copy of its memory, and marks the writes that the host cannot foresee.
+void translate_accesses(const Analysis& analysis, const Variant& variant);
+
+// A global or function that is used as a value stands for the host's address.
+void pass_host_addresses(llvm::Module& kernel, const WordMap& words);
+
+// A thread that would abort, or call the host, fills in the `Stop` instead. Gives whether there is any.
+bool lower_host_calls(llvm::Module& kernel, const WordMap& words);
+
+// Gives every atomic its order through fences, at the scope of the device.
+void lower_atomics(llvm::Module& kernel);
+
+// Refuses what the GPU lacks, or would compute otherwise than the host.
+llvm::Error check_supported(llvm::Module& kernel);
+
+// Maths functions become libdevice's, if `allowed`.
+llvm::Error link_maths(llvm::Module& kernel, bool allowed);
+// Tells one libdevice from another.
+std::string libdevice_identity();
+
+// Adds `start` and `combine` to a map, so that its cells are the value of a reduction.
+void reduce_cells(llvm::Module& kernel, llvm::ArrayRef<Cell> cells);
+
+}  // namespace lambdajit::cuda

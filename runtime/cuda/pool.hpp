@@ -1,0 +1,63 @@
+// The buffers and streams that a device keeps between calls. Its context must be current.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "runtime/cuda/driver.hpp"
+
+namespace lambdajit::cuda {
+
+// Each buffer only grows, and loses its contents when it does.
+class DeviceBuffer {
+ public:
+  llvm::Error reserve(std::size_t size);
+  void release();
+  Address address() const { return address_; }
+  std::size_t size() const { return size_; }
+
+ private:
+  Address address_ = 0;
+  std::size_t size_ = 0;
+};
+
+// Pinned, which lets a copy overlap other work, unless it is too large for that or the driver refuses.
+class StagingBuffer {
+ public:
+  static constexpr std::size_t largest_pinned = 64 << 20;
+
+  llvm::Error reserve(std::size_t size);
+  void release();
+  char* data() const { return data_; }
+  std::size_t size() const { return size_; }
+  bool is_pinned() const { return is_pinned_; }
+
+ private:
+  char* data_ = nullptr;
+  std::size_t size_ = 0;
+  bool is_pinned_ = false;
+};
+
+// What one piece of a call needs. With three, one uploads while one computes and one downloads.
+struct Lane {
+  Stream stream = nullptr;
+  Event computed = nullptr;
+  DeviceBuffer control;  // A `Stop`, then the piece's total.
+  DeviceBuffer data;
+  StagingBuffer in, out;
+};
+
+struct Pool {
+  static constexpr std::size_t total_offset = 64;
+  static constexpr std::size_t largest_value = 1024;
+
+  llvm::Error create();
+  // Frees the buffers that are larger than `limit`. No work may be queued.
+  void trim(std::size_t limit);
+  std::size_t size() const;
+
+  std::array<Lane, 3> lanes;
+  DeviceBuffer common;  // What every piece reads.
+};
+
+}  // namespace lambdajit::cuda

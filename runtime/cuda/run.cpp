@@ -1,0 +1,313 @@
+// A call goes through in pieces, each with a copy of just its own footprint, so that copies overlap kernels
+// and the data may be larger than the device. A piece is committed once all its results are on the host, and
+// pieces are committed in order; so whatever fails, the CPU can take over at a clean boundary.
+#include "runtime/cuda/run.hpp"
+
+#include <llvm/ADT/Sequence.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <cstring>
+#include <deque>
+
+#include "runtime/cuda/launcher.hpp"
+#include "runtime/cuda/total.hpp"
+
+namespace lambdajit::cuda {
+namespace {
+
+// Long enough to hide the driver's calls, and short enough that staging stays in the host's cache.
+constexpr std::int64_t piece_bytes = 16 << 20;
+// The threads that a large device holds at once.
+constexpr std::int64_t fewest_steps = 256 << 10;
+constexpr std::int64_t most_steps = std::int64_t{1} << 36;
+constexpr std::int64_t exact_blocks = 1024;
+
+// Ends the program as the element would have on the host.
+[[noreturn]] void abort_like(const Stop& stop) {
+  using Abort = void (*)(std::uint64_t, ...);
+  if (stop.callee != Stop::trap) {
+    reinterpret_cast<Abort>(stop.callee)(stop.arguments[0], stop.arguments[1], stop.arguments[2],
+                                         stop.arguments[3]);
+  }
+  __builtin_trap();
+}
+
+class Pipeline {
+ public:
+  Pipeline(Device& device, const Task& task)
+      : device_(device),
+        pool_(device.pool),
+        task_(task),
+        map_(task.summary),
+        has_cells_(task.variant.mode.independent && !task.summary.cells.empty()),
+        whole_(task.summary, task.evaluation, task.resident, has_cells_),
+        total_(device, task.call, task.summary, task.evaluation, has_cells_),
+        done_(task.begin) {
+    words_.resize(sizeof(Launch) / 8 + map_.addresses);
+    words_[offsetof(Launch, arguments) / 8] = reinterpret_cast<Address>(task.call.arguments);
+    std::copy_n(task.evaluation.slots.begin(), task.summary.slots.size(), slots());
+    for (const void* address : task.program.addresses) words_.push_back(reinterpret_cast<Address>(address));
+  }
+
+  std::int64_t done() const { return done_; }
+
+  // When memory runs out, tries again with an empty pool, and then with ever smaller pieces.
+  llvm::Error run() {
+    std::int64_t length = first_length();
+    for (bool has_emptied = false;; has_emptied = true) {
+      bool ran_out = false;
+      llvm::Error error = llvm::handleErrors(run_pieces_of(length), [&](std::unique_ptr<DriverError> cause) {
+        ran_out = cause->code == DriverError::out_of_memory;
+        return llvm::Error(std::move(cause));
+      });
+      if (!error) return error;
+      for (const Lane& lane : pool_.lanes) driver().synchronise.address(lane.stream);
+      const bool would_repeat = launched_ > done_ && (whole_.written & task_.resident) != 0;
+      if (!ran_out || would_repeat || (has_emptied && (length == 1 || !can_split()))) return error;
+      llvm::consumeError(std::move(error));
+      pool_.trim(0);
+      if (has_emptied) length /= 2;
+    }
+  }
+
+ private:
+  struct Piece {
+    Lane& lane;
+    std::int64_t begin, end;
+    Layout layout;
+  };
+
+  std::uint64_t* slots() { return words_.data() + sizeof(Launch) / 8; }
+  std::int64_t steps() const { return task_.call.steps; }
+  bool can_split() const { return !task_.in_one_piece && task_.call.skeleton <= lambdajit_reduce; }
+
+  bool is_copied(std::size_t k) const {
+    const Access& access = task_.summary.accesses[k];
+    if (has(task_.resident, access.base) || (has_cells_ && access.kind == AccessKind::cell)) return false;
+    return !access.is_table ||
+           llvm::none_of(task_.variant.tables, [&](const auto& table) { return table.base == access.base; });
+  }
+
+  Survey survey_of(std::int64_t length) const {
+    task_.evaluation.narrow_to(done_, std::min(done_ + length, steps()));
+    return {task_.summary, task_.evaluation, task_.resident, has_cells_};
+  }
+
+  // What no step writes and most pieces read is sent only once.
+  std::uint64_t common_bases(std::int64_t length) const {
+    if (length >= steps() - done_) return 0;
+    const Survey piece = survey_of(length);
+    std::uint64_t common = 0;
+    for (const auto [base, hull] : llvm::enumerate(whole_.hulls)) {
+      const bool is_written = llvm::any_of(llvm::seq(whole_.hulls.size()), [&](std::size_t other) {
+        return has(whole_.written, other) && whole_.hulls[other].overlaps(hull);
+      });
+      if (!is_written && 4 * piece.hulls[base].size() >= 3 * hull.size()) common |= std::uint64_t{1} << base;
+    }
+    return common;
+  }
+
+  std::int64_t first_length() const {
+    const std::int64_t all = std::min(steps() - done_, most_steps);
+    const std::int64_t pieces = std::min(whole_.bytes / piece_bytes, all / fewest_steps);
+    if (pieces < 2 || !can_split()) return all;
+    const std::int64_t length = llvm::alignTo(llvm::divideCeil(all, pieces), 1024);
+    // Pieces that each write all over the same memory would each copy all of it.
+    const Survey piece = survey_of(length);
+    for (const auto [base, hull] : llvm::enumerate(whole_.hulls)) {
+      const std::int64_t overlap = (pieces - 1) * (piece.hulls[base].size() - hull.size() / pieces);
+      if (has(whole_.written, base) && overlap > whole_.bytes / 4) return all;
+    }
+    return length;
+  }
+
+  void point_at(const Layout& layout, Address buffer) {
+    for (std::uint32_t base = 0; base < layout.shifts.size(); ++base) {
+      if (!has(layout.bases, base)) continue;
+      slots()[map_.bases + base] =
+          buffer + layout.shifts[base] + task_.evaluation.value(task_.summary.bases[base].node);
+      slots()[map_.marks + base] = slots()[map_.bases + base] + layout.marks_offset();
+    }
+  }
+
+  llvm::Error upload_common() {
+    for (const auto [k, base] : llvm::enumerate(task_.summary.bases)) {
+      slots()[map_.bases + k] = task_.evaluation.value(base.node);
+    }
+    if (common_ == 0) return llvm::Error::success();
+    task_.evaluation.narrow_to(done_, steps());
+    const Layout layout(task_.summary, task_.evaluation.footprints, 0, [&](std::size_t k) {
+      return is_copied(k) && has(common_, task_.summary.accesses[k].base);
+    });
+    if (llvm::Error error = pool_.common.reserve(layout.size())) return error;
+    point_at(layout, pool_.common.address());
+    return task_.transfer.upload(layout, pool_.common.address(), nullptr, pool_.lanes.front().stream);
+  }
+
+  llvm::Error run_pieces_of(std::int64_t length) {
+    common_ = common_bases(length);
+    if (llvm::Error error = upload_common()) return error;
+    std::deque<Piece> queued;
+    const Lane* previous = nullptr;
+    for (std::int64_t next = done_, number = 0; done_ < steps();) {
+      if (next == steps() || queued.size() == pool_.lanes.size()) {
+        if (llvm::Error error = commit(queued.front())) return error;
+        queued.pop_front();
+        continue;
+      }
+      const std::int64_t end = std::min(next + length, steps());
+      task_.evaluation.narrow_to(next, end);
+      Lane& lane = pool_.lanes[number++ % pool_.lanes.size()];
+      queued.push_back({lane, next, end,
+                        Layout(task_.summary, task_.evaluation.footprints, task_.variant.mode.marked,
+                               [&](std::size_t k) { return is_own(k); })});
+      if (llvm::Error error = queue(queued.back(), std::exchange(previous, &lane))) {
+        queued.pop_back();
+        for (const Piece& earlier : queued) {
+          if (llvm::errorToBool(commit(earlier))) break;
+        }
+        return error;
+      }
+      next = end;
+    }
+    return llvm::Error::success();
+  }
+
+  bool is_own(std::size_t k) const { return is_copied(k) && !has(common_, task_.summary.accesses[k].base); }
+  std::size_t control_size() const {
+    return task_.program.shape.may_stop != 0 || !total_.bytes().empty()
+               ? Pool::total_offset + total_.bytes().size()
+               : 0;
+  }
+  static char* results_in(const Lane& lane) {
+    return lane.out.data() + Pool::total_offset + Pool::largest_value;
+  }
+
+  llvm::Error queue(Piece& piece, const Lane* previous) {
+    if (!piece.layout.foresees_writes)
+      return llvm::createStringError("the writes of a piece could not be foreseen");
+    const Sequence sequence{task_.program.shape, task_.call, piece.begin, piece.end,
+                            task_.is_exact ? exact_blocks : 8 * device_.multiprocessors};
+    return in_turn([&] { return reserve(piece, sequence); }, [&] { return send(piece, previous); },
+                   [&] { return compute(piece, sequence, previous); }, [&] { return fetch(piece); });
+  }
+
+  std::size_t spill_size() const {
+    return 8 * words_.size() > most_parameter_bytes ? llvm::alignTo(8 * words_.size(), 256) : 0;
+  }
+
+  llvm::Error reserve(const Piece& piece, const Sequence& sequence) const {
+    Lane& lane = piece.lane;
+    const std::size_t in = Transfer::upload_size(piece.layout);
+    return in_turn(
+        [&] { return lane.data.reserve(piece.layout.size() + spill_size() + sequence.scratch_size()); },
+        [&] { return lane.in.reserve(in <= StagingBuffer::largest_pinned ? in : 0); },
+        [&] {
+          return lane.out.reserve(Pool::total_offset + Pool::largest_value +
+                                  Transfer::download_size(piece.layout));
+        });
+  }
+
+  llvm::Error send(const Piece& piece, const Lane* previous) const {
+    const Lane& lane = piece.lane;
+    const Layout& layout = piece.layout;
+    const auto zero = [&](Address at, std::size_t size) {
+      return size != 0 ? driver().fill(at, 0, size, lane.stream) : llvm::Error::success();
+    };
+    const bool stages = lane.in.is_pinned() && lane.in.size() >= Transfer::upload_size(layout);
+    return in_turn(
+        [&] { return zero(lane.control.address(), task_.program.shape.may_stop != 0 ? sizeof(Stop) : 0); },
+        [&] { return zero(lane.data.address() + layout.marks_offset(), layout.marked_size); },
+        [&] {
+          return task_.transfer.upload(layout, lane.data.address(), stages ? lane.in.data() : nullptr,
+                                       lane.stream);
+        },
+        [&] {
+          // Kernels run in the order of their pieces, and each takes its total from the one before.
+          if (previous != nullptr) return driver().wait_for_event(lane.stream, previous->computed, 0);
+          if (total_.bytes().empty()) return llvm::Error(llvm::Error::success());
+          std::memcpy(lane.out.data(), total_.bytes().data(), total_.bytes().size());
+          return task_.transfer.upload(lane.control.address() + Pool::total_offset, lane.out.data(),
+                                       total_.bytes().size(), lane.stream);
+        });
+  }
+
+  llvm::Error compute(const Piece& piece, const Sequence& sequence, const Lane* previous) {
+    const Lane& lane = piece.lane;
+    const Layout& layout = piece.layout;
+    const Address data = lane.data.address();
+    point_at(layout, data);
+    slots()[map_.stop] = lane.control.address();
+    const Launcher launch{task_.program, lane.stream, words_, data + layout.size()};
+    const Address total_in = (previous != nullptr ? previous : &lane)->control.address() + Pool::total_offset;
+    launched_ = piece.end;
+    return in_turn(
+        [&] {
+          return sequence.queue(launch, launch.spill + spill_size(), total_in,
+                                lane.control.address() + Pool::total_offset);
+        },
+        [&] {
+          return piece.end < steps() ? driver().record_event(lane.computed, lane.stream)
+                                     : llvm::Error::success();
+        },
+        [&] {
+          const std::int64_t words = layout.marked_size / 32;
+          if (words == 0) return llvm::Error(llvm::Error::success());
+          return launch(
+              "pack_marks", llvm::divideCeilSigned(words, block_threads),
+              {.end = words, .from = data + layout.marks_offset(), .to = data + layout.bits_offset()});
+        });
+  }
+
+  llvm::Error fetch(Piece& piece) const {
+    const Lane& lane = piece.lane;
+    if (control_size() != 0) {
+      if (llvm::Error error =
+              task_.transfer.download(lane.out.data(), lane.control.address(), control_size(), lane.stream)) {
+        return error;
+      }
+    }
+    return task_.transfer.download(piece.layout, lane.data.address(), results_in(lane), lane.stream);
+  }
+
+  llvm::Error commit(const Piece& piece) {
+    const Lane& lane = piece.lane;
+    if (llvm::Error error = driver().synchronise(lane.stream)) return error;
+    Stop stop{};
+    if (task_.program.shape.may_stop != 0) std::memcpy(&stop, lane.out.data(), sizeof stop);
+    if (stop.callee == Stop::needs_host)
+      return llvm::createStringError("an element took a path that needs the host");
+    if (stop.callee != Stop::none) abort_like(stop);
+    if (llvm::Error error = total_.commit(lane.out.data() + Pool::total_offset, lane.stream)) return error;
+    task_.transfer.commit(piece.layout, results_in(lane));
+    done_ = piece.end;
+    return llvm::Error::success();
+  }
+
+  Device& device_;
+  Pool& pool_;
+  const Task& task_;
+  const WordMap map_;
+  const bool has_cells_;
+  const Survey whole_;
+  Total total_;
+  llvm::SmallVector<std::uint64_t, 128> words_;
+  std::uint64_t common_ = 0;
+  std::int64_t launched_ = 0;
+  std::int64_t done_;
+};
+
+}  // namespace
+
+Progress run(Device& device, const Task& task) {
+  const std::scoped_lock lock(device.mutex);
+  const CurrentContext current(device);
+  const std::size_t pooled = device.pool.size();
+  Pipeline pipeline(device, task);
+  llvm::Error error = pipeline.run();
+  device.pool.trim(device.memory / 8);  // The rest of the program may want the device too.
+  return {pipeline.done(), error ? llvm::toString(std::move(error)) : std::string(),
+          device.pool.size() > pooled};
+}
+
+}  // namespace lambdajit::cuda

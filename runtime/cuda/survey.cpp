@@ -1,0 +1,90 @@
+#include "runtime/cuda/survey.hpp"
+
+#include <cstring>
+
+#include "runtime/cuda/device.hpp"
+
+namespace lambdajit::cuda {
+namespace {
+
+// An index of a narrow type is bounded, but by far more than its table. Then the ends are not even mapped.
+bool is_believable(const Summary& summary, const Access& access, const Footprint& print,
+                   Evaluation& evaluation) {
+  constexpr std::int64_t small = 1 << 20;
+  if (access.base == absent || !print.is_known) return false;
+  if (!access.depends_on_data || summary.bases[access.base].storage_end != absent) return true;
+  return print.high - print.low <= small ||
+         (evaluation.memory.contains(print.low, 1) && evaluation.memory.contains(print.high - 1, 1));
+}
+
+}  // namespace
+
+bool is_certain(const Access& access, const Footprint& print) {
+  const std::int64_t at_first = print.step * print.first + print.offset;
+  const std::int64_t at_last = print.step * print.last + print.offset;
+  return access.unconditional && print.is_known && print.is_exact && print.spread == 0 && print.step != 0 &&
+         print.low == std::min(at_first, at_last) && print.high == std::max(at_first, at_last) + print.width;
+}
+
+Residence find_resident(const Device& device, const Summary& summary, Evaluation& evaluation) {
+  Residence found;
+  for (const auto [access, print] : llvm::zip(summary.accesses, evaluation.footprints)) {
+    if (print.is_empty() || access.base >= most_bases) continue;
+    const bool is_vague = !print.is_known || access.depends_on_data;
+    const Address inside =
+        is_certain(access, print) ? print.low : evaluation.value(summary.bases[access.base].node);
+    if (has(found.bases, access.base) && !is_vague) continue;
+    const std::optional<Allocation> allocation = device.allocation_of(inside);
+    if (!allocation) continue;
+    found.bases |= std::uint64_t{1} << access.base;
+    found.on_another_device = found.on_another_device || allocation->device != device.index;
+    if (!is_vague) continue;
+    const std::int64_t low = std::max(print.low, allocation->span.low);
+    const std::int64_t high = std::min(print.high, allocation->span.high);
+    print = {.low = low,
+             .high = high,
+             .first = print.first,
+             .last = print.last,
+             .offset = low,
+             .width = high - low,
+             .is_exact = false};
+  }
+  return found;
+}
+
+bool mentions_device_memory(const Device& device, const lambdajit_call& call) {
+  for (std::size_t at = 0; at + sizeof(Address) <= call.arguments_size; at += sizeof(Address)) {
+    Address word = 0;
+    std::memcpy(&word, static_cast<const char*>(call.arguments) + at, sizeof word);
+    if (device.allocation_of(word)) return true;
+  }
+  return false;
+}
+
+Survey::Survey(const Summary& summary, Evaluation& evaluation, std::uint64_t resident, bool private_cells)
+    : hulls(summary.bases.size()) {
+  llvm::SmallVector<Span, 16> reads(hulls.size());
+  llvm::SmallVector<Span, 16> writes(hulls.size());
+  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
+    if (print.is_empty() || (private_cells && access.kind == AccessKind::cell)) continue;
+    const bool is_resident = has(resident, access.base);
+    if (!is_resident && !is_believable(summary, access, print, evaluation)) {
+      unknown_access = std::min<std::uint32_t>(unknown_access, k);
+      continue;
+    }
+    const std::uint64_t bit = std::uint64_t{1} << access.base % most_bases;
+    if (access.writes()) written |= bit;
+    if (is_resident) continue;
+    const Span span{print.low, print.high};
+    hulls[access.base].include(span);
+    if (is_read(access)) reads[access.base].include(span);
+    if (access.writes()) writes[access.base].include(span);
+    if (access.writes() && (access.kind != AccessKind::write || !is_certain(access, print))) marked |= bit;
+  }
+  for (std::size_t base = 0; base < std::min(hulls.size(), most_bases); ++base) {
+    bytes += reads[base].size() + writes[base].size();
+    if (evaluation.value(summary.bases[base].node) % 16 == 0) aligned |= std::uint64_t{1} << base;
+  }
+}
+
+}  // namespace lambdajit::cuda

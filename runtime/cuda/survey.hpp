@@ -1,0 +1,48 @@
+// What a call's footprints mean for the GPU, before anything is copied. Sets of bases are masks.
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+
+#include "runtime/proof/evaluate.hpp"
+#include "runtime/support/span.hpp"
+
+namespace lambdajit::cuda {
+
+class Device;
+
+inline constexpr std::size_t most_bases = 64;
+inline bool has(std::uint64_t bases, std::uint32_t base) {
+  return base < most_bases && (bases >> base & 1) != 0;
+}
+
+inline bool is_read(const Access& access) {
+  return access.kind != AccessKind::write && access.kind != AccessKind::same_write;
+}
+
+// Whether the access is sure to touch `width` bytes at `step * i + offset` in each of its steps.
+bool is_certain(const Access& access, const Footprint& print);
+
+struct Residence {
+  std::uint64_t bases = 0;  // Those that point into the memory of a GPU already.
+  bool on_another_device = false;
+};
+
+// Also bounds by their allocations the footprints that were unknown, so it comes before the proof.
+Residence find_resident(const Device& device, const Summary& summary, Evaluation& evaluation);
+
+// For a call with no summary: whether any word of its arguments points into a GPU.
+bool mentions_device_memory(const Device& device, const lambdajit_call& call);
+
+struct Survey {
+  // Accesses to cells count only if those have no private copies.
+  Survey(const Summary& summary, Evaluation& evaluation, std::uint64_t resident, bool private_cells);
+
+  llvm::SmallVector<Span, 16> hulls;  // Of each base on the host.
+  std::uint64_t written = 0;
+  std::uint64_t marked = 0;   // Written in places that the host cannot foresee.
+  std::uint64_t aligned = 0;  // To 16 bytes.
+  std::int64_t bytes = 0;     // To copy, there and back.
+  std::uint32_t unknown_access = absent;
+};
+
+}  // namespace lambdajit::cuda

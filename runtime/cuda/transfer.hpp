@@ -1,0 +1,38 @@
+// Copies a layout to the device and back, through a lane's staging buffers.
+#pragma once
+
+#include "runtime/cuda/layout.hpp"
+#include "runtime/cuda/pool.hpp"
+
+namespace lambdajit {
+class Trace;
+}
+
+namespace lambdajit::cuda {
+
+class Transfer {
+ public:
+  Transfer(Trace* trace, int threads) : trace_(trace), threads_(threads) {}
+
+  static std::size_t upload_size(const Layout& layout);
+  static std::size_t download_size(const Layout& layout);
+
+  // These queue their copies. With no `staging`, the driver stages the data itself.
+  llvm::Error upload(const Layout& layout, Address buffer, char* staging, Stream stream) const;
+  llvm::Error download(const Layout& layout, Address buffer, char* staging, Stream stream) const;
+  llvm::Error upload(Address to, const void* from, std::size_t size, Stream stream) const;
+  llvm::Error download(void* to, Address from, std::size_t size, Stream stream) const;
+
+  // Once the download has ended: stores the bytes that elements wrote, and no others.
+  void commit(const Layout& layout, const char* staging) const;
+
+ private:
+  void copy(void* to, const void* from, std::int64_t size) const;
+  void commit_marked(const Layout::Write& write, const char* data, const std::uint64_t* bits) const;
+  void note(const char* direction, std::size_t size, std::int64_t start) const;
+
+  Trace* trace_;
+  int threads_;
+};
+
+}  // namespace lambdajit::cuda

@@ -1,0 +1,111 @@
+// Whether a call runs on the GPU. As with compiling, CUDA is started only once calls have lost, or are about
+// to lose, as much time without it as starting takes.
+#include "runtime/cpu/threads.hpp"
+#include "runtime/dispatch/planner.hpp"
+#include "runtime/support/clock.hpp"
+
+namespace lambdajit {
+namespace {
+
+constexpr double start_time = 400 * millisecond;
+constexpr double compile_time = 80 * millisecond;
+// Before anything is measured, only a clear gain counts.
+constexpr double clear_gain = 0.7;
+constexpr int most_failures = 3;
+
+}  // namespace
+
+std::optional<GpuChoice> Planner::why_not_gpu() {
+  if (gpu_has_failed_) return GpuChoice::run_failed;
+  const bool has_jit_code = decision_.code == CodeChoice::jit;
+  if (why_in_order(has_jit_code)) return GpuChoice::in_order;
+  if (!has_jit_code) return GpuChoice::no_jit_code;
+  if (!verdict_->footprints_hold) return GpuChoice::obstacle;
+
+  const Summary& summary = kernel_.summary;
+  const Mode wanted = mode();
+  if (wanted.no_folding) return GpuChoice::rounding_mode;
+  if (summary.bases.size() > cuda::most_bases) return GpuChoice::too_many_arrays;
+  if (residence_.on_another_device) return GpuChoice::other_device;
+  if (residence_.bases != 0 && (call_.flags & lambdajit_call_has_rest) != 0) return GpuChoice::rest_on_host;
+  if (!settings_.forces_device()) {
+    if (evaluation_->reached_effect != absent) return GpuChoice::atomics;
+    const bool groups = call_.skeleton == lambdajit_reduce || call_.skeleton == lambdajit_scan;
+    if (groups && is_vouched() && !wanted.regroup) return GpuChoice::exact_grouping;
+  }
+  survey_.emplace(summary, *evaluation_, residence_.bases, verdict_->independent());
+  decision_.gpu.access = survey_->unknown_access;
+  if (survey_->unknown_access != absent) return GpuChoice::unknown_footprint;
+  decision_.gpu.work = {call_.steps - begin_, survey_->bytes};
+  return std::nullopt;
+}
+
+GpuChoice Planner::choose_gpu_version(bool pays) {
+  GpuDecision& gpu = decision_.gpu;
+  Mode wanted = mode();
+  wanted.stable = Stable::all;  // Also with atomics, as the device has a copy of its own.
+  wanted.marked = survey_->marked;
+  wanted.own_maths = wanted.own_maths || settings_.forces_device();
+  gpu.version = kernel_.version_for(*gpu.gpu->device->backend,
+                                    {kernel_.summary, *evaluation_, *verdict_, wanted, survey_->aligned});
+  if (gpu.version == nullptr) return GpuChoice::too_many_versions;
+  switch (ask_for(*gpu.version, settings_.forces_device() || settings_.jit == jit_mode::always, pays)) {
+    case State::ready: break;
+    case State::failed: return GpuChoice::compiler_failed;
+    case State::working: return GpuChoice::being_prepared;
+    default: return GpuChoice::not_worth_it;
+  }
+  decision_.device = device::cuda;
+  decision_.placement = is_vouched() ? Placement::vouched : Placement::proven;
+  decision_.threads =
+      settings_.threads > 0 ? settings_.threads : cpu::available_threads();  // They stage copies.
+  decision_.provisional = false;
+  return settings_.forces_device() ? GpuChoice::forced : GpuChoice::faster;
+}
+
+void Planner::force_gpu() {
+  GpuDecision& gpu = decision_.gpu;
+  const std::optional<GpuChoice> refusal = why_not_gpu();
+  gpu.choice = refusal ? *refusal : choose_gpu_version(true);
+  gpu.resident = residence_.bases;
+  if (decision_.device == device::cuda) return;
+  const bool knows_all = verdict_ && verdict_->footprints_hold;
+  gpu.is_required =
+      residence_.bases != 0 || (!knows_all && cuda::mentions_device_memory(*gpu.gpu->device, call_));
+  if (gpu.is_required) decision_.placement = why_in_order(true).value_or(Placement::vouched);
+}
+
+void Planner::consider_gpu() {
+  const double core_time = time_per_step() * double(call_.steps - begin_);
+  const double cpu_time = core_time / decision_.threads;
+  if (cpu_time < GpuCost::least_time) return;
+  GpuDecision& choice = decision_.gpu;
+  Gpu& gpu = *(choice.gpu = &Gpu::numbered(0));
+  const auto choose = [&] {
+    if (gpu.state == State::failed || gpu.belongs_to_parent()) return GpuChoice::unavailable;
+    if (const std::optional<GpuChoice> refusal = why_not_gpu()) return *refusal;
+    if (kernel_.gpu_failures >= most_failures) return GpuChoice::keeps_failing;
+
+    choice.work.core_time = core_time;
+    const GpuCost* known = kernel_.gpu_cost_if_any();
+    static const GpuCost unknown;
+    const double gpu_time = (known != nullptr ? *known : unknown).estimate(choice.work, gpu.link);
+    if (gpu_time >= cpu_time * (known != nullptr ? 1 : clear_gain)) return GpuChoice::slower;
+    const double gain = cpu_time - gpu_time;
+    if (!decision_.version->speed.is_measured()) {  // The gain is over ahead-of-time code, so far.
+      decision_.provisional = gain >= compile_time;
+      return GpuChoice::not_worth_it;
+    }
+
+    choice.missed_share = gain / core_time;
+    if (gpu.state == State::unasked && double(gpu.missed_gain) + gain >= start_time) gpu.ask_to_start();
+    const State state = gpu.state;
+    if (state != State::ready)
+      return state == State::working ? GpuChoice::being_prepared : GpuChoice::not_worth_it;
+    return choose_gpu_version(double(kernel_.missed_gpu_gain) + gain >= compile_time);
+  };
+  choice.choice = choose();
+  if (choice.choice == GpuChoice::being_prepared) decision_.provisional = true;
+}
+
+}  // namespace lambdajit

@@ -1,0 +1,41 @@
+// Threads stride through the groups, so the input is read once and coalesced. Each block leaves one value,
+// and a second kernel folds those into the running total.
+#include "fold_block.hpp"
+
+extern "C" void kernel_reduce(const Launch& launch) {
+  char* total = LOCAL_VALUES(1);
+  const Elements elements = elements_of(launch);
+  const Groups groups(launch);
+  const Index own = grid_thread();
+  clear(total);
+  if (own < groups.count) {
+    elements.call(start, groups.step_of(own), total);
+#pragma unroll
+    for (Index k = 1; k < width; ++k) elements.call(step, groups.step_of(own) + k, total);
+    for (Index group = own + grid_threads(); group < groups.count; group += grid_threads()) {
+#pragma unroll
+      for (Index k = 0; k < width; ++k) elements.call(step, groups.step_of(group) + k, total);
+    }
+  }
+  if (width > 1 && own < groups.others()) {
+    if (own < groups.count) {
+      elements.call(step, groups.other(own), total);
+    } else {
+      elements.call(start, groups.other(own), total);
+    }
+  }
+  const Index busy = larger(groups.count, groups.others()) - block() * block_threads;
+  fold_block(total, busy, [&](char* into, char* part) { elements.fold(into, part); });
+  if (thread() == 0) copy(global(launch.scratch) + block() * value_size, total);
+}
+
+extern "C" void kernel_finish(const Launch& launch) {
+  char* sum = LOCAL_VALUES(1);
+  char* total = LOCAL_VALUES(1);
+  const Elements elements = elements_of(launch);
+  fold_partials(launch, sum, [&](char* into, char* part) { elements.fold(into, part); });
+  if (thread() != 0) return;
+  copy(total, global(launch.from));
+  elements.fold(total, sum);
+  copy(global(launch.to), total);
+}

@@ -1,0 +1,74 @@
+// Threads, warps and shared memory. Each `kernel_` function of a GPU skeleton becomes a kernel.
+#pragma once
+
+#include "../element.hpp"
+#include "launch.hpp"
+
+using namespace lambdajit::cuda;
+
+#define GLOBAL __attribute__((address_space(1)))
+
+extern "C" {
+extern const Index width;  // Consecutive steps per thread, so that their accesses merge into vectors.
+alignas(16) extern __attribute__((address_space(3))) char shared_bytes[];
+}
+
+inline constexpr unsigned whole_warp = ~0U;
+
+inline int thread() { return __nvvm_read_ptx_sreg_tid_x(); }
+inline int lane() { return thread() % 32; }
+inline int warp() { return thread() / 32; }
+inline Index block() { return __nvvm_read_ptx_sreg_ctaid_x(); }
+inline Index blocks() { return __nvvm_read_ptx_sreg_nctaid_x(); }
+inline Index grid_thread() { return block() * block_threads + thread(); }
+inline Index grid_threads() { return blocks() * block_threads; }
+
+template <class T = char>
+T* global(Word address) {
+  return (T*)reinterpret_cast<GLOBAL T*>(address);
+}
+template <class T = char>
+T* shared(Index offset = 0) {
+  return reinterpret_cast<T*>((char*)shared_bytes + offset);
+}
+
+inline Elements elements_of(const Launch& launch) {
+  return {reinterpret_cast<void*>(launch.arguments), reinterpret_cast<const Word*>(&launch + 1)};
+}
+
+inline void clear(char* local) { __builtin_memset(local, 0, (value_size + 3) / 4 * 4); }
+
+// Gives each lane the local value of lane `source`, modulo 32.
+inline void shuffle(char* to, const char* from, int source) {
+#pragma unroll
+  for (Index at = 0; at < value_size; at += 4) {
+    int word = 0;
+    __builtin_memcpy(&word, from + at, 4);
+    word = __nvvm_shfl_sync_idx_i32(whole_warp, word, source, 31);
+    __builtin_memcpy(to + at, &word, 4);
+  }
+}
+
+// Splits [begin, end) into whole groups of `width` steps, which start at multiples of it, and the few others.
+struct Groups {
+  explicit Groups(const Launch& launch)
+      : begin(launch.begin),
+        end(launch.end),
+        first(Word(begin + width - 1) / width),
+        count(larger(Word(end) / width - first, 0)) {}
+  Index step_of(Index group) const { return (first + group) * width; }
+  Index others() const { return end - begin - count * width; }
+  Index other(Index k) const { return begin + k < first * width ? begin + k : begin + k + count * width; }
+
+  Index begin, end, first, count;
+};
+
+// Packs the bytes that mark writes, each 0 or 1, into bits for the host.
+extern "C" inline __attribute__((used)) void kernel_pack_marks(const Launch& launch) {
+  if (grid_thread() >= launch.end) return;
+  const auto* marks =
+      static_cast<Word*>(__builtin_assume_aligned(global(launch.from), 16)) + 4 * grid_thread();
+  unsigned bits = 0;
+  for (int k = 0; k < 4; ++k) bits |= unsigned(marks[k] * 0x0102040810204080 >> 56) << (8 * k);
+  global<unsigned>(launch.to)[grid_thread()] = bits;
+}

@@ -1,0 +1,68 @@
+// What a skeleton sees of a kernel. The files under skeletons/ are compiled to bitcode when LambdaJIT is
+// built; at run time one is linked with the element functions, and its constants get their values.
+#pragma once
+
+using Index = long;
+using Word = unsigned long;
+
+using Element = void(void* arguments, Index step, void* total, void* part, const Word* slots) noexcept;
+Element step __asm__("lambdajit.step");
+Element start __asm__("lambdajit.start");
+Element combine __asm__("lambdajit.combine");
+Element load __asm__("lambdajit.load");
+Element store __asm__("lambdajit.store");
+Element reject __asm__("lambdajit.reject");
+// Writes to `total` an unsigned Word that orders the value at `part` as the comparator does.
+Element key __asm__("lambdajit.key");
+
+// Copies one value. Values lie at multiples of their size from a 16-byte boundary.
+void copy(void* to, const void* from) noexcept __asm__("lambdajit.copy");
+
+extern "C" {
+extern const Index value_size;
+extern const Index call_flags;
+extern const Index is_narrow;  // Step numbers fit 31 bits.
+extern const Index has_rejects;
+extern const Index key_bytes;  // Zero if the comparator does not order by a key.
+}
+
+// Room for values in registers, in whole words. Only at the top of a function, where it has a fixed size.
+#define LOCAL_VALUES(count) \
+  static_cast<char*>(__builtin_alloca_with_align(((count) * value_size + 7) / 8 * 8, 512))
+
+inline Index smaller(Index a, Index b) { return a < b ? a : b; }
+inline Index larger(Index a, Index b) { return a < b ? b : a; }
+
+// One call's element functions.
+struct Elements {
+  void* arguments;
+  const Word* slots;
+
+  void call(Element* function, Index i, void* total, void* part = nullptr) const {
+    __builtin_assume(i >= 0);
+    if (is_narrow != 0) __builtin_assume(i <= 0x7fffffff);
+    function(arguments, i, total, part, slots);
+  }
+  // total = total op part
+  void fold(void* total, void* part) const { call(combine, 0, total, part); }
+  bool test(Index i) const {
+    bool answer = false;
+    call(step, i, &answer);
+    return answer;
+  }
+  bool less(const void* a, const void* b) const {
+    char* pair = LOCAL_VALUES(2);
+    copy(pair, a);
+    copy(pair + value_size, b);
+    bool answer = false;
+    call(step, 0, &answer, pair);
+    return answer;
+  }
+  Word key_of(const void* value) const {
+    char* own = LOCAL_VALUES(1);
+    copy(own, value);
+    Word found = 0;
+    call(key, 0, &found, own);
+    return found;
+  }
+};

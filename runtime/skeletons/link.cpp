@@ -1,0 +1,96 @@
+#include "runtime/skeletons/link.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Transforms/IPO/GlobalDCE.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+
+#include "runtime/bitcode_format.hpp"
+#include "runtime/pass_runner.hpp"
+
+namespace lambdajit {
+namespace {
+
+void define_copy(llvm::Module& skeleton, std::uint64_t size) {
+  llvm::Function* copy = skeleton.getFunction("lambdajit.copy");
+  if (copy == nullptr) return;
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(skeleton.getContext(), "", copy));
+  const llvm::Align alignment = llvm::commonAlignment(llvm::Align(16), size);
+  if (size <= 8 && size == alignment.value()) {  // As a number, which the vectoriser can widen.
+    builder.CreateStore(builder.CreateLoad(builder.getIntNTy(8 * size), copy->getArg(1)), copy->getArg(0));
+  } else {
+    builder.CreateMemCpy(copy->getArg(0), alignment, copy->getArg(1), alignment, size);
+  }
+  builder.CreateRetVoid();
+}
+
+// Before any inlining: locals get their fixed sizes, and the branches not taken drop what they call.
+void fold_constants(llvm::Module& skeleton) {
+  llvm::FunctionPassManager simplify;
+  simplify.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
+  simplify.addPass(llvm::EarlyCSEPass());
+  simplify.addPass(llvm::SimplifyCFGPass());
+  llvm::ModulePassManager passes;
+  passes.addPass(llvm::GlobalDCEPass());
+  passes.addPass(llvm::createModuleToFunctionPassAdaptor(std::move(simplify)));
+  passes.addPass(llvm::GlobalDCEPass());
+  PassRunner(nullptr).run(passes, skeleton);
+}
+
+}  // namespace
+
+const char* skeleton_name(lambdajit_skeleton skeleton) {
+  return std::array{
+      "map", "reduce", "scan", "select", "search", "extremes", "sort"}[skeleton - lambdajit_map];
+}
+
+llvm::Error link_skeleton(llvm::Module& kernel, llvm::StringRef name, const Mode& mode,
+                          llvm::StringMap<std::int64_t> constants) {
+  auto parsed = llvm::parseBitcodeFile({skeleton_bitcode(name), name}, kernel.getContext());
+  if (!parsed) return parsed.takeError();
+  llvm::Module& skeleton = **parsed;
+  skeleton.setTargetTriple(kernel.getTargetTriple());
+  skeleton.setDataLayout(kernel.getDataLayout());
+  for (const char* list : {"llvm.used", "llvm.compiler.used"}) {
+    if (llvm::GlobalVariable* used = skeleton.getNamedGlobal(list)) used->eraseFromParent();
+  }
+
+  constants.try_emplace("value_size", mode.value_size);
+  constants.try_emplace("call_flags", mode.flags);
+  constants.try_emplace("is_narrow", mode.narrow);
+  constants.try_emplace("has_rejects", kernel.getFunction(format::reject) != nullptr);
+  for (llvm::GlobalVariable& variable : skeleton.globals()) {
+    if (!variable.isDeclaration() || !variable.getValueType()->isIntegerTy()) continue;
+    variable.setInitializer(
+        llvm::ConstantInt::get(variable.getValueType(), constants.lookup(variable.getName())));
+    variable.setLinkage(llvm::GlobalValue::PrivateLinkage);
+    variable.setConstant(true);
+  }
+  define_copy(skeleton, constants["value_size"]);
+
+  for (llvm::Function& function : skeleton) {
+    if (function.isDeclaration()) continue;
+    function.setComdat(nullptr);
+    const bool is_entry = function.getName().starts_with(kernel_prefix);
+    const bool is_wanted = is_entry && constants.lookup(("without_" + function.getName()).str()) == 0;
+    function.setLinkage(is_wanted ? llvm::GlobalValue::ExternalLinkage : llvm::GlobalValue::InternalLinkage);
+    if (!function.hasFnAttribute(llvm::Attribute::NoInline))
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+  fold_constants(skeleton);
+
+  if (llvm::Linker::linkModules(kernel, std::move(*parsed))) {
+    return llvm::createStringError("the skeleton " + name + " does not link");
+  }
+  for (llvm::Function& function : kernel) {
+    if (!function.isDeclaration() && !function.getName().starts_with(kernel_prefix)) {
+      function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    }
+  }
+  return llvm::Error::success();
+}
+
+}  // namespace lambdajit
