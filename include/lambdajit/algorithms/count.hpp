@@ -4,8 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "../detail/callables.hpp"
 #include "../detail/fold.hpp"
-#include "../detail/held_value.hpp"
 #include "../detail/reduce.hpp"
 
 namespace lambdajit {
@@ -20,28 +20,16 @@ struct standard_count_if {
   }
 };
 
-template <class Count, class Predicate>
-struct one_if {
-  Predicate function;
-  template <class T>
-  auto operator()(T&& value) -> decltype(function(std::forward<T>(value)) ? Count{1} : Count{0}) {
-    return function(std::forward<T>(value)) ? 1 : 0;
-  }
-  template <class T, class Const = const Predicate>
-  auto operator()(T&& value) const
-      -> decltype(std::declval<Const&>()(std::forward<T>(value)) ? Count{1} : Count{0}) {
-    return function(std::forward<T>(value)) ? 1 : 0;
-  }
-};
-
 struct count_if_adapter {
   template <class Context, class It, class Predicate>
   static difference_t<It> run(Context context, It first, It last, Predicate predicate) {
     using count_type = difference_t<It>;
     if constexpr (Context::unordered && can_jump<It>) {
+      auto one_if = wrap<reference_t<It>>(std::move(predicate), [](auto& test, auto&& element) {
+        return test(std::forward<decltype(element)>(element)) ? count_type{1} : count_type{0};
+      });
       return generalised_sum<lambdajit_call_predicate>(context, first, last, none{}, count_type{0},
-                                                       std::plus<count_type>{},
-                                                       one_if<count_type, Predicate>{std::move(predicate)});
+                                                       std::plus<count_type>{}, std::move(one_if));
     } else {
       return fold<standard_count_if>(context, first, last, none{}, count_type{0}, none{},
                                      std::move(predicate));
@@ -49,19 +37,10 @@ struct count_if_adapter {
   }
 };
 
-template <class T>
-struct equal_to_value {
-  held_value<T> value;
-  template <class Element>
-  bool operator()(Element&& element) const {
-    return static_cast<bool>(std::equal_to<>{}(element, value));
-  }
-};
-
 struct count_adapter {
   template <class Context, class It, class T>
   static difference_t<It> run(Context context, It first, It last, const T& value) {
-    return count_if_adapter::run(context, first, last, equal_to_value<T>{value});
+    return count_if_adapter::run(context, first, last, equal_to_value<held_value<T>>{value});
   }
 };
 

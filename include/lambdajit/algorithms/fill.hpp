@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "../detail/held_value.hpp"
+#include "../detail/callables.hpp"
 #include "../detail/map.hpp"
 
 namespace lambdajit {

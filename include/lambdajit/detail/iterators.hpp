@@ -30,6 +30,8 @@ inline constexpr bool is_valid<std::void_t<Expression<T>>, Expression, T> = true
 template <class It>
 using difference_t = typename std::iterator_traits<It>::difference_type;
 template <class It>
+using value_t = typename std::iterator_traits<It>::value_type;
+template <class It>
 using reference_t = decltype(*std::declval<It&>());
 
 template <class Tag>

@@ -1,0 +1,71 @@
+// copy_if, and remove in its four forms.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "../detail/callables.hpp"
+#include "../detail/in_order.hpp"
+#include "../detail/select.hpp"
+
+namespace lambdajit {
+namespace detail {
+
+struct copy_if_adapter {
+  template <class Context, class In, class Out, class Predicate>
+  static Out run(Context context, In first, In last, Out result, Predicate predicate) {
+    if constexpr (can_jump<In> && can_split<Out>) {
+      return advanced(result, select(context, length(first, last), first, none{}, first, result, none{},
+                                     std::move(predicate)));
+    } else {
+      return in_order(context, why_not_split<In, Out>(), first, last,
+                      [&] { return std::copy_if(first, last, result, std::move(predicate)); });
+    }
+  }
+};
+
+struct remove_copy_if_adapter {
+  template <class Context, class In, class Out, class Predicate>
+  static Out run(Context context, In first, In last, Out result, Predicate predicate) {
+    return copy_if_adapter::run(context, first, last, result, negated<In>(std::move(predicate)));
+  }
+};
+
+struct remove_copy_adapter {
+  template <class Context, class In, class Out, class T>
+  static Out run(Context context, In first, In last, Out result, const T& value) {
+    return remove_copy_if_adapter::run(context, first, last, result,
+                                       equal_to_value<watched_value<Context, T>>{value});
+  }
+};
+
+struct remove_if_adapter {
+  template <class Context, class It, class Predicate>
+  static It run(Context context, It first, It last, Predicate predicate) {
+    // Libraries copy the predicate part of the way through, which shows if it changes itself.
+    if constexpr (can_split<It> && (is_vouched<Context> || is_callable_on<const Predicate, It, none>())) {
+      return advanced(first, select_in_place(context, length(first, last), first, none{}, first,
+                                             negated<It>(std::move(predicate))));
+    } else {
+      return in_order(context, why_not_reorder<Context, It>(), first, last,
+                      [&] { return std::remove_if(first, last, std::move(predicate)); });
+    }
+  }
+};
+
+struct remove_adapter {
+  template <class Context, class It, class T>
+  static It run(Context context, It first, It last, const T& value) {
+    return remove_if_adapter::run(context, first, last, equal_to_value<watched_value<Context, T>>{value});
+  }
+};
+
+}  // namespace detail
+
+inline constexpr detail::algorithm<detail::copy_if_adapter> copy_if{};
+inline constexpr detail::algorithm<detail::remove_adapter> remove{};
+inline constexpr detail::algorithm<detail::remove_if_adapter> remove_if{};
+inline constexpr detail::algorithm<detail::remove_copy_adapter> remove_copy{};
+inline constexpr detail::algorithm<detail::remove_copy_if_adapter> remove_copy_if{};
+
+}  // namespace lambdajit
