@@ -54,6 +54,7 @@ llvm::Expected<std::unique_ptr<llvm::Module>> build_kernel(llvm::Module& program
   if (flags.level != llvm::OptimizationLevel::O0) simplify(*kernel, flags.level);
   freeze_maths(*kernel);
   if (llvm::Error declined = flatten(*kernel)) return declined;
+  split_choices(*kernel);
   if (arguments) label_memory(*kernel, *arguments, facts);
 
   std::string problem;

@@ -39,13 +39,15 @@ void bound_subscript(llvm::CallInst& call, const IndexLimit& limit) {
 }
 
 void bound_builtin_array(llvm::GetElementPtrInst& element) {
-  const auto* array = llvm::dyn_cast<llvm::ArrayType>(element.getSourceElementType());
+  auto* array = llvm::dyn_cast<llvm::ArrayType>(element.getSourceElementType());
   if (array == nullptr || element.getNumIndices() != 2 || !element.isInBounds()) return;
   // Two undefined idioms are common enough to spare: a[0][flat], and a last member T[1] that goes on.
   const auto* outer = llvm::dyn_cast<llvm::GEPOperator>(element.getPointerOperand());
   if (outer != nullptr && outer->getSourceElementType()->isArrayTy()) return;
   if (const auto* whole = llvm::dyn_cast<llvm::GlobalVariable>(element.getPointerOperand())) {
-    if (whole->getValueType() != array) return;
+    // By size, since an array whose initialiser ends in zeros is given the type of a struct.
+    const llvm::DataLayout& layout = element.getDataLayout();
+    if (layout.getTypeAllocSize(whole->getValueType()) != layout.getTypeAllocSize(array)) return;
   }
   llvm::Value* index = element.getOperand(2);
   if (array->getNumElements() <= 1 || llvm::isa<llvm::Constant>(index)) return;

@@ -36,6 +36,9 @@ void freeze_maths(llvm::Module& kernel);
 // Inlines everything into the element functions, and leaves only what a JIT can compile.
 llvm::Error flatten(llvm::Module& kernel);
 
+// Where a step loads a pointer from one of several fixed places, loads it from each under its condition.
+void split_choices(llvm::Module& kernel);
+
 // Notes the user's names and the vectors on the loads and stores of the element functions.
 void label_memory(llvm::Module& kernel, const Place& arguments, SourceFacts& facts);
 
