@@ -19,6 +19,15 @@ namespace {
 using llvm::dyn_cast;
 using llvm::isa;
 
+constexpr int most_lifting_rounds = 8;
+
+bool is_effect(const llvm::Instruction& instruction) {
+  if (instruction.isVolatile() || instruction.isAtomic()) return true;
+  if (isa<llvm::LoadInst, llvm::StoreInst, llvm::MemIntrinsic>(instruction)) return false;
+  const auto* call = dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr ? effect_of(*call).has_value() : instruction.mayReadOrWriteMemory();
+}
+
 bool is_plain_access(const llvm::Instruction& instruction) {
   return isa<llvm::LoadInst, llvm::StoreInst>(instruction) && !instruction.isAtomic() &&
          !instruction.isVolatile();
@@ -30,8 +39,9 @@ bool is_private(const llvm::Value* origin) {
   return isa<llvm::AllocaInst>(origin) || (parameter != nullptr && parameter->getArgNo() >= 2);
 }
 
-// Whether the address of the arguments can reach an access that is not seen to be based on them.
-bool arguments_escape(llvm::Function& function) {
+// Finds whether the arguments are written, and whether their address can reach an access that is not seen
+// to be based on them.
+void survey_arguments(llvm::Function& function, Summary& summary) {
   llvm::SmallSetVector<llvm::Value*, 16> derived;
   derived.insert(function.getArg(0));
   for (std::size_t k = 0; k < derived.size(); ++k) {
@@ -39,13 +49,16 @@ bool arguments_escape(llvm::Function& function) {
       llvm::User* user = use.getUser();
       if (isa<llvm::GetElementPtrInst, llvm::SelectInst, llvm::PHINode>(user)) {
         derived.insert(user);
-      } else if (!isa<llvm::LoadInst, llvm::ICmpInst, llvm::MemIntrinsic, llvm::AssumeInst>(user) &&
-                 !(isa<llvm::StoreInst>(user) && use.getOperandNo() == 1)) {
-        return true;
+      } else if ((isa<llvm::StoreInst>(user) && use.getOperandNo() == 1) ||
+                 (isa<llvm::MemIntrinsic>(user) && use.getOperandNo() == 0)) {
+        summary.writes_arguments = true;
+      } else if (isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(user)) {
+        summary.writes_arguments = summary.arguments_escape = true;
+      } else if (!isa<llvm::LoadInst, llvm::ICmpInst, llvm::MemIntrinsic, llvm::AssumeInst>(user)) {
+        summary.arguments_escape = true;
       }
     }
   }
-  return false;
 }
 
 // Loads from a fixed address that is also stored to are no slots. Such an address may itself come from a
@@ -89,9 +102,15 @@ class Analyser {
 
   Analysis run() {
     const auto functions = element_functions(kernel_);
+    // First, because lifting removes code that only a changing slot can reach.
+    for (llvm::Function* function : functions) {
+      survey_arguments(*function, summary_);
+      summary_.has_effects = summary_.has_effects || llvm::any_of(llvm::instructions(*function), is_effect);
+    }
     // A pointer that was reloaded in a loop is seen to be fixed only after a round, and what it points to
     // after another.
-    while (lift_slots(Stable::all)) tidy(functions);
+    for (int round = 0; round < most_lifting_rounds && lift_slots(Stable::all); ++round) tidy(functions);
+    vocabulary_.has_all_slots = true;
     for (llvm::Function* function : functions) visit(*function, /*is_map=*/functions.size() == 1);
     slots_.relate_pointers();
     std::ranges::sort(summary_.effects, {}, [](const Effect& e) { return std::pair(e.is_atomic, e.guard); });
@@ -105,7 +124,6 @@ class Analyser {
     Expressions expressions(function, vocabulary_);
     expressions_ = &expressions;
     slots_.judge(function, expressions);
-    summary_.arguments_escape = summary_.arguments_escape || arguments_escape(function);
 
     llvm::MapVector<NodeId, llvm::SmallVector<llvm::Instruction*>> updated;
     for (llvm::Instruction& instruction : llvm::instructions(function)) {

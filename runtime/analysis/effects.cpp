@@ -58,7 +58,8 @@ bool aborts(const llvm::CallBase& call) {
                                                   "_ZSt9terminatev",
                                                   "_ZSt21__glibcxx_assert_failPKciS0_S0_",
                                                   "_ZNSt3__122__libcpp_verbose_abortEPKcz",
-                                                  "llvm.trap"};
+                                                  "llvm.trap",
+                                                  "llvm.ubsantrap"};
   const llvm::Function* callee = call.getCalledFunction();
   return callee != nullptr && llvm::is_contained(names, callee->getName());
 }

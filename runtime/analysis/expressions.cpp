@@ -135,7 +135,8 @@ NodeId Expressions::leaf(llvm::Value* value) {
     return entry != vocabulary_.addresses.end() ? nodes_.leaf(Op::global, 64, entry->second) : absent;
   }
   auto* load = dyn_cast<llvm::LoadInst>(value);
-  if (load == nullptr || !load->isSimple() || !load->getType()->isSingleValueType()) return absent;
+  if (load == nullptr || vocabulary_.has_all_slots) return absent;
+  if (!load->isSimple() || !load->getType()->isSingleValueType()) return absent;
   const llvm::TypeSize bits = function_.getDataLayout().getTypeSizeInBits(load->getType());
   if (bits.isScalable() || bits > 64 || bits % 8 != 0) return absent;
   const NodeId address = uniform(load->getPointerOperand());
@@ -277,10 +278,11 @@ NodeId Expressions::recurrence(const llvm::SCEVAddRecExpr& recurrence, NodeId st
     return any(recurrence.getType());
   }
   const Fact* facts = conditions_.on_edge(before, loop->getHeader());
-  const NodeId counter = nodes_.make({.op = Op::counter,
-                                      .width = nodes_[start].width,
-                                      .a = range(most, facts),
-                                      .value = evolution_.getBackedgeTakenCount(loop) == most ? 1 : 0});
+  // A loop that an exception can end may stop far short of its count.
+  const bool is_exact =
+      evolution_.getBackedgeTakenCount(loop) == most && evolution_.loopHasNoAbnormalExits(loop);
+  const NodeId counter = nodes_.make(
+      {.op = Op::counter, .width = nodes_[start].width, .a = range(most, facts), .value = is_exact ? 1 : 0});
   const NodeId step = range(recurrence.getStepRecurrence(evolution_), facts);
   return nodes_.binary(Op::add, start, nodes_.binary(Op::mul, counter, step));
 }

@@ -21,6 +21,7 @@ struct Vocabulary {
   llvm::StringMap<unsigned> addresses;  // Symbol to entry of the address table.
   std::vector<NodeId> slots;
   llvm::DenseSet<NodeId> written;  // Fixed addresses that are stored to, and so hold no slot.
+  bool has_all_slots = false;      // From then on a load is data, since no call would check that it is fixed.
 };
 
 class Expressions {

@@ -26,34 +26,6 @@ std::optional<std::int64_t> find_distance(std::int64_t step, std::int64_t low, s
   return std::nullopt;
 }
 
-// If step i of `a` and another step i + d of `b` can touch the same byte, gives d, or 0 if it is unknown.
-std::optional<std::int64_t> find_conflict(const Footprint& a, const Footprint& b) {
-  const std::int64_t least = b.first - a.last;
-  const std::int64_t most = b.last - a.first;
-  if (least == 0 && most == 0) return std::nullopt;
-  // They meet where b's position, less a's, lies in [low, high].
-  const std::int64_t low = a.offset - b.offset - b.width + 1;
-  const std::int64_t high = a.offset - b.offset + a.width - 1;
-  const std::int64_t stride = std::gcd(a.stride, b.stride);
-
-  if (a.step != b.step) {
-    const std::int64_t period = std::gcd(std::gcd(a.step, b.step), stride);
-    return floor_div(high, period) * period >= low ? std::optional<std::int64_t>(0) : std::nullopt;
-  }
-  const auto distance = find_distance(a.step, low - b.spread, high + a.spread, least, most);
-  if (!distance || stride == 0) return distance;
-
-  // Strided accesses, such as columns, can interleave. Try each multiple of the stride within reach.
-  const __int128 reach = __int128(std::abs(a.step)) * std::max(std::abs(least), std::abs(most));
-  const auto from = std::max<__int128>(-floor_div<__int128>(reach + high, stride), -b.spread / stride);
-  const auto to = std::min<__int128>(floor_div<__int128>(reach - low, stride), a.spread / stride);
-  if (to - from > 8) return distance;
-  for (auto shift = std::int64_t(from) * stride; shift <= to * stride; shift += stride) {
-    if (const auto found = find_distance(a.step, low + shift, high + shift, least, most)) return found;
-  }
-  return std::nullopt;
-}
-
 class Prover {
  public:
   Prover(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call)
@@ -69,11 +41,10 @@ class Prover {
     verdict_.footprints_hold =
         (effect == absent || summary_.effects[effect].is_atomic) && evaluation_.unreadable_slot == absent;
     for (std::uint32_t k = 0; k < summary_.accesses.size(); ++k) {
-      if (!summary_.accesses[k].writes()) continue;
-      verdict_.writes_arguments = verdict_.writes_arguments || in_arguments(summary_.accesses[k]);
-      if (!print(k).is_empty()) check_write(k);
+      if (summary_.accesses[k].writes() && !print(k).is_empty()) check_write(k);
     }
 
+    verdict_.writes_arguments = summary_.writes_arguments;
     if (verdict_.footprints_hold && effect == absent) {
       verdict_.stable = Stable::all;
       verdict_.isolated = ~shared_bases_;
@@ -81,7 +52,7 @@ class Prover {
     } else if (arguments_private_ && !verdict_.writes_arguments) {
       verdict_.stable = Stable::arguments;
     }
-    verdict_.has_effects = verdict_.stable != Stable::all && !summary_.effects.empty();
+    verdict_.has_effects = verdict_.stable != Stable::all && summary_.has_effects;
     return std::move(verdict_);
   }
 
@@ -92,6 +63,13 @@ class Prover {
   }
   void refuse(const Obstacle& obstacle) {
     if (verdict_.independent()) verdict_.obstacle = obstacle;
+  }
+  // Only the range of a 32-bit index holds it in, so what it happens to meet would tell the user nothing.
+  bool is_barely_bounded(std::uint32_t access) const {
+    const Footprint& reach = print(access);
+    const std::uint32_t base = summary_.accesses[access].base;
+    return reach.width + reach.spread >= std::numeric_limits<std::int32_t>::max() &&
+           (base == absent || summary_.bases[base].storage_end == absent);
   }
   static std::uint64_t bit(std::uint32_t base) { return base < 64 ? std::uint64_t{1} << base : 0; }
 
@@ -111,7 +89,7 @@ class Prover {
       const std::int64_t address = evaluation_.address_of(slot);
       if (!written.overlaps(address, address + summary_.nodes[slot.node].width / 8)) continue;
       if (arguments_private_ && slot.in_arguments && !in_arguments(write)) continue;
-      refuse({Obstacle::writes_slot, k, s});
+      refuse({is_barely_bounded(k) ? Obstacle::unknown_address : Obstacle::writes_slot, k, s});
       verdict_.footprints_hold = false;
     }
   }
@@ -132,6 +110,8 @@ class Prover {
       return refuse({Obstacle::overlap, k, other});
     }
     if (const auto distance = find_conflict(print(k), print(other))) {
+      if (is_barely_bounded(k)) refuse({Obstacle::unknown_address, k});
+      if (is_barely_bounded(other)) refuse({Obstacle::unknown_address, other, k});
       refuse({Obstacle::overlap, k, other, *distance});
     }
   }
@@ -170,6 +150,33 @@ class Prover {
 };
 
 }  // namespace
+
+std::optional<std::int64_t> find_conflict(const Footprint& a, const Footprint& b) {
+  const std::int64_t least = b.first - a.last;
+  const std::int64_t most = b.last - a.first;
+  if (least == 0 && most == 0) return std::nullopt;
+  // They meet where b's position, less a's, lies in [low, high].
+  const std::int64_t low = a.offset - b.offset - b.width + 1;
+  const std::int64_t high = a.offset - b.offset + a.width - 1;
+  const std::int64_t stride = std::gcd(a.stride, b.stride);
+
+  if (a.step != b.step) {
+    const std::int64_t period = std::gcd(std::gcd(a.step, b.step), stride);
+    return floor_div(high, period) * period >= low ? std::optional<std::int64_t>(0) : std::nullopt;
+  }
+  const auto distance = find_distance(a.step, low - b.spread, high + a.spread, least, most);
+  if (!distance || stride == 0) return distance;
+
+  // Strided accesses, such as columns, can interleave. Try each multiple of the stride within reach.
+  const __int128 reach = __int128(std::abs(a.step)) * std::max(std::abs(least), std::abs(most));
+  const auto from = std::max<__int128>(-floor_div<__int128>(reach + high, stride), -b.spread / stride);
+  const auto to = std::min<__int128>(floor_div<__int128>(reach - low, stride), a.spread / stride);
+  if (to - from > 8) return distance;
+  for (auto shift = std::int64_t(from) * stride; shift <= to * stride; shift += stride) {
+    if (const auto found = find_distance(a.step, low + shift, high + shift, least, most)) return found;
+  }
+  return std::nullopt;
+}
 
 Verdict prove(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call) {
   return Prover(summary, evaluation, call).run();

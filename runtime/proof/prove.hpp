@@ -40,6 +40,9 @@ struct Verdict {
   bool independent() const { return obstacle.kind == Obstacle::none; }
 };
 
+// If step i of `a` and another step i + d of `b` can touch the same byte, gives d, or 0 if it is unknown.
+std::optional<std::int64_t> find_conflict(const Footprint& a, const Footprint& b);
+
 Verdict prove(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call);
 
 // A sentence that tells the user what stands in the way.

@@ -146,6 +146,7 @@ Range RangeMaths::remainder(const Range& a, const Range& b, unsigned width, bool
 }
 
 Range RangeMaths::bitwise(Op op, const Range& a, const Range& b, unsigned width) const {
+  if (a.is_constant() && !b.is_constant()) return bitwise(op, b, a, width);
   const Range mask = signed_view(b, width);
   if (mask.is_constant()) {
     const auto bits = std::uint64_t(mask.min);

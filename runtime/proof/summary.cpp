@@ -6,6 +6,9 @@
 namespace lambdajit {
 namespace {
 
+constexpr bool Summary::* flags[] = {&Summary::fast_maths, &Summary::arguments_escape,
+                                     &Summary::writes_arguments, &Summary::has_effects};
+
 template <class AnySummary, class Visit>
 void for_each_part(AnySummary& summary, Visit visit) {
   visit(summary.nodes);
@@ -20,7 +23,8 @@ void for_each_part(AnySummary& summary, Visit visit) {
 }  // namespace
 
 std::string serialise(const Summary& summary) {
-  std::string bytes{char(summary.arguments_escape), char(summary.fast_maths)};
+  std::string bytes;
+  for (const auto flag : flags) bytes += char(summary.*flag);
   for_each_part(summary, [&](const auto& part) {
     const std::size_t count = part.size();
     bytes.append(reinterpret_cast<const char*>(&count), sizeof count);
@@ -38,8 +42,7 @@ std::optional<Summary> deserialise(std::string_view bytes) {
     bytes.remove_prefix(size);
   };
   Summary summary;
-  take(&summary.arguments_escape, 1);
-  take(&summary.fast_maths, 1);
+  for (const auto flag : flags) take(&(summary.*flag), 1);
   for_each_part(summary, [&](auto& part) {
     std::size_t count = 0;
     take(&count, sizeof count);

@@ -129,8 +129,11 @@ struct Summary {
   std::vector<Effect> effects;
   std::vector<std::uint32_t> cells;  // Their accesses. The code gets their addresses after the slots.
   std::vector<char> texts;           // Names and descriptions, each ended by a zero.
+  bool fast_maths = false;           // The program's flags give up exact results.
+  // The parts above hold only while no slot changes. These hold for the code as it was embedded.
   bool arguments_escape = false;
-  bool fast_maths = false;  // The program's flags give up exact results.
+  bool writes_arguments = false;
+  bool has_effects = false;
 
   std::string text(std::uint32_t offset) const { return &texts[offset]; }
 };
