@@ -32,15 +32,19 @@ SettingTexts overlaid(SettingTexts above, const SettingTexts& below) {
   return above;
 }
 
-// Paths become absolute now, since the program may change its folder before they are used.
+// A path counts from the folder that the program was in when it gave the path.
+SettingTexts with_absolute_paths(SettingTexts texts) {
+  for (auto& [name, text] : texts) {
+    llvm::SmallString<128> path(llvm::StringRef(text).trim());
+    if (is_path_setting(name) && !path.empty() && !llvm::sys::fs::make_absolute(path)) text = path.str();
+  }
+  return texts;
+}
+
 void open_files(Settings& settings) {
   const auto fail = [&](const char* name, const std::string& path, std::error_code code) {
     settings.error = intern(std::string(name) + "=\"" + path + "\" cannot be written: " + code.message());
   };
-  for (std::string* path : {&settings.cache.folder, &settings.dump_folder, &settings.trace_path}) {
-    llvm::SmallString<128> absolute(*path);
-    if (!path->empty() && !llvm::sys::fs::make_absolute(absolute)) *path = absolute.str();
-  }
   if (!settings.dump_folder.empty()) {
     if (const std::error_code code = llvm::sys::fs::create_directories(settings.dump_folder)) {
       fail("LAMBDAJIT_DUMP", settings.dump_folder, code);
@@ -54,7 +58,7 @@ void open_files(Settings& settings) {
 }
 
 Layer make_layer(const SettingTexts& texts, const Layer* below) {
-  Layer layer{below != nullptr ? overlaid(texts, below->texts) : texts, {}, below};
+  Layer layer{with_absolute_paths(below != nullptr ? overlaid(texts, below->texts) : texts), {}, below};
   layer.settings = parse_settings(layer.texts);
   if (layer.settings.error == nullptr) open_files(layer.settings);
   return layer;
@@ -81,7 +85,7 @@ class Scope {
  public:
   // Call with the runtime mutex held.
   Scope(const SettingTexts& texts, const Scope* outer)
-      : outer(outer), texts_(outer != nullptr ? overlaid(texts, outer->texts_) : texts) {
+      : outer(outer), texts_(with_absolute_paths(outer != nullptr ? overlaid(texts, outer->texts_) : texts)) {
     rebuild();
   }
   ~Scope() { count_watcher(layer_.load()->settings, -1); }

@@ -54,6 +54,8 @@ struct Variable {
   bool (*parse)(Settings&, StringRef);
 };
 
+constexpr char any_path[] = "any path";
+
 constexpr Variable variables[] = {
     {"LAMBDAJIT_DEVICE", "auto, serial, cpu (or tbb), cuda or cuda:N (or gpu)", parse_device},
     {"LAMBDAJIT_JIT", "auto, always or off",
@@ -77,13 +79,13 @@ constexpr Variable variables[] = {
     {"LAMBDAJIT_CACHE_SIZE",
      "a whole number of bytes, with K, M or G after it if you like, or 0 for no cache",
      [](Settings& s, StringRef text) { return parse_size(s.cache.size_limit, text); }},
-    {"LAMBDAJIT_CACHE_DIR", "",
+    {"LAMBDAJIT_CACHE_DIR", any_path,
      [](Settings& s, StringRef text) {
        s.cache.folder = text.str();
        return true;
      }},
-    {"LAMBDAJIT_TRACE", "", parse_path<&Settings::trace_path>},
-    {"LAMBDAJIT_DUMP", "", parse_path<&Settings::dump_folder>},
+    {"LAMBDAJIT_TRACE", any_path, parse_path<&Settings::trace_path>},
+    {"LAMBDAJIT_DUMP", any_path, parse_path<&Settings::dump_folder>},
 };
 
 DiskCache default_cache() {
@@ -104,6 +106,11 @@ SettingTexts texts_from_environment() {
     if (const char* value = std::getenv(variable.name)) texts[variable.name] = value;
   }
   return texts;
+}
+
+bool is_path_setting(const std::string& name) {
+  return std::ranges::any_of(variables,
+                             [&](const Variable& v) { return name == v.name && v.valid == any_path; });
 }
 
 Settings parse_settings(const SettingTexts& texts) {

@@ -37,6 +37,8 @@ struct Settings {
 
 SettingTexts texts_from_environment();
 
+bool is_path_setting(const std::string& name);
+
 // Touches no file.
 Settings parse_settings(const SettingTexts& texts);
 
