@@ -1,0 +1,9 @@
+set(sources
+  accesses_test.cpp captures_test.cpp cells_test.cpp effects_test.cpp gathers_test.cpp loops_test.cpp
+  proof_test.cpp soundness_test.cpp)
+
+# The plugin gets very different IR from an unoptimised build, and must reach the same verdicts.
+foreach(level O2 O0)
+  lambdajit_add_test(analysis_${level} ${sources})
+  target_compile_options(analysis_${level}_test PRIVATE -${level} -UNDEBUG)
+endforeach()

@@ -1,0 +1,179 @@
+// Fixed places that every element updates.
+#include <climits>
+#include <cstring>
+
+#include "tests/analysis/proof_test.hpp"
+
+namespace lambdajit::test {
+namespace {
+
+using Cells = ProofTest;
+
+constexpr const char* order_matters = "in a way that may depend on the order";
+
+TEST_F(Cells, SumsOfEveryWidth) {
+  expect_parallel(n, [&](int i) {
+    cell += in[i];
+    wide_cell -= in[i];
+    narrow_cell += in[i];
+  });
+  expect_refused("every element updates `cell`, in a way that may depend on the order", n,
+                 [&](int i) { cell = in[i] - cell; });
+}
+
+TEST_F(Cells, ConditionalAndRepeatedUpdates) {
+  expect_parallel(n, [&, repeats = at_run_time(3)](int i) {
+    if (in[i] > 0) ++cell;
+    for (int k = 0; k < repeats; ++k) cell += in[i + k];
+  });
+  expect_refused(order_matters, n, [&](int i) {
+    if (cell < 2000) cell += in[i];
+  });
+}
+
+TEST_F(Cells, Products) {
+  expect_parallel(n, [&](int i) { unsigned_cell *= in[i] | 1; });
+  expect_refused(order_matters, n, [&](int i) { unsigned_cell = unsigned_cell * 31 + in[i]; });
+  expect_refused(order_matters, n, [&](int i) { unsigned_cell *= unsigned_cell + i; });
+}
+
+TEST_F(Cells, BitwiseOperators) {
+  expect_parallel(n, [&](int i) {
+    cell |= 1 << index[i] % 20;
+    unsigned_cell &= ~(1U << index[i] % 9);
+    wide_cell ^= in[i];
+  });
+  expect_refused(order_matters, n, [&](int i) { cell = (cell | in[i]) ^ index[i]; });
+  expect_refused(order_matters, n, [&](int i) { unsigned_cell = unsigned_cell << 1 ^ in[i]; });
+}
+
+TEST_F(Cells, SignedAndUnsignedExtremes) {
+  expect_parallel(n, [&](int i) {
+    cell = std::max(cell, in[i]);
+    unsigned_cell = std::min(unsigned_cell, unsigned(in[i]));
+  });
+  expect_parallel(n, [&](int i) {
+    if (in[i] < cell) cell = in[i];
+  });
+  expect_parallel(n, [&](int i) {
+    if (unsigned(in[i]) > unsigned_cell) unsigned_cell = in[i];
+  });
+  expect_refused(order_matters, n, [&](int i) { cell = std::min(std::max(cell, in[i]), other[i]); });
+  expect_refused(order_matters, n, [&](int i) { cell = std::min(cell + in[i], 100); });
+}
+
+TEST_F(Cells, AnExtremeOfNegativeValuesDoesNotStartFromZero) {
+  cell = INT_MIN;
+  expect_parallel(n, [&](int i) { cell = std::max(cell, -2000 - in[i]); });
+}
+
+TEST_F(Cells, ThePlaceOfAnExtremeDependsOnTheOrder) {
+  expect_refused(order_matters, n, [&](int i) {
+    if (index[i] > cell) {
+      cell = index[i];
+      wide_cell = i;
+    }
+  });
+}
+
+TEST_F(Cells, ARunningTotalMustNotBeLookedAt) {
+  expect_refused(order_matters, n, [&](int i) { out[i] = cell += in[i]; });
+  expect_refused(order_matters, n, [&](int i) { wide_cell += cell += in[i]; });
+  expect_refused("an index that comes from the data", n, [&](int i) {
+    if (in[i] > 0) out[cell++] = in[i];
+  });
+}
+
+TEST_F(Cells, AResetDependsOnTheOrder) {
+  expect_refused(order_matters, n, [&](int i) { cell = in[i] > 900 ? 0 : cell + 1; });
+}
+
+TEST_F(Cells, APartialSumMayOverflowWhereTheRunningSumDoesNot) {
+  cell = INT_MIN;
+  expect_parallel(n, [&](int i) { cell += i < 3 ? INT_MAX / 2 : 0; });
+}
+
+TEST_F(Cells, ACellMustNotBeReachedAnotherWay) {
+  const auto sum_into = [&](int& total) { return [&](int i) { total += out[i]; }; };
+  expect_parallel(n, sum_into(out[n]));
+  expect_refused("through `total` and `out`", n, sum_into(out[n - 1]));
+
+  const auto two = [&](unsigned& sum, unsigned& mask) {
+    return [&](int i) {
+      sum += in[i];
+      mask ^= i;
+    };
+  };
+  expect_parallel(n, two(unsigned_cell, reinterpret_cast<unsigned&>(cell)));
+  expect_refused("through `sum` and `mask`", n, two(unsigned_cell, unsigned_cell));
+}
+
+TEST_F(Cells, AnUpdateThatTheDataMaySendToACellCounts) {
+  expect_refused("`total`", n, [&, &total = cell](int i) {
+    total += 1;
+    (in[i] > 0 ? total : out[i]) *= -1;
+  });
+}
+
+TEST_F(Cells, ACellThatIsNeverUpdatedMayBeNull) {
+  expect_parallel(n, [&, counter = at_run_time<int*>(nullptr)](int i) {
+    if (in[i] > 5000) ++*counter;
+    out[i] = i;
+  });
+}
+
+TEST_F(Cells, FloatingPointRoundsInOrder) {
+  expect_refused("rounding depends on the order; if any order will do, use `reduce`", n,
+                 [&](int i) { floating_cell += 0.1 * in[i]; });
+}
+
+TEST_F(Cells, TheCallablesOwnCounterComesBack) {
+  struct Counter {
+    int positives = 10;
+    void operator()(int value) { positives += value > 0 ? 1 : 0; }
+  };
+  Counter ours;
+  const Event call =
+      observe(jit_on_cpu(), [&] { ours = lambdajit::for_each(in.begin(), in.end(), Counter()); }).last_call();
+  EXPECT_EQ(ours.positives, std::for_each(in.begin(), in.end(), Counter()).positives);
+  EXPECT_EQ(call.device, "cpu") << call;
+}
+
+using SameWrites = ProofTest;
+
+TEST_F(SameWrites, AnyElementMayRaiseAFlag) {
+  expect_parallel(n, [&](int i) {
+    if (in[i] > 990) flag = true;
+  });
+  expect_refused(order_matters, n, [&](int i) { flag = in[i] > 0; });
+}
+
+TEST_F(SameWrites, TheConstantMustBeOne) {
+  expect_refused(order_matters, n, [&](int i) {
+    if (in[i] > 900) cell = 1;
+    out[i] = i;
+    if (other[i] > 900) cell = 2;
+  });
+}
+
+TEST_F(SameWrites, NoElementMayReadTheFlag) {
+  expect_refused("`flag`", n, [&](int i) {
+    if (!flag) out[i] = i;
+    if (in[i] > 900) flag = true;
+  });
+}
+
+TEST_F(SameWrites, TwoFlagsMustBeApart) {
+  const auto raise = [&](int& high, int& low) {
+    return [&](int i) {
+      if (in[i] > 900) high = 1;
+      out[i] = i;
+      if (other[i] < -900) low = 2;
+    };
+  };
+  expect_parallel(n, raise(cell, table[0]));
+  expect_refused("through `high` and `low`", n, raise(cell, cell));
+}
+
+}  // namespace
+}  // namespace lambdajit::test
