@@ -85,7 +85,8 @@ bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags) 
   }
 
   for (Request& request : requests) {
-    const std::optional<Place> arguments = facts.arguments_of(request.elements.front().function->getName());
+    const std::optional<Place> arguments =
+        facts.arguments_of(request.elements.front().function->getSection());
     request.contents = describe(program, *request.plain, arguments ? where_written(*arguments) : "",
                                 build_kernel(program, request, arguments, facts, flags));
   }

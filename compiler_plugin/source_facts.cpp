@@ -1,6 +1,7 @@
 #include "source_facts.hpp"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/Mangle.h>
 #include <clang/AST/RecordLayout.h>
@@ -141,8 +142,15 @@ void SourceFacts::DeclarationMarkedUsed(const clang::Decl* declaration) {
   const auto* variable = dyn_cast<clang::VarDecl>(declaration);
   const bool is_global = variable != nullptr && variable->hasGlobalStorage() && !variable->isConstexpr() &&
                          variable->getIdentifier() != nullptr;
-  if (is_global || is_bounded_subscript(declaration) || is_element_function(declaration)) {
+  if (is_global || is_bounded_subscript(declaration)) {
     unnamed_.push_back(llvm::cast<clang::NamedDecl>(declaration));
+  } else if (is_element_function(declaration)) {
+    // A mangler numbers local lambdas in the order in which it meets them, so ours and the code generator's
+    // can disagree. A section's name reaches the IR as it is.
+    const std::string section = ".text.lambdajit." + std::to_string(by_section_.size());
+    by_section_[section] = llvm::cast<clang::FunctionDecl>(declaration);
+    const_cast<clang::Decl*>(declaration)
+        ->addAttr(clang::SectionAttr::CreateImplicit(declaration->getASTContext(), section));
   }
 }
 
@@ -161,14 +169,15 @@ const clang::NamedDecl* SourceFacts::find(llvm::StringRef symbol) {
   return by_symbol_.lookup(symbol);
 }
 
-std::optional<Place> SourceFacts::arguments_of(llvm::StringRef element_function) {
-  const auto* function = dyn_cast_or_null<clang::FunctionDecl>(find(element_function));
+std::optional<Place> SourceFacts::arguments_of(llvm::StringRef section) {
+  const clang::FunctionDecl* function = by_section_.lookup(section);
   if (function == nullptr) return std::nullopt;
   return part_of({&function->getASTContext()}, function->getTemplateSpecializationArgs()->get(0).getAsType(),
                  {});
 }
 
 std::optional<Place> SourceFacts::global(llvm::StringRef symbol) {
+  if (symbol.contains("$_")) return std::nullopt;  // Its lambda's number may be another's in our mangler.
   const auto* variable = dyn_cast_or_null<clang::VarDecl>(find(symbol));
   if (variable == nullptr) return std::nullopt;
   return part_of({&variable->getASTContext()}, variable->getType(), variable->getNameAsString());

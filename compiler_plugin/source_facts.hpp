@@ -11,6 +11,7 @@
 
 namespace clang {
 class ASTContext;
+class FunctionDecl;
 class NamedDecl;
 class Type;
 }  // namespace clang
@@ -43,7 +44,7 @@ class SourceFacts : public clang::ASTMutationListener {
  public:
   void DeclarationMarkedUsed(const clang::Decl* declaration) override;
 
-  std::optional<Place> arguments_of(llvm::StringRef element_function);
+  std::optional<Place> arguments_of(llvm::StringRef section);  // Of an element function.
   std::optional<Place> global(llvm::StringRef symbol);
   std::optional<IndexLimit> index_limit(llvm::StringRef function);
 
@@ -52,6 +53,7 @@ class SourceFacts : public clang::ASTMutationListener {
 
   std::vector<const clang::NamedDecl*> unnamed_;  // Mangled on first need: most files have no kernel.
   llvm::StringMap<const clang::NamedDecl*> by_symbol_;
+  llvm::StringMap<const clang::FunctionDecl*> by_section_;
 };
 
 // "file:line" of the user's callable among a kernel's arguments, or empty.
