@@ -1,0 +1,106 @@
+// What the library adds to a call, in time, locks, allocations and memory.
+#include <benchmark/benchmark.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <lambdajit/lambdajit.hpp>
+
+#include "benchmarks/decision.hpp"
+#include "benchmarks/inputs.hpp"
+#include "libc_calls.hpp"
+
+namespace {
+
+constexpr auto plain_loop = [](auto... arguments) { std::transform(arguments...); };
+
+void small_call(benchmark::State& state, auto transform) {
+  const auto in = random_vector<float>(at_run_time(16), -1, 1);
+  std::vector<float> out(in.size());
+  const float gain = at_run_time(0.75F);
+  while (state.KeepRunning()) {
+    transform(in.begin(), in.end(), out.begin(), [=](float x) { return gain * x + 1; });
+    benchmark::DoNotOptimize(out.data());
+  }
+}
+
+// With no policy, so each call needs a proof as well as guards on the taps and their number.
+struct Filter {
+  std::size_t size;
+  std::vector<float> taps = random_vector<float>(at_run_time(8), -1, 1, 2);
+  std::vector<float> in = random_vector<float>(size + taps.size(), -1, 1);
+  std::vector<float> out = std::vector<float>(size);
+
+  void operator()() { run(lambdajit::transform); }
+  void run(auto transform) {
+    transform(in.begin(), in.begin() + size, out.begin(), [this](const float& first) {
+      float sum = 0;
+      for (std::size_t k = 0; k < taps.size(); ++k) sum += taps[k] * (&first)[k];
+      return sum;
+    });
+    benchmark::DoNotOptimize(out.data());
+  }
+};
+
+// A lambda with a loop has no known cost, so the runtime times some of its small calls.
+void small_looping_call(benchmark::State& state, auto transform) {
+  Filter filter{at_run_time(4U)};
+  while (state.KeepRunning()) filter.run(transform);
+}
+
+// `jit = always` sends even 16 elements down a large call's path, and their work is next to nothing.
+void dispatch(benchmark::State& state) {
+  const lambdajit::scope whole_path({.jit = lambdajit::jit_mode::always, .threads = 1});
+  Filter filter{16};
+  if (decision_of(std::ref(filter)).code != "jit") state.SkipWithError("the call did not run JIT code");
+  while (state.KeepRunning()) filter();
+}
+
+void large_call(benchmark::State& state) {
+  Filter filter{1 << 18};
+  const LibcCalls warming = count_libc_calls([&] {
+    for (int k = 0; k < 2000; ++k) filter();
+  });
+  if (warming.allocations == 0 || warming.locks == 0)
+    state.SkipWithError("the runtime's calls are not counted");
+  if (decision_of(std::ref(filter)).code != "jit") state.SkipWithError("the call did not run JIT code");
+  LibcCalls warm{};
+  while (state.KeepRunning()) {
+    const LibcCalls one = count_libc_calls(std::ref(filter));
+    warm = {warm.allocations + one.allocations, warm.locks + one.locks};
+  }
+  state.counters["allocations"] = double(warm.allocations);
+  state.counters["locks"] = double(warm.locks);
+}
+
+double resident_bytes() {
+  double mapped_pages = 0, resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * getpagesize();
+}
+
+// Each divisor lasts long enough to look worth specialising on, and the salt never repeats.
+void changing_captures(benchmark::State& state) {
+  const auto in = random_vector<std::uint32_t>(2048, 0, 0x1p32);
+  std::vector<std::uint32_t> out(in.size());
+  while (state.KeepRunning()) {
+    const auto salt = std::uint32_t(state.iterations());
+    const std::uint32_t divisor = 3 + salt / 1000;
+    lambdajit::transform(in.begin(), in.end(), out.begin(),
+                         [=](std::uint32_t x) { return (x ^ salt) % divisor; });
+    if (state.iterations() == state.max_iterations / 2) state.counters["resident_halfway"] = resident_bytes();
+  }
+  state.counters["resident"] = resident_bytes();
+}
+
+BENCHMARK_CAPTURE(small_call, plain, plain_loop);
+BENCHMARK_CAPTURE(small_call, lambdajit, lambdajit::transform);
+BENCHMARK_CAPTURE(small_looping_call, plain, plain_loop);
+BENCHMARK_CAPTURE(small_looping_call, lambdajit, lambdajit::transform);
+BENCHMARK(dispatch);
+BENCHMARK(large_call)->Iterations(1000);
+BENCHMARK(changing_captures)->Iterations(1'000'000);
+
+}  // namespace
+
+BENCHMARK_MAIN();
