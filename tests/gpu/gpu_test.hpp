@@ -9,7 +9,7 @@
 #include <numeric>
 
 #include "tests/support/traced_test.hpp"
-#include "tests/support/values.hpp"
+#include "tests/support/inputs.hpp"
 
 namespace lambdajit::test {
 
