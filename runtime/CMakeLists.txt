@@ -1,6 +1,6 @@
 # Code that a call runs through is optimised. Code that only drives LLVM is not worth the build time.
 set(call_path
-  cache/disk_cache.cpp cpu/run.cpp cpu/threads.cpp
+  cache/disk_cache.cpp cpu/run.cpp cpu/threads.cpp cpu/traffic.cpp
   cuda/device.cpp cuda/driver.cpp cuda/launcher.cpp cuda/layout.cpp cuda/pool.cpp cuda/run.cpp cuda/survey.cpp
   cuda/total.cpp cuda/transfer.cpp
   dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp dispatch/gpus.cpp dispatch/kernel.cpp
@@ -11,7 +11,7 @@ set(call_path
 set(compiler
   analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp
   analysis/expressions.cpp analysis/node_pool.cpp analysis/slots.cpp
-  codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/link.cpp
+  codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/link.cpp cpu/stream_stores.cpp
   cuda/atomics.cpp cuda/backend.cpp cuda/host_calls.cpp cuda/libdevice.cpp cuda/reduce_cells.cpp
   cuda/supported.cpp cuda/translate.cpp dispatch/jobs.cpp skeletons/link.cpp
   specialise/independence.cpp specialise/lower_maths.cpp specialise/private_cells.cpp

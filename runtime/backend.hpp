@@ -7,6 +7,8 @@
 
 #include <string>
 
+#include "runtime/tune/knobs.hpp"
+
 namespace llvm {
 class Module;
 }
@@ -30,6 +32,7 @@ class Backend {
   virtual llvm::Expected<std::string> compile(llvm::Module& kernel, Analysis& analysis,
                                               const Variant& variant, Dump dump) const = 0;
   virtual llvm::Expected<void*> load(llvm::StringRef code, llvm::ArrayRef<const void*> addresses) const = 0;
+  virtual Remarks remarks(llvm::StringRef /*code*/) const { return {}; }
 };
 
 }  // namespace lambdajit

@@ -9,6 +9,7 @@
 #include "runtime/codegen.hpp"
 #include "runtime/cpu/build_loop.hpp"
 #include "runtime/cpu/link.hpp"
+#include "runtime/cpu/stream_stores.hpp"
 
 namespace lambdajit::cpu {
 namespace {
@@ -63,6 +64,7 @@ class CpuBackend final : public Backend {
     add_slots_parameter(kernel, analysis);
     llvm::MDNode* independent = state_independence(kernel, analysis, variant);
     if (variant.mode.independent) privatise_cells(analysis);
+    if (variant.mode.exceeds_cache) mark_outputs(analysis, variant.isolated);
     embed_tables(kernel, analysis, variant);
     substitute_slots(kernel, analysis.summary, variant);
     lower_maths(kernel, variant.mode);
@@ -74,6 +76,7 @@ class CpuBackend final : public Backend {
     }
 
     if (llvm::Error error = optimise(kernel, *machine, dump)) return error;
+    stream_marked_stores(*kernel.getFunction(entry_name));
     refer_to_address_table(kernel, address_names(kernel));
     if (dump) {
       llvm::Expected<std::string> assembly =

@@ -88,6 +88,8 @@ std::int64_t run(const lambdajit_call& call, Code code, Schedule schedule, std::
     call.run_whole(call.arguments, call.steps, call.total, schedule.grain != 0 ? schedule.threads : 0);
     return (now() - start) * schedule.threads;
   }
+  if (schedule.head != 0) run_steps(call, code, begin, begin + schedule.head, call.total, false);
+  begin += schedule.head;
   if (schedule.grain == 0) {
     const std::int64_t start = now();
     run_steps(call, code, begin, end, call.total, false);

@@ -19,6 +19,7 @@ struct Schedule {
   // Steps in a piece. A reduction folds each piece by itself, then the pieces in order.
   // Zero, with one thread, folds straight into the total.
   std::int64_t grain = 0;
+  std::int64_t head = 0;  // Steps of a map that run first, so that the pieces start on cache lines.
 };
 
 // Gives the nanoseconds that the threads were busy, added up.

@@ -72,12 +72,17 @@ llvm::Expected<Summary> Job::summarise() const {
       });
 }
 
-llvm::Expected<void*> Job::make_code(const Backend& backend, const Variant& variant, bool may_compile) const {
+llvm::Expected<void*> Job::make_code(const Backend& backend, const Variant& variant, bool may_compile,
+                                     Remarks* remarks) const {
   const std::int64_t start = now();
+  const auto load = [&](llvm::StringRef code) {
+    if (remarks != nullptr) *remarks = backend.remarks(code);
+    return backend.load(code, source.addresses);
+  };
   const std::string key = cache_key({"code", source.hash, variant.key(), backend.identity()});
   const bool dumps = !settings.dump_folder.empty();  // The cache has no IR to show.
   if (const std::optional<std::string> cached = dumps ? std::nullopt : settings.cache.load(key)) {
-    llvm::Expected<void*> entry = backend.load(*cached, source.addresses);
+    llvm::Expected<void*> entry = load(*cached);
     trace(*this, "load", backend.device_name(), start);
     return entry;
   }
@@ -94,7 +99,7 @@ llvm::Expected<void*> Job::make_code(const Backend& backend, const Variant& vari
         return backend.compile(kernel, analysis, variant, dump);
       });
   if (!code) return code.takeError();
-  llvm::Expected<void*> entry = backend.load(*code, source.addresses);
+  llvm::Expected<void*> entry = load(*code);
   trace(*this, "compile", backend.device_name(), start);
   if (entry) settings.cache.store(key, *code);
   return entry;

@@ -12,7 +12,8 @@ struct Job {
 
   llvm::Expected<Summary> summarise() const;
   // Gives null if the code is not cached and may not be compiled.
-  llvm::Expected<void*> make_code(const Backend& backend, const Variant& variant, bool may_compile) const;
+  llvm::Expected<void*> make_code(const Backend& backend, const Variant& variant, bool may_compile,
+                                  Remarks* remarks = nullptr) const;
 };
 
 }  // namespace lambdajit

@@ -64,7 +64,8 @@ void Kernel::ask_for_code(Version& version, bool may_compile, const lambdajit_ca
   start_job(version,
             [&version, may_compile, job = Job{source_, settings, site_of(call)}]() -> llvm::Expected<State> {
               if (llvm::Error error =
-                      job.make_code(*version.backend, version.variant, may_compile).moveInto(version.entry)) {
+                      job.make_code(*version.backend, version.variant, may_compile, &version.remarks)
+                          .moveInto(version.entry)) {
                 return error;
               }
               return version.entry != nullptr ? State::ready : State::not_cached;

@@ -25,6 +25,7 @@ struct Version : Product {
   const Backend* backend = nullptr;
   Variant variant;
   void* entry = nullptr;
+  Remarks remarks;
   Speed speed;
   std::atomic<Version*> next = nullptr;
 };

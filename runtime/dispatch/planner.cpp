@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "runtime/cpu/backend.hpp"
+#include "runtime/cpu/traffic.hpp"
 #include "runtime/support/clock.hpp"
 
 namespace lambdajit {
@@ -129,7 +130,8 @@ Mode Planner::mode() const {
           .own_maths = approximates,
           .regroup = relaxed && call_.skeleton != lambdajit_map,
           .narrow = call_.steps <= std::numeric_limits<std::int32_t>::max(),
-          .no_folding = !has_default_rounding() && !kernel_.summary.fast_maths};
+          .no_folding = !has_default_rounding() && !kernel_.summary.fast_maths,
+          .vouched = is_vouched() && !verdict_->independent()};
 }
 
 State Planner::ask_for(Version& version, bool waits, bool pays) {
@@ -142,7 +144,9 @@ State Planner::ask_for(Version& version, bool waits, bool pays) {
 
 CodeChoice Planner::choose_cpu_version() {
   const Summary& summary = kernel_.summary;
-  decision_.version = kernel_.version_for(cpu::backend(), {summary, *evaluation_, *verdict_, mode()});
+  Mode wanted = mode();
+  wanted.exceeds_cache = cpu::exceeds_cache(summary, *evaluation_);
+  decision_.version = kernel_.version_for(cpu::backend(), {summary, *evaluation_, *verdict_, wanted});
   if (decision_.version == nullptr) return CodeChoice::too_many_versions;
   const bool forced_device_needs_it =
       settings_.forces_device() && needs_proof() && verdict_->independent() && !summary.cells.empty();

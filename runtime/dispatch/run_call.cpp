@@ -6,6 +6,7 @@
 #include <llvm/Support/MathExtras.h>
 
 #include "runtime/cpu/run.hpp"
+#include "runtime/cpu/traffic.hpp"
 #include "runtime/cuda/run.hpp"
 #include "runtime/dispatch/planner.hpp"
 #include "runtime/report/report.hpp"
@@ -85,8 +86,11 @@ class Call {
     cpu::Code code;
     if (is_jit) code = {last_.version->entry, planner.evaluation().slots.data()};
 
-    const std::int64_t time =
-        cpu::run(call_, code, {last_.threads, grain(steps, planner.time_per_step())}, done_, done_ + steps);
+    cpu::Schedule schedule{last_.threads, grain(steps, planner.time_per_step())};
+    if (is_jit && call_.skeleton == lambdajit_map && steps >= 4096 && !planner.verdict().has_effects)
+      schedule.head = cpu::steps_to_alignment(kernel_.summary, planner.evaluation(), done_);
+
+    const std::int64_t time = cpu::run(call_, code, schedule, done_, done_ + steps);
     done_ += steps;
     if (last_.gpu.missed_share > 0) {
       const auto missed = std::int64_t(last_.gpu.missed_share * double(time));

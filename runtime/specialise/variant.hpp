@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/proof/prove.hpp"
+#include "runtime/tune/knobs.hpp"
 
 namespace lambdajit {
 
@@ -21,7 +22,9 @@ struct Mode {
   bool regroup = false;          // A reduction may keep several partial sums.
   bool narrow = false;           // Step numbers fit 31 bits.
   bool no_folding = false;       // The rounding mode is not the compiler's, so nothing becomes a constant.
-  bool unused = false;           // In place of padding, as the bytes go into the cache key.
+  bool vouched = false;          // Not proven independent, but the policy says so.
+  bool exceeds_cache = false;    // On the CPU: outputs are better streamed.
+  std::array<bool, 7> unused{};  // In place of padding, as the bytes go into the cache key.
 
   bool operator==(const Mode&) const = default;
 };
@@ -57,6 +60,7 @@ struct Variant {
   std::uint64_t aligned = 0;
   std::vector<Constant> constants;
   std::vector<ConstantTable> tables;
+  Tuning tuning;  // Asked of the compiler. It changes no result, so no guard looks at it.
 
   bool accepts(const Situation& call) const;
   std::string key() const;

@@ -1,0 +1,17 @@
+// Streaming stores write a cache line without first reading it, which saves a quarter of a triad's traffic.
+#pragma once
+
+#include "runtime/analysis/analyse.hpp"
+
+namespace lambdajit::cpu {
+
+// Marks the stores to those of the `isolated` bases that the kernel never reads. Gives whether there are any.
+bool mark_outputs(const Analysis& analysis, std::uint64_t isolated);
+
+// Marks one store. The mark survives inlining and both vectorisers.
+void mark_output(llvm::StoreInst& store);
+
+// Makes each marked store of a whole vector a streaming one, whenever its address is aligned.
+void stream_marked_stores(llvm::Function& function);
+
+}  // namespace lambdajit::cpu

@@ -1,0 +1,59 @@
+#include "runtime/cpu/traffic.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+#include <bit>
+#include <numeric>
+
+#include "runtime/cpu/threads.hpp"
+
+namespace lambdajit::cpu {
+namespace {
+
+constexpr std::int64_t cache_line = 64;
+constexpr std::int64_t smallest_cache = 4 << 20;
+
+// `sysconf` gives the whole socket's, of which a core may reach only a twelfth.
+std::int64_t last_level_cache() {
+  const auto property = [](const char* name) {
+    const auto file =
+        llvm::MemoryBuffer::getFileAsStream(llvm::Twine("/sys/devices/system/cpu/cpu0/cache/index3/") + name);
+    return file ? (*file)->getBuffer().trim().str() : std::string();
+  };
+  std::int64_t kilobytes = 32 << 10;
+  llvm::to_integer(llvm::StringRef(property("size")).rtrim('K'), kilobytes);
+  int sharing = 0;
+  for (const char digit : property("shared_cpu_map")) {
+    if (llvm::isHexDigit(digit)) sharing += std::popcount(llvm::hexDigitValue(digit));
+  }
+  return (kilobytes << 10) * (sharing > 0 ? (available_threads() + sharing - 1) / sharing : 1);
+}
+
+}  // namespace
+
+bool exceeds_cache(const Summary& summary, const Evaluation& evaluation) {
+  llvm::SmallVector<std::int64_t, 64> of_base(summary.bases.size());
+  for (const auto [access, footprint] : llvm::zip(summary.accesses, evaluation.footprints)) {
+    if (access.base == absent || !footprint.is_known || footprint.is_empty() || footprint.step == 0) continue;
+    of_base[access.base] = std::max(of_base[access.base], footprint.high - footprint.low);
+  }
+  const double bytes = std::accumulate(of_base.begin(), of_base.end(), 0.0);
+  if (bytes < smallest_cache) return false;
+  static const std::int64_t cache = last_level_cache();
+  return bytes > 1.5 * double(cache);
+}
+
+std::int64_t steps_to_alignment(const Summary& summary, const Evaluation& evaluation, std::int64_t begin) {
+  const Footprint* largest = nullptr;
+  for (const auto [access, footprint] : llvm::zip(summary.accesses, evaluation.footprints)) {
+    const bool is_dense = footprint.is_known && footprint.is_exact && footprint.step == footprint.width;
+    if (access.kind != AccessKind::write || !is_dense || footprint.is_empty()) continue;
+    if (largest == nullptr || footprint.step > largest->step) largest = &footprint;
+  }
+  if (largest == nullptr || largest->step <= 0) return 0;
+  const std::int64_t gap = -(largest->step * begin + largest->offset) & (cache_line - 1);
+  return gap % largest->step == 0 ? gap / largest->step : 0;
+}
+
+}  // namespace lambdajit::cpu

@@ -1,0 +1,14 @@
+// What the addresses of one call mean for the caches.
+#pragma once
+
+#include "runtime/proof/evaluate.hpp"
+
+namespace lambdajit::cpu {
+
+// Whether the call touches so much memory that its output would leave the caches before anyone read it.
+bool exceeds_cache(const Summary& summary, const Evaluation& evaluation);
+
+// How many steps from `begin` bring the largest output to the start of a cache line. Zero if none do.
+std::int64_t steps_to_alignment(const Summary& summary, const Evaluation& evaluation, std::int64_t begin);
+
+}  // namespace lambdajit::cpu

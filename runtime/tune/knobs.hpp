@@ -1,0 +1,56 @@
+// The parts of a schedule: how a kernel runs, as opposed to what it computes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace lambdajit {
+
+enum class Knob : std::uint8_t {
+  // These are compiled into the code.
+  vectoriser,
+  width,
+  unroll,
+  streaming,
+  items,
+  // These are chosen for each call.
+  grain,
+  tile_rows,
+  tile_columns,
+  block,
+  grid,
+  streams,
+  cache,
+};
+inline constexpr std::size_t knob_count = std::size_t(Knob::cache) + 1;
+
+// The values of the knobs that are no numbers.
+enum : std::int32_t { loop_vectoriser = 1, lane_vectoriser };
+enum : std::int32_t { streaming_off = 1, streaming_on };
+enum : std::int32_t { prefer_nothing = 1, prefer_shared, prefer_l1 };
+
+// A value for each knob. Zero leaves the choice to the runtime's estimates.
+struct Tuning {
+  std::array<std::int32_t, knob_count> values{};
+
+  std::int32_t& operator[](Knob knob) { return values[std::size_t(knob)]; }
+  std::int32_t operator[](Knob knob) const { return values[std::size_t(knob)]; }
+  std::int32_t value_or(Knob knob, std::int32_t estimate) const {
+    return (*this)[knob] != 0 ? (*this)[knob] : estimate;
+  }
+  bool operator==(const Tuning&) const = default;
+};
+
+// What a compiler says about the code that it made.
+struct Remarks {
+  Tuning tuning;  // Zero for a knob that this code does not have.
+  std::string text;
+
+  // Pieces of a multiple of this many steps leave no vector partly empty.
+  std::int64_t steps_at_once() const {
+    return tuning.value_or(Knob::width, 1) * tuning.value_or(Knob::unroll, 1);
+  }
+};
+
+}  // namespace lambdajit
