@@ -1,6 +1,7 @@
 // Every algorithm.
 #pragma once
 
+#include "algorithms/compare.hpp"
 #include "algorithms/copy.hpp"
 #include "algorithms/count.hpp"
 #include "algorithms/extremes.hpp"
@@ -8,7 +9,18 @@
 #include "algorithms/filter.hpp"
 #include "algorithms/find.hpp"
 #include "algorithms/for_each.hpp"
+#include "algorithms/for_each_index.hpp"
+#include "algorithms/is_ordered.hpp"
+#include "algorithms/memory.hpp"
+#include "algorithms/merge.hpp"
+#include "algorithms/neighbours.hpp"
 #include "algorithms/numeric.hpp"
+#include "algorithms/partial_sort.hpp"
+#include "algorithms/partition.hpp"
+#include "algorithms/reorder.hpp"
+#include "algorithms/replace.hpp"
 #include "algorithms/scan.hpp"
+#include "algorithms/search.hpp"
 #include "algorithms/sort.hpp"
 #include "algorithms/transform.hpp"
+#include "counting_iterator.hpp"

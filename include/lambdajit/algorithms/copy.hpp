@@ -1,7 +1,9 @@
+// copy, copy_n, move and swap_ranges.
 #pragma once
 
 #include <algorithm>
 
+#include "../detail/in_order.hpp"
 #include "../detail/map.hpp"
 
 namespace lambdajit {
@@ -35,9 +37,55 @@ struct copy_adapter {
   }
 };
 
+struct move_element {
+  template <class From, class To>
+  void operator()(From&& from, To&& to) const {
+    std::forward<To>(to) = static_cast<std::remove_reference_t<From>&&>(from);
+  }
+};
+
+struct move_adapter {
+  template <class Context, class In, class Out>
+  static Out run(Context context, In first, In last, Out result) {
+    if constexpr (can_split<In, Out>) {
+      const std::int64_t count = length(first, last);
+      map(context, count, first, result, none{}, move_element{});
+      return advanced(result, count);
+    } else {
+      return in_order(context, why_not_split<In, Out>(), first, last,
+                      [&] { return std::move(first, last, result); });
+    }
+  }
+};
+
+struct swap_elements {
+  template <class A, class B>
+  void operator()(A&& a, B&& b) const {
+    using std::swap;
+    swap(std::forward<A>(a), std::forward<B>(b));
+  }
+};
+
+struct swap_ranges_adapter {
+  template <class Context, class It, class It2>
+  static It2 run(Context context, It first, It last, It2 first2) {
+    if constexpr (can_split<It, It2>) {
+      const std::int64_t count = length(first, last);
+      map(context, count, first, first2, none{}, swap_elements{});
+      return advanced(first2, count);
+    } else {
+      return in_order(context, why_not_split<It, It2>(), first, last,
+                      [&] { return std::swap_ranges(first, last, first2); });
+    }
+  }
+};
+
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::copy_adapter> copy{};
+inline constexpr detail::algorithm<detail::copy_adapter, detail::whole> copy{};
 inline constexpr detail::algorithm<detail::copy_n_adapter> copy_n{};
+inline constexpr detail::algorithm<detail::move_adapter, detail::whole> move{};
+inline constexpr detail::algorithm<detail::swap_ranges_adapter, detail::side_by_side<detail::as_given>>
+    swap_ranges{};
 
 }  // namespace lambdajit

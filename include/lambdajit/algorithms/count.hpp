@@ -40,13 +40,13 @@ struct count_if_adapter {
 struct count_adapter {
   template <class Context, class It, class T>
   static difference_t<It> run(Context context, It first, It last, const T& value) {
-    return count_if_adapter::run(context, first, last, equal_to_value<held_value<T>>{value});
+    return count_if_adapter::run(context, first, last, equals<held_value<T>>(value));
   }
 };
 
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::count_adapter> count{};
-inline constexpr detail::algorithm<detail::count_if_adapter> count_if{};
+inline constexpr detail::algorithm<detail::count_adapter, detail::seeks_value> count{};
+inline constexpr detail::algorithm<detail::count_if_adapter, detail::tests_each> count_if{};
 
 }  // namespace lambdajit

@@ -45,8 +45,8 @@ struct minmax_element_adapter : extreme_element<lambdajit_call_least | lambdajit
 
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::min_element_adapter> min_element{};
-inline constexpr detail::algorithm<detail::max_element_adapter> max_element{};
-inline constexpr detail::algorithm<detail::minmax_element_adapter> minmax_element{};
+inline constexpr detail::algorithm<detail::min_element_adapter, detail::orders_one> min_element{};
+inline constexpr detail::algorithm<detail::max_element_adapter, detail::orders_one> max_element{};
+inline constexpr detail::algorithm<detail::minmax_element_adapter, detail::orders_one> minmax_element{};
 
 }  // namespace lambdajit

@@ -1,10 +1,12 @@
-// generate, generate_n, fill and fill_n.
+// generate, generate_n, fill, fill_n and iota.
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
-#include "../detail/callables.hpp"
+#include "../counting_iterator.hpp"
+#include "../detail/in_order.hpp"
 #include "../detail/map.hpp"
 
 namespace lambdajit {
@@ -45,18 +47,35 @@ struct constant {
 };
 
 template <class Generate>
-struct fill_adapter {
+struct fill_by {
   template <class Context, class Out, class End, class T>
   static auto run(Context context, Out first, End end, const T& value) {
     return Generate::run(context, first, end, constant<T>{value});
   }
 };
 
+struct fill_adapter : fill_by<generate_adapter> {};
+struct fill_n_adapter : fill_by<generate_n_adapter> {};
+
+struct iota_adapter {
+  template <class Context, class Out, class T>
+  static void run(Context context, Out first, Out last, T value) {
+    if constexpr (can_split<Out> && std::is_integral_v<T>) {
+      map(context, length(first, last), counting_iterator<T>(value), none{}, first, identity{});
+    } else {
+      const char* why = can_split<Out> ? "each value follows from the one before; count with an integer type"
+                                       : why_not_split<Out>();
+      in_order(context, why, first, last, [&] { std::iota(first, last, std::move(value)); });
+    }
+  }
+};
+
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::generate_adapter> generate{};
+inline constexpr detail::algorithm<detail::generate_adapter, detail::whole> generate{};
 inline constexpr detail::algorithm<detail::generate_n_adapter> generate_n{};
-inline constexpr detail::algorithm<detail::fill_adapter<detail::generate_adapter>> fill{};
-inline constexpr detail::algorithm<detail::fill_adapter<detail::generate_n_adapter>> fill_n{};
+inline constexpr detail::algorithm<detail::fill_adapter, detail::whole> fill{};
+inline constexpr detail::algorithm<detail::fill_n_adapter> fill_n{};
+inline constexpr detail::algorithm<detail::iota_adapter, detail::whole> iota{};
 
 }  // namespace lambdajit

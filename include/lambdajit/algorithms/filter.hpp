@@ -35,7 +35,7 @@ struct remove_copy_adapter {
   template <class Context, class In, class Out, class T>
   static Out run(Context context, In first, In last, Out result, const T& value) {
     return remove_copy_if_adapter::run(context, first, last, result,
-                                       equal_to_value<watched_value<Context, T>>{value});
+                                       equals<watched_value<Context, T>>(value));
   }
 };
 
@@ -56,16 +56,16 @@ struct remove_if_adapter {
 struct remove_adapter {
   template <class Context, class It, class T>
   static It run(Context context, It first, It last, const T& value) {
-    return remove_if_adapter::run(context, first, last, equal_to_value<watched_value<Context, T>>{value});
+    return remove_if_adapter::run(context, first, last, equals<watched_value<Context, T>>(value));
   }
 };
 
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::copy_if_adapter> copy_if{};
-inline constexpr detail::algorithm<detail::remove_adapter> remove{};
-inline constexpr detail::algorithm<detail::remove_if_adapter> remove_if{};
-inline constexpr detail::algorithm<detail::remove_copy_adapter> remove_copy{};
-inline constexpr detail::algorithm<detail::remove_copy_if_adapter> remove_copy_if{};
+inline constexpr detail::algorithm<detail::copy_if_adapter, detail::tests_each_into> copy_if{};
+inline constexpr detail::algorithm<detail::remove_adapter, detail::seeks_value> remove{};
+inline constexpr detail::algorithm<detail::remove_if_adapter, detail::tests_each> remove_if{};
+inline constexpr detail::algorithm<detail::remove_copy_adapter, detail::seeks_value_into> remove_copy{};
+inline constexpr detail::algorithm<detail::remove_copy_if_adapter, detail::tests_each_into> remove_copy_if{};
 
 }  // namespace lambdajit

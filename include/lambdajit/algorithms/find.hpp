@@ -33,7 +33,7 @@ struct find_if_not_adapter {
 struct find_adapter {
   template <class Context, class It, class T>
   static It run(Context context, It first, It last, const T& value) {
-    return find_if_adapter::run(context, first, last, equal_to_value<held_value<T>>{value});
+    return find_if_adapter::run(context, first, last, equals<held_value<T>>(value));
   }
 };
 
@@ -66,12 +66,12 @@ struct find_first_of_adapter {
 
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::find_adapter> find{};
-inline constexpr detail::algorithm<detail::find_if_adapter> find_if{};
-inline constexpr detail::algorithm<detail::find_if_not_adapter> find_if_not{};
-inline constexpr detail::algorithm<detail::find_first_of_adapter> find_first_of{};
-inline constexpr detail::algorithm<detail::all_of_adapter> all_of{};
-inline constexpr detail::algorithm<detail::any_of_adapter> any_of{};
-inline constexpr detail::algorithm<detail::none_of_adapter> none_of{};
+inline constexpr detail::algorithm<detail::find_adapter, detail::seeks_value> find{};
+inline constexpr detail::algorithm<detail::find_if_adapter, detail::tests_each> find_if{};
+inline constexpr detail::algorithm<detail::find_if_not_adapter, detail::tests_each> find_if_not{};
+inline constexpr detail::algorithm<detail::find_first_of_adapter, detail::matches_two> find_first_of{};
+inline constexpr detail::algorithm<detail::all_of_adapter, detail::tests_each> all_of{};
+inline constexpr detail::algorithm<detail::any_of_adapter, detail::tests_each> any_of{};
+inline constexpr detail::algorithm<detail::none_of_adapter, detail::tests_each> none_of{};
 
 }  // namespace lambdajit

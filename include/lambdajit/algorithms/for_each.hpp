@@ -47,7 +47,7 @@ struct for_each_n_adapter {
 
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::for_each_adapter> for_each{};
+inline constexpr detail::algorithm<detail::for_each_adapter, detail::tests_each> for_each{};
 inline constexpr detail::algorithm<detail::for_each_n_adapter> for_each_n{};
 
 }  // namespace lambdajit

@@ -1,4 +1,4 @@
-// accumulate, reduce and transform_reduce.
+// accumulate, inner_product, reduce and transform_reduce.
 #pragma once
 
 #include <functional>
@@ -17,6 +17,15 @@ struct standard_accumulate {
   template <class It, class T, class Op>
   static T run(It first, It last, none, T total, Op& op, none) {
     return std::accumulate(first, last, std::move(total), std::ref(op));
+  }
+};
+
+struct standard_inner_product {
+  static constexpr int group = 1;
+  static constexpr std::uint32_t call_flags = 0;
+  template <class It, class It2, class T, class Op, class Function>
+  static T run(It first, It last, It2 first2, T total, Op& op, Function& function) {
+    return std::inner_product(first, last, first2, std::move(total), std::ref(op), std::ref(function));
   }
 };
 
@@ -40,6 +49,15 @@ struct accumulate_adapter {
   template <class It, class T, class Op = std::plus<>>
   static T run(context<lambdajit_no_policy> context, It first, It last, T init, Op op = {}) {
     return fold<standard_accumulate>(context, first, last, none{}, std::move(init), std::move(op), none{});
+  }
+};
+
+struct inner_product_adapter {
+  template <class It, class It2, class T, class Op = std::plus<>, class Function = std::multiplies<>>
+  static T run(context<lambdajit_no_policy> context, It first, It last, It2 first2, T init, Op op = {},
+               Function function = {}) {
+    return fold<standard_inner_product>(context, first, last, first2, std::move(init), std::move(op),
+                                        std::move(function));
   }
 };
 
@@ -74,10 +92,22 @@ struct reduce_adapter {
   }
 };
 
+// The initial value may itself be a range, so only the number of arguments tells one range from two.
+struct transform_reduce_range_form {
+  template <class Adapter, class... Arguments>
+  static auto run(Adapter adapter, Arguments&&... arguments) {
+    using form = std::conditional_t<sizeof...(Arguments) == 4, whole, side_by_side<as_given>>;
+    return form::run(adapter, std::forward<Arguments>(arguments)...);
+  }
+};
+
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::accumulate_adapter> accumulate{};
-inline constexpr detail::algorithm<detail::reduce_adapter> reduce{};
-inline constexpr detail::algorithm<detail::transform_reduce_adapter> transform_reduce{};
+inline constexpr detail::algorithm<detail::inner_product_adapter, detail::side_by_side<detail::as_given>>
+    inner_product{};
+inline constexpr detail::algorithm<detail::accumulate_adapter, detail::whole> accumulate{};
+inline constexpr detail::algorithm<detail::reduce_adapter, detail::whole> reduce{};
+inline constexpr detail::algorithm<detail::transform_reduce_adapter, detail::transform_reduce_range_form>
+    transform_reduce{};
 
 }  // namespace lambdajit

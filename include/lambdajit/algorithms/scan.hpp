@@ -96,10 +96,12 @@ struct partial_sum_adapter {
 
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::inclusive_scan_adapter> inclusive_scan{};
-inline constexpr detail::algorithm<detail::exclusive_scan_adapter> exclusive_scan{};
-inline constexpr detail::algorithm<detail::transform_inclusive_scan_adapter> transform_inclusive_scan{};
-inline constexpr detail::algorithm<detail::transform_exclusive_scan_adapter> transform_exclusive_scan{};
-inline constexpr detail::algorithm<detail::partial_sum_adapter> partial_sum{};
+inline constexpr detail::algorithm<detail::inclusive_scan_adapter, detail::whole> inclusive_scan{};
+inline constexpr detail::algorithm<detail::exclusive_scan_adapter, detail::whole> exclusive_scan{};
+inline constexpr detail::algorithm<detail::transform_inclusive_scan_adapter, detail::whole>
+    transform_inclusive_scan{};
+inline constexpr detail::algorithm<detail::transform_exclusive_scan_adapter, detail::whole>
+    transform_exclusive_scan{};
+inline constexpr detail::algorithm<detail::partial_sum_adapter, detail::whole> partial_sum{};
 
 }  // namespace lambdajit

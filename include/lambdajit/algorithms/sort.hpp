@@ -43,8 +43,8 @@ struct inplace_merge_adapter {
 
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::sort_adapter> sort{};
-inline constexpr detail::algorithm<detail::stable_sort_adapter> stable_sort{};
-inline constexpr detail::algorithm<detail::inplace_merge_adapter> inplace_merge{};
+inline constexpr detail::algorithm<detail::sort_adapter, detail::orders_one> sort{};
+inline constexpr detail::algorithm<detail::stable_sort_adapter, detail::orders_one> stable_sort{};
+inline constexpr detail::algorithm<detail::inplace_merge_adapter, detail::orders_around> inplace_merge{};
 
 }  // namespace lambdajit

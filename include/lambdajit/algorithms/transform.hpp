@@ -34,8 +34,17 @@ struct transform_adapter {
   }
 };
 
+struct transform_range_form {
+  template <class Adapter, class Range, class Next, class... Rest>
+  static auto run(Adapter adapter, Range&& range, Next&& next, Rest&&... rest) {
+    using form = std::conditional_t<is_range<Next>, side_by_side<skips<relates>>, tests_each_into>;
+    return form::run(adapter, std::forward<Range>(range), std::forward<Next>(next),
+                     std::forward<Rest>(rest)...);
+  }
+};
+
 }  // namespace detail
 
-inline constexpr detail::algorithm<detail::transform_adapter> transform{};
+inline constexpr detail::algorithm<detail::transform_adapter, detail::transform_range_form> transform{};
 
 }  // namespace lambdajit

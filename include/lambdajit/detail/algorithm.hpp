@@ -12,12 +12,10 @@
 #include <execution>
 #endif
 
-#include "../abi.hpp"
+#include "context.hpp"
+#include "whole_ranges.hpp"
 
 namespace lambdajit::detail {
-
-template <class T>
-inline constexpr lambdajit_policy policy_of = lambdajit_no_policy;
 
 #if defined(__GLIBCXX__) || defined(__cpp_lib_execution)
 #ifdef __GLIBCXX__
@@ -37,29 +35,6 @@ inline constexpr lambdajit_policy policy_of<policies::unsequenced_policy> = lamb
 #endif
 #endif
 
-// Only `here` makes one, so a site is never mistaken for an argument of an algorithm.
-class site {
- public:
-  static constexpr site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
-    return {file, line};
-  }
-  const char* file;
-  int line;
-
- private:
-  constexpr site(const char* in_file, int at_line) : file(in_file), line(at_line) {}
-};
-
-// What every adapter gets as its first argument.
-template <lambdajit_policy Policy>
-struct context {
-  static constexpr lambdajit_policy policy = Policy;
-  // The caller allows any order, which makes a sum a generalised sum.
-  static constexpr bool unordered = Policy >= lambdajit_unseq;
-  site where;
-  void* part_of = nullptr;
-};
-
 // Runs user code: under a policy, an escaping exception ends the program.
 template <class Context, class Code>
 decltype(auto) run_user_code(Code&& code) noexcept(Context::policy != lambdajit_no_policy) {
@@ -67,31 +42,38 @@ decltype(auto) run_user_code(Code&& code) noexcept(Context::policy != lambdajit_
 }
 
 // A defaulted parameter cannot follow a pack, hence one overload for each number of arguments.
-template <class Adapter>
+// `RangeForm` says how a call on whole ranges becomes one on iterators.
+template <class Adapter, class RangeForm = iterators_only>
 struct algorithm {
-  template <class A, class B>
+  template <class A>
+  auto operator()(A&& a, site where = site::here()) const {
+    return call(where, std::forward<A>(a));
+  }
+  template <class A, class B = defaulted>
   auto operator()(A&& a, B&& b, site where = site::here()) const {
     return call(where, std::forward<A>(a), std::forward<B>(b));
   }
-  template <class A, class B, class C>
+  template <class A, class B = defaulted, class C = defaulted>
   auto operator()(A&& a, B&& b, C&& c, site where = site::here()) const {
     return call(where, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c));
   }
-  template <class A, class B, class C, class D>
+  template <class A, class B = defaulted, class C = defaulted, class D = defaulted>
   auto operator()(A&& a, B&& b, C&& c, D&& d, site where = site::here()) const {
     return call(where, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c), std::forward<D>(d));
   }
-  template <class A, class B, class C, class D, class E>
+  template <class A, class B = defaulted, class C = defaulted, class D = defaulted, class E = defaulted>
   auto operator()(A&& a, B&& b, C&& c, D&& d, E&& e, site where = site::here()) const {
     return call(where, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c), std::forward<D>(d),
                 std::forward<E>(e));
   }
-  template <class A, class B, class C, class D, class E, class F>
+  template <class A, class B = defaulted, class C = defaulted, class D = defaulted, class E = defaulted,
+            class F = defaulted>
   auto operator()(A&& a, B&& b, C&& c, D&& d, E&& e, F&& f, site where = site::here()) const {
     return call(where, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c), std::forward<D>(d),
                 std::forward<E>(e), std::forward<F>(f));
   }
-  template <class A, class B, class C, class D, class E, class F, class G>
+  template <class A, class B = defaulted, class C = defaulted, class D = defaulted, class E = defaulted,
+            class F = defaulted, class G>
   auto operator()(A&& a, B&& b, C&& c, D&& d, E&& e, F&& f, G&& g, site where = site::here()) const {
     return call(where, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c), std::forward<D>(d),
                 std::forward<E>(e), std::forward<F>(f), std::forward<G>(g));
@@ -102,9 +84,21 @@ struct algorithm {
   static auto call(site where, First&& first, Rest&&... rest) {
     constexpr lambdajit_policy policy = policy_of<std::decay_t<First>>;
     if constexpr (policy == lambdajit_no_policy) {
-      return Adapter::run(context<policy>{where}, std::forward<First>(first), std::forward<Rest>(rest)...);
+      return run(context<policy>{where}, std::forward<First>(first), std::forward<Rest>(rest)...);
     } else {
-      return Adapter::run(context<policy>{where}, std::forward<Rest>(rest)...);
+      return run(context<policy>{where}, std::forward<Rest>(rest)...);
+    }
+  }
+
+  template <class Context, class First, class... Rest>
+  static auto run(Context context, First&& first, Rest&&... rest) {
+    if constexpr (is_range<First> && !std::is_same_v<RangeForm, iterators_only>) {
+      const auto adapter = [&](auto&&... arguments) {
+        return Adapter::run(context, std::forward<decltype(arguments)>(arguments)...);
+      };
+      return RangeForm::run(adapter, std::forward<First>(first), std::forward<Rest>(rest)...);
+    } else {
+      return Adapter::run(context, std::forward<First>(first), std::forward<Rest>(rest)...);
     }
   }
 };

@@ -7,6 +7,7 @@
 
 #include "../abi.hpp"
 #include "iterators.hpp"
+#include "projections.hpp"
 
 namespace lambdajit::detail {
 
@@ -16,16 +17,11 @@ template <bool IsConst, class Rule, class Function>
 struct wrapped : Rule {
   Function function;
   template <class... Arguments>
-  decltype(auto) operator()(Arguments&&... arguments) const {
+  decltype(auto) operator()(Arguments&&... arguments) {
     return Rule::operator()(function, std::forward<Arguments>(arguments)...);
   }
-};
-
-template <class Rule, class Function>
-struct wrapped<false, Rule, Function> : Rule {
-  Function function;
-  template <class... Arguments>
-  decltype(auto) operator()(Arguments&&... arguments) {
+  template <bool Allowed = IsConst, std::enable_if_t<Allowed, int> = 0, class... Arguments>
+  decltype(auto) operator()(Arguments&&... arguments) const {
     return Rule::operator()(function, std::forward<Arguments>(arguments)...);
   }
 };
@@ -60,6 +56,17 @@ struct equal_to_value {
     return static_cast<bool>(std::equal_to<>{}(std::forward<Element>(element), value));
   }
 };
+
+// `Held` is `held_value` or `watched_value`.
+template <class Held, class T>
+equal_to_value<Held> equals(const T& value) {
+  return {value};
+}
+
+template <class Held, class T, class Projection>
+auto equals(const projected_value<T, Projection>& sought) {
+  return projected<equal_to_value<const T&>, Projection>{{sought.value}, sought.projection};
+}
 
 // Nobody can tell how often, or in what order, a built-in operator was applied.
 template <class Op, class... Its>

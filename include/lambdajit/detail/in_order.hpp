@@ -1,6 +1,7 @@
 // For adapters that hand a call to the standard library's own sequential algorithm.
 #pragma once
 
+#include "callables.hpp"
 #include "iterators.hpp"
 #include "launch.hpp"
 
@@ -11,6 +12,9 @@ template <class Context>
 inline constexpr bool is_vouched = Context::policy >= lambdajit_par;
 
 // For an algorithm whose parallel form calls the user's code in another order or another number of times.
+template <class Context, class Op, class... Its>
+inline constexpr bool may_reorder = can_split<Its...> && (is_vouched<Context> || is_built_in<Op, Its...>);
+
 template <class Context, class... Its>
 constexpr const char* why_not_reorder() {
   if (!can_split<Its...>) return why_not_split<Its...>();

@@ -68,28 +68,49 @@ constexpr const char* why_not_split() {
                                 : "an iterator is not random-access, so the range cannot be split";
 }
 
-template <class It>
-It advanced(It it, std::int64_t count) {
-  if constexpr (is_valid<void, plus_offset, It>) {
-    return it + static_cast<difference_t<It>>(count);
-  } else {
-    it += static_cast<difference_t<It>>(count);
-    return it;
+// These two are objects, so that argument-dependent lookup cannot find a namesake of the user's.
+struct advance_function {
+  template <class It>
+  It operator()(It it, std::int64_t count) const {
+    if constexpr (is_valid<void, plus_offset, It>) {
+      return it + static_cast<difference_t<It>>(count);
+    } else {
+      it += static_cast<difference_t<It>>(count);
+      return it;
+    }
   }
-}
+};
+inline constexpr advance_function advanced{};
 
 // The length of a range, or -1 if measuring it would use it up.
-template <class It>
-std::int64_t length(It first, It last) {
-  if constexpr (can_jump<It>) {
-    return static_cast<std::int64_t>(last - first);
-  } else if constexpr (std::is_base_of_v<std::forward_iterator_tag,
-                                         typename std::iterator_traits<It>::iterator_category>) {
-    return static_cast<std::int64_t>(std::distance(first, last));
-  } else {
-    return -1;
+struct length_function {
+  template <class It>
+  std::int64_t operator()(It first, It last) const {
+    if constexpr (can_jump<It>) {
+      return static_cast<std::int64_t>(last - first);
+    } else if constexpr (std::is_base_of_v<std::forward_iterator_tag,
+                                           typename std::iterator_traits<It>::iterator_category>) {
+      return static_cast<std::int64_t>(std::distance(first, last));
+    } else {
+      return -1;
+    }
   }
-}
+};
+inline constexpr length_function length{};
+
+// Walks back from `end`. It asks less of an iterator than std::reverse_iterator does.
+template <class It>
+struct backwards {
+  using difference_type = std::int64_t;
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = value_t<It>;
+  using pointer = void;
+  using reference = reference_t<It>;
+  It end;
+  reference operator*() const { return *advanced(end, -1); }
+  backwards& operator++() { return *this = *this + 1; }
+  backwards operator+(difference_type count) const { return {advanced(end, -count)}; }
+};
 
 // The `_n` algorithms do nothing for a negative count.
 template <class Size>

@@ -9,7 +9,7 @@
 
 namespace lambdajit::detail {
 
-template <class First, class First2, class Result, class Function>
+template <class First, class First2, class Result, class Function, std::uint32_t Flags = 0>
 struct map_kernel {
   First first;
   First2 first2;
@@ -41,7 +41,7 @@ struct map_kernel {
   }
 
   static constexpr lambdajit_skeleton skeleton = lambdajit_map;
-  static constexpr std::uint32_t call_flags = 0;
+  static constexpr std::uint32_t call_flags = Flags;
   static constexpr const char* not_embedded = nullptr;
   static constexpr bool changes_itself = !is_callable_on<const Function, First, First2>();
   static constexpr lambdajit_element elements[] = {{"step", embedded_element<map_kernel, &map_kernel::step>},
@@ -49,10 +49,10 @@ struct map_kernel {
 };
 
 // Gives the function back, as `for_each` must.
-template <class Context, class First, class First2, class Result, class Function>
+template <std::uint32_t Flags = 0, class Context, class First, class First2, class Result, class Function>
 Function map(Context context, std::int64_t count, First first, First2 first2, Result result,
              Function function) {
-  map_kernel<First, First2, Result, Function> kernel{first, first2, result, std::move(function)};
+  map_kernel<First, First2, Result, Function, Flags> kernel{first, first2, result, std::move(function)};
   launch(context, kernel, count, count);
   return std::move(kernel.function);
 }

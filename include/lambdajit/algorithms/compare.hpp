@@ -1,0 +1,84 @@
+// mismatch, equal and lexicographical_compare.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "../detail/in_order.hpp"
+#include "../detail/search.hpp"
+
+namespace lambdajit {
+namespace detail {
+
+struct mismatch_adapter {
+  template <class Context, class It, class It2, class Equal = std::equal_to<>>
+  static std::pair<It, It2> run(Context context, It first, It last, It2 first2, Equal equal = {}) {
+    if constexpr (can_jump<It> && can_jump<It2>) {
+      const std::int64_t found =
+          find_first(context, length(first, last), first, first2, negated<It, It2>(std::move(equal)));
+      return {advanced(first, found), advanced(first2, found)};
+    } else {
+      return in_order(context, why_not_split<It, It2>(), first, last,
+                      [&] { return std::mismatch(first, last, first2, std::move(equal)); });
+    }
+  }
+
+  template <class Context, class It, class It2, class Equal = std::equal_to<>>
+  static std::pair<It, It2> run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
+    if constexpr (can_jump<It> && can_jump<It2>) {
+      const std::int64_t count = std::min(length(first, last), length(first2, last2));
+      return run(context, first, advanced(first, count), first2, std::move(equal));
+    } else {
+      return in_order(context, why_not_split<It, It2>(), first, last,
+                      [&] { return std::mismatch(first, last, first2, last2, std::move(equal)); });
+    }
+  }
+};
+
+struct equal_adapter {
+  template <class Context, class It, class It2, class Equal = std::equal_to<>>
+  static bool run(Context context, It first, It last, It2 first2, Equal equal = {}) {
+    return mismatch_adapter::run(context, first, last, first2, std::move(equal)).first == last;
+  }
+
+  template <class Context, class It, class It2, class Equal = std::equal_to<>>
+  static bool run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
+    if constexpr (can_jump<It> && can_jump<It2>) {
+      if (length(first, last) == length(first2, last2))
+        return run(context, first, last, first2, std::move(equal));
+      return in_order(context, "the lengths differ, so no element is compared", 0, [] { return false; });
+    } else {
+      return in_order(context, why_not_split<It, It2>(), first, last,
+                      [&] { return std::equal(first, last, first2, last2, std::move(equal)); });
+    }
+  }
+};
+
+struct lexicographical_compare_adapter {
+  template <class Context, class It, class It2, class Less = std::less<>>
+  static bool run(Context context, It first, It last, It2 first2, It2 last2, Less less = {}) {
+    if constexpr (may_reorder<Context, Less, It, It2> && std::is_copy_constructible_v<Less>) {
+      const std::int64_t count = std::min(length(first, last), length(first2, last2));
+      const auto differ = [](auto& before, auto&& a, auto&& b) { return before(a, b) || before(b, a); };
+      const std::int64_t found =
+          find_first(context, count, first, first2, wrap<reference_t<It>&, reference_t<It2>&>(less, differ));
+      if (found == count) return count < length(first2, last2);
+      return run_user_code<Context>(
+          [&] { return static_cast<bool>(less(*advanced(first, found), *advanced(first2, found))); });
+    } else {
+      return in_order(context, why_not_reorder<Context, It, It2>(), first, last, [&] {
+        return std::lexicographical_compare(first, last, first2, last2, std::move(less));
+      });
+    }
+  }
+};
+
+}  // namespace detail
+
+inline constexpr detail::algorithm<detail::mismatch_adapter, detail::matches_two> mismatch{};
+inline constexpr detail::algorithm<detail::equal_adapter, detail::matches_two> equal{};
+inline constexpr detail::algorithm<detail::lexicographical_compare_adapter, detail::orders_two>
+    lexicographical_compare{};
+
+}  // namespace lambdajit

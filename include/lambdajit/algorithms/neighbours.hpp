@@ -1,0 +1,102 @@
+// Algorithms that write what follows from each pair of neighbours: unique and adjacent_difference.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "../detail/buffer.hpp"
+#include "../detail/in_order.hpp"
+#include "../detail/map.hpp"
+#include "../detail/select.hpp"
+
+namespace lambdajit {
+namespace detail {
+
+// The first element has no neighbour before it, so it is copied as it is. `rest(context, second, pairs, out)`
+// gives the number of further elements that it wrote.
+template <class Context, class In, class Out, class Rest>
+Out copy_first_then(Context context, In first, In last, Out result, Rest rest) {
+  const std::int64_t count = length(first, last);
+  std::int64_t written = 0;
+  run_in_parts(context, count, [&](Context part) {
+    if (count == 0) return;
+    written = 1 + rest(part, advanced(first, 1), count - 1, advanced(result, 1));
+    map(part, 1, first, none{}, result, identity{});
+  });
+  return advanced(result, written);
+}
+
+// The library compares with the last element kept. For an equivalence, the element before will do as well.
+struct unique_adapter {
+  template <class Context, class It, class Equal = std::equal_to<>>
+  static It run(Context context, It first, It last, Equal equal = {}) {
+    if constexpr (may_reorder<Context, Equal, It>) {
+      const It second = advanced(first, first == last ? 0 : 1);
+      const std::int64_t pairs = length(second, last);
+      auto differs = negated<It, It>(std::move(equal));
+      if constexpr (has_plain_elements<It>) {
+        return advanced(second, select_in_place(context, pairs, first, second, second, std::move(differs)));
+      } else {  // Moving an element changes it, so every comparison comes first.
+        std::int64_t kept = 0;
+        run_in_parts(context, length(first, last), [&](Context part) {
+          const buffer<bool> keeps(pairs);
+          map<lambdajit_call_predicate>(part, pairs, first, second, keeps.begin(), std::move(differs));
+          kept = select_in_place(part, pairs, keeps.begin(), none{}, second, identity{});
+        });
+        return advanced(second, kept);
+      }
+    } else {
+      return in_order(context, why_not_reorder<Context, It>(), first, last,
+                      [&] { return std::unique(first, last, std::move(equal)); });
+    }
+  }
+};
+
+struct unique_copy_adapter {
+  template <class Context, class In, class Out, class Equal = std::equal_to<>>
+  static Out run(Context context, In first, In last, Out result, Equal equal = {}) {
+    if constexpr (may_reorder<Context, Equal, In> && can_split<Out>) {
+      return copy_first_then(context, first, last, result, [&](Context part, In second, auto pairs, Out out) {
+        return select(part, pairs, first, second, second, out, none{}, negated<In, In>(std::move(equal)));
+      });
+    } else {
+      return in_order(context, why_not_reorder<Context, In, Out>(), first, last,
+                      [&] { return std::unique_copy(first, last, result, std::move(equal)); });
+    }
+  }
+};
+
+// Only a policy rules out that the output is the input.
+struct adjacent_difference_adapter {
+  template <class Context, class In, class Out, class Op = std::minus<>>
+  static Out run(Context context, In first, In last, Out result, Op op = {}) {
+    if constexpr (Context::policy != lambdajit_no_policy && can_jump<In> && can_split<Out>) {
+      return copy_first_then(context, first, last, result, [&](Context part, In second, auto pairs, Out out) {
+        map(part, pairs, second, first, out, std::move(op));
+        return pairs;
+      });
+    } else if constexpr (Context::policy != lambdajit_no_policy) {
+      return in_order(context, why_not_split<In, Out>(), first, last, [&] {
+        if (first == last) return result;
+        *result = *first;
+        for (In before = first; ++result, ++first != last; before = first) *result = op(*first, *before);
+        return result;
+      });
+    } else {
+      return in_order(context, why_not_reorder<Context, In, Out>(), first, last,
+                      [&] { return std::adjacent_difference(first, last, result, std::move(op)); });
+    }
+  }
+};
+
+}  // namespace detail
+
+inline constexpr detail::algorithm<detail::unique_adapter, detail::matches_neighbours> unique{};
+inline constexpr detail::algorithm<detail::unique_copy_adapter,
+                                   detail::source_range<detail::skips<detail::projects<std::equal_to<>>>>>
+    unique_copy{};
+inline constexpr detail::algorithm<detail::adjacent_difference_adapter, detail::whole> adjacent_difference{};
+
+}  // namespace lambdajit

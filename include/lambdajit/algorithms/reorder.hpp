@@ -1,0 +1,131 @@
+// reverse, rotate and shift.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "../detail/pieces.hpp"
+#include "copy.hpp"
+
+namespace lambdajit {
+namespace detail {
+
+struct reverse_adapter {
+  template <class Context, class It>
+  static void run(Context context, It first, It last) {
+    if constexpr (can_split<It>) {
+      map(context, length(first, last) / 2, first, backwards<It>{last}, none{}, swap_elements{});
+    } else {
+      in_order(context, why_not_split<It>(), first, last, [&] { std::reverse(first, last); });
+    }
+  }
+};
+
+struct reverse_copy_adapter {
+  template <class Context, class In, class Out>
+  static Out run(Context context, In first, In last, Out result) {
+    if constexpr (can_jump<In> && can_split<Out>) {
+      const std::int64_t count = length(first, last);
+      map(context, count, backwards<In>{last}, none{}, result, identity{});
+      return advanced(result, count);
+    } else {
+      return in_order(context, why_not_split<In, Out>(), first, last,
+                      [&] { return std::reverse_copy(first, last, result); });
+    }
+  }
+};
+
+struct rotate_adapter {
+  template <class Context, class It>
+  static It run(Context context, It first, It middle, It last) {
+    if constexpr (may_reorder<Context, std::equal_to<>, It>) {
+      run_in_parts(context, length(first, last), [&](Context part) {
+        if (middle == first || middle == last) return;
+        reverse_adapter::run(part, first, middle);
+        reverse_adapter::run(part, middle, last);
+        reverse_adapter::run(part, first, last);
+      });
+      return advanced(first, length(middle, last));
+    } else {
+      return in_order(context, why_not_reorder<Context, It>(), first, last,
+                      [&] { return std::rotate(first, middle, last); });
+    }
+  }
+};
+
+struct rotate_copy_adapter {
+  template <class Context, class In, class Out>
+  static Out run(Context context, In first, In middle, In last, Out result) {
+    if constexpr (can_jump<In> && can_split<Out>) {
+      run_in_parts(context, length(first, last), [&](Context part) {
+        result = copy_adapter::run(part, first, middle, copy_adapter::run(part, middle, last, result));
+      });
+      return result;
+    } else {
+      return in_order(context, why_not_split<In, Out>(), first, last,
+                      [&] { return std::rotate_copy(first, middle, last, result); });
+    }
+  }
+};
+
+#ifdef __cpp_lib_shift
+// Only `distance` elements at a time can move independently. Gives false if that makes too many rounds.
+template <class Context, class It>
+bool shift_in_rounds(Context context, It first, std::int64_t count, std::int64_t distance) {
+  constexpr std::int64_t most_rounds = 16;
+  if (distance <= 0 || distance >= count || count / distance > most_rounds) return false;
+  run_in_parts(context, count, [&](Context part) {
+    for (std::int64_t from = distance; from < count; from += distance) {
+      map(part, std::min(distance, count - from), advanced(first, from), advanced(first, from - distance),
+          none{}, move_element{});
+    }
+  });
+  return true;
+}
+
+template <class It>
+constexpr const char* why_not_shift() {
+  return can_split<It> ? "each element takes the place of a near one, which has to move first"
+                       : why_not_split<It>();
+}
+
+struct shift_left_adapter {
+  template <class Context, class It>
+  static It run(Context context, It first, It last, difference_t<It> distance) {
+    if constexpr (can_split<It>) {
+      if (shift_in_rounds(context, first, length(first, last), distance)) return advanced(last, -distance);
+    }
+    return in_order(context, why_not_shift<It>(), first, last,
+                    [&] { return std::shift_left(first, last, distance); });
+  }
+};
+
+struct shift_right_adapter {
+  template <class Context, class It>
+  static It run(Context context, It first, It last, difference_t<It> distance) {
+    if constexpr (can_split<It>) {
+      if (shift_in_rounds(context, backwards<It>{last}, length(first, last), distance)) {
+        return advanced(first, distance);
+      }
+    }
+    return in_order(context, why_not_shift<It>(), first, last,
+                    [&] { return std::shift_right(first, last, distance); });
+  }
+};
+#endif
+
+}  // namespace detail
+
+inline constexpr detail::algorithm<detail::reverse_adapter, detail::whole> reverse{};
+inline constexpr detail::algorithm<detail::reverse_copy_adapter, detail::whole> reverse_copy{};
+inline constexpr detail::algorithm<detail::rotate_adapter, detail::around_middle<detail::as_given>> rotate{};
+inline constexpr detail::algorithm<detail::rotate_copy_adapter, detail::around_middle<detail::as_given>>
+    rotate_copy{};
+#ifdef __cpp_lib_shift
+inline constexpr detail::algorithm<detail::shift_left_adapter, detail::one_range<detail::as_given>>
+    shift_left{};
+inline constexpr detail::algorithm<detail::shift_right_adapter, detail::one_range<detail::as_given>>
+    shift_right{};
+#endif
+
+}  // namespace lambdajit

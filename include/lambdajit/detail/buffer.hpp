@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+
+#include "iterators.hpp"
+#include "launch.hpp"
+
+namespace lambdajit::detail {
+
+// Whether the elements are objects in memory that can be copied as bytes.
+template <class It>
+inline constexpr bool has_plain_elements =
+    std::is_trivially_copyable_v<value_t<It>> && is_bitwise<value_t<It>> &&
+    std::is_copy_assignable_v<value_t<It>> && std::is_same_v<reference_t<It>, value_t<It>&>;
+
+// Room for `count` values, none of them constructed.
+template <class T>
+class buffer {
+ public:
+  explicit buffer(std::int64_t count)
+      : count_(static_cast<std::size_t>(count)), data_(std::allocator<T>().allocate(count_)) {}
+  ~buffer() {
+    if (is_filled_) std::destroy_n(data_, count_);
+    std::allocator<T>().deallocate(data_, count_);
+  }
+  buffer(const buffer&) = delete;
+  buffer& operator=(const buffer&) = delete;
+
+  T* begin() const { return data_; }
+  T* end() const { return data_ + count_; }
+  // Every value has been constructed, and is to be destroyed with the buffer.
+  void mark_filled() { is_filled_ = true; }
+
+ private:
+  std::size_t count_;
+  T* data_;
+  bool is_filled_ = false;
+};
+
+}  // namespace lambdajit::detail
