@@ -96,9 +96,17 @@ class Extractor final : public llvm::ValueMaterializer {
            function.hasFnAttribute(llvm::Attribute::AlwaysInline);
   }
 
+  static void answer_true(llvm::Function& function) {
+    llvm::LLVMContext& context = function.getContext();
+    llvm::ReturnInst::Create(context, llvm::ConstantInt::getTrue(context),
+                             llvm::BasicBlock::Create(context, "", &function));
+    function.setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+
   void copy_body(llvm::Function& original, unsigned budget) {
     auto* copy = llvm::cast<llvm::Function>(map(&original));
     if (!copy->isDeclaration() || !can_copy(original) || instructions_ > budget) return;
+    if (original.getName() == "lambdajit_in_kernel") return answer_true(*copy);
     instructions_ += original.getInstructionCount();
 
     for (auto [from, to] : llvm::zip(original.args(), copy->args())) copies_[&from] = &to;

@@ -39,6 +39,9 @@ using if_random_access = std::enable_if_t<std::is_base_of_v<std::random_access_i
 template <class It>
 using random_access_category = if_random_access<typename std::iterator_traits<It>::iterator_category>;
 template <class It>
+using forward_category = std::enable_if_t<
+    std::is_base_of_v<std::forward_iterator_tag, typename std::iterator_traits<It>::iterator_category>>;
+template <class It>
 using random_access_concept = if_random_access<typename It::iterator_concept>;
 template <class It>
 using plus_offset = decltype(It(std::declval<It&>() + difference_t<It>()));
@@ -88,8 +91,7 @@ struct length_function {
   std::int64_t operator()(It first, It last) const {
     if constexpr (can_jump<It>) {
       return static_cast<std::int64_t>(last - first);
-    } else if constexpr (std::is_base_of_v<std::forward_iterator_tag,
-                                           typename std::iterator_traits<It>::iterator_category>) {
+    } else if constexpr (is_valid<void, forward_category, It>) {
       return static_cast<std::int64_t>(std::distance(first, last));
     } else {
       return -1;
@@ -119,15 +121,37 @@ std::int64_t at_least_zero(Size count) {
   return whole > 0 ? whole : 0;
 }
 
-// Calls `function` on the elements of as many ranges as there are.
+// Calls `function` on the elements of as many ranges as there are. The result may refer to a temporary one.
 template <class Function, class First, class First2>
-decltype(auto) call_on(Function& function, [[maybe_unused]] First& first, [[maybe_unused]] First2& first2) {
+decltype(auto) call_directly(Function& function, [[maybe_unused]] First& first,
+                             [[maybe_unused]] First2& first2) {
   if constexpr (is_none<First>) {
     return function();
   } else if constexpr (is_none<First2>) {
     return function(*first);
   } else {
     return function(*first, *first2);
+  }
+}
+
+template <class It>
+constexpr bool makes_temporaries() {
+  if constexpr (!is_none<It>) return !std::is_reference_v<reference_t<It>>;
+  return false;
+}
+
+// The same, for a result that is used: where it could refer to a temporary, it is copied in time.
+template <class Function, class First, class First2>
+decltype(auto) call_on(Function& function, First& first, [[maybe_unused]] First2& first2) {
+  using result = decltype(detail::call_directly(function, first, first2));
+  using copy = std::decay_t<result>;
+  if constexpr (!std::is_reference_v<result> || !std::is_constructible_v<copy, result> ||
+                !(makes_temporaries<First>() || makes_temporaries<First2>())) {
+    return detail::call_directly(function, first, first2);
+  } else if constexpr (is_none<First2>) {
+    return copy(function(*first));
+  } else {
+    return copy(function(*first, *first2));
   }
 }
 

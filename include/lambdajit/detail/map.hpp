@@ -18,7 +18,7 @@ struct map_kernel {
 
   void apply(First& in, First2& in2, [[maybe_unused]] Result& out) {
     if constexpr (is_none<Result>) {
-      static_cast<void>(call_on(function, in, in2));
+      static_cast<void>(call_directly(function, in, in2));
     } else if constexpr (std::is_same_v<Function, identity>) {
       *out = *in;
     } else {
