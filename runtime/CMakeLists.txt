@@ -1,20 +1,21 @@
 # Code that a call runs through is optimised. Code that only drives LLVM is not worth the build time.
 set(call_path
-  cache/disk_cache.cpp cpu/run.cpp cpu/threads.cpp cpu/traffic.cpp
+  cache/disk_cache.cpp cpu/run.cpp cpu/threads.cpp cpu/whole_call.cpp cpu/traffic.cpp
   cuda/device.cpp cuda/driver.cpp cuda/launcher.cpp cuda/layout.cpp cuda/pool.cpp cuda/run.cpp cuda/survey.cpp
-  cuda/total.cpp cuda/transfer.cpp
+  cuda/sequence.cpp cuda/total.cpp cuda/transfer.cpp
   dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp dispatch/gpus.cpp dispatch/kernel.cpp
   dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
   proof/evaluate.cpp proof/explain.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
+  proof/whole_call.cpp
   report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp
   specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp support/team.cpp)
 set(compiler
   analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp
-  analysis/expressions.cpp analysis/node_pool.cpp analysis/slots.cpp
-  codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/link.cpp cpu/stream_stores.cpp
+  analysis/expressions.cpp analysis/node_pool.cpp analysis/operators.cpp analysis/slots.cpp
+  codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/build_whole_call.cpp cpu/link.cpp cpu/stream_stores.cpp
   cuda/atomics.cpp cuda/backend.cpp cuda/host_calls.cpp cuda/libdevice.cpp cuda/reduce_cells.cpp
   cuda/supported.cpp cuda/translate.cpp dispatch/jobs.cpp skeletons/link.cpp
-  specialise/independence.cpp specialise/lower_maths.cpp specialise/private_cells.cpp
+  specialise/independence.cpp specialise/key.cpp specialise/lower_maths.cpp specialise/private_cells.cpp
   specialise/substitute.cpp specialise/unroll.cpp)
 set_source_files_properties(${compiler} PROPERTIES COMPILE_OPTIONS -O1)
 

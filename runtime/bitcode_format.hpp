@@ -11,6 +11,7 @@ inline constexpr const char* combine = "lambdajit.combine";
 inline constexpr const char* load = "lambdajit.load";
 inline constexpr const char* store = "lambdajit.store";
 inline constexpr const char* reject = "lambdajit.reject";
+inline constexpr const char* key = "lambdajit.key";  // Never embedded: the runtime derives it.
 
 // Named metadata: the symbol that each entry of the descriptor's address table stands for.
 inline constexpr const char* addresses = "lambdajit.addresses";

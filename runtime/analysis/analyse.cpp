@@ -33,6 +33,12 @@ bool is_plain_access(const llvm::Instruction& instruction) {
          !instruction.isVolatile();
 }
 
+Role role_of(const llvm::Function& function) {
+  return function.getName() == format::store    ? Role::store
+         : function.getName() == format::reject ? Role::reject
+                                                : Role::other;
+}
+
 // Locals, and the totals of a reduction.
 bool is_private(const llvm::Value* origin) {
   const auto* parameter = dyn_cast<llvm::Argument>(origin);
@@ -111,6 +117,7 @@ class Analyser {
     // after another.
     for (int round = 0; round < most_lifting_rounds && lift_slots(Stable::all); ++round) tidy(functions);
     vocabulary_.has_all_slots = true;
+    recognise_operators();
     for (llvm::Function* function : functions) visit(*function, /*is_map=*/functions.size() == 1);
     slots_.relate_pointers();
     std::ranges::sort(summary_.effects, {}, [](const Effect& e) { return std::pair(e.is_atomic, e.guard); });
@@ -120,10 +127,19 @@ class Analyser {
   }
 
  private:
+  void recognise_operators() {
+    analysis_.key = recognise_key(*kernel_.getFunction(format::step));
+    summary_.key = analysis_.key.facts;
+    if (llvm::Function* combine = kernel_.getFunction(format::combine))
+      analysis_.operation = recognise_operation(*combine);
+    summary_.is_associative = analysis_.operation != nullptr && analysis_.operation->getType()->isIntegerTy();
+  }
+
   void visit(llvm::Function& function, bool is_map) {
     Expressions expressions(function, vocabulary_);
     expressions_ = &expressions;
     slots_.judge(function, expressions);
+    if (function.getName() == format::step) summary_.step_may_trap = expressions.may_trap();
 
     llvm::MapVector<NodeId, llvm::SmallVector<llvm::Instruction*>> updated;
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
@@ -223,7 +239,8 @@ class Analyser {
         record.may_be_private = true;
         continue;
       }
-      Access access{.base = base_of(origin), .size = size, .kind = kind};
+      Access access{
+          .base = base_of(origin), .size = size, .kind = kind, .role = role_of(*block->getParent())};
       access.address = access.base == absent
                            ? nodes_.leaf(Op::any)
                            : expressions_->range(pointer.get(), block, origins.size() > 1 ? origin : nullptr);
@@ -234,8 +251,9 @@ class Analyser {
                                                                 : add_text(summary_, "");
       access.depends_on_data = nodes_.depends_on_data(access.address);
       access.is_floating = type != nullptr && type->isFPOrFPVectorTy();
-      access.unconditional =
-          !is_shared_spot && origins.size() == 1 && expressions_->runs_once_per_step(block);
+      // A select stores fewer values than it has steps, so what its stores read may not be there.
+      access.unconditional = (access.role == Role::other || access.writes()) && !is_shared_spot &&
+                             origins.size() == 1 && expressions_->runs_once_per_step(block);
       access.is_table = kind == AccessKind::read && type != nullptr && !type->isPtrOrPtrVectorTy() &&
                         !instruction.isAtomic() && origins.size() == 1 && !access.depends_on_data &&
                         !nodes_.depends_on_step(access.address);
@@ -243,7 +261,8 @@ class Analyser {
       record.bases.emplace_back(origin, access.base);
 
       const auto [entry, added] = accesses_.try_emplace(
-          {access.base, access.address, size, access.guard, kind, access.is_table}, summary_.accesses.size());
+          {access.base, access.address, size, access.guard, kind, access.is_table, access.role},
+          summary_.accesses.size());
       if (added) summary_.accesses.push_back(access);
       index = entry->second;
     }
@@ -269,6 +288,7 @@ class Analyser {
       if (global->getValueType()->isArrayTy() && size > 0) base.storage_end = nodes_.offset(node, size);
     } else {
       base.storage_end = slots_.storage_end(node);
+      base.is_range = slots_.is_range(node);
     }
     summary_.bases.push_back(base);
     return entry->second;
@@ -282,7 +302,8 @@ class Analyser {
   SlotTable slots_;
   Expressions* expressions_ = nullptr;  // Of the function being visited.
   llvm::DenseMap<NodeId, std::uint32_t> bases_;
-  std::map<std::tuple<std::uint32_t, NodeId, NodeId, NodeId, AccessKind, bool>, std::uint32_t> accesses_;
+  std::map<std::tuple<std::uint32_t, NodeId, NodeId, NodeId, AccessKind, bool, Role>, std::uint32_t>
+      accesses_;
   llvm::DenseSet<std::pair<NodeId, unsigned>> seen_effects_;
 };
 
@@ -297,7 +318,8 @@ Analysis analyse(llvm::Module& kernel, Stable stable) {
 
 llvm::SmallVector<llvm::Function*, 3> element_functions(llvm::Module& kernel) {
   llvm::SmallVector<llvm::Function*, 3> functions;
-  for (const char* role : {format::step, format::start, format::combine}) {
+  for (const char* role : {format::step, format::start, format::combine, format::load, format::store,
+                           format::reject, format::key}) {
     llvm::Function* function = kernel.getFunction(role);
     if (function != nullptr && !function->isDeclaration()) functions.push_back(function);
   }

@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include "runtime/analysis/cells.hpp"
+#include "runtime/analysis/operators.hpp"
 #include "runtime/proof/summary.hpp"
 
 namespace lambdajit {
@@ -29,6 +30,8 @@ struct Analysis {
   Summary summary;
   std::vector<PointerUse> pointers;
   std::vector<Cell> cells;
+  KeyComparison key;
+  llvm::Instruction* operation = nullptr;  // All that `combine` does, if that is one instruction.
 };
 
 // Replaces the loads of the `stable` slots by markers. Unless that is all of them, the summary says nothing

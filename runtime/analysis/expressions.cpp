@@ -3,6 +3,8 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/SaveAndRestore.h>
@@ -117,6 +119,24 @@ bool Expressions::runs_once_per_step(llvm::BasicBlock* block) const {
   return loops_.getLoopFor(block) == nullptr && llvm::all_of(function_, [&](const llvm::BasicBlock& other) {
            return !isa<llvm::ReturnInst>(other.getTerminator()) || dominators_.dominates(block, &other);
          });
+}
+
+bool Expressions::may_trap() {
+  const auto may_not_end = [&](llvm::Loop* loop) {
+    const llvm::SCEV* most = evolution_.getSymbolicMaxBackedgeTakenCount(loop);
+    return isa<llvm::SCEVCouldNotCompute>(most) || !nodes_[range(most, nullptr)].uniform;
+  };
+  const auto traps = [&](llvm::Instruction& instruction) {
+    if (instruction.isIntDivRem() && !llvm::isSafeToSpeculativelyExecute(&instruction)) {
+      return uniform(instruction.getOperand(1)) == absent || !runs_once_per_step(instruction.getParent());
+    }
+    const auto* call = dyn_cast<llvm::CallBase>(&instruction);
+    const bool recurses = call != nullptr && call->getCalledFunction() != nullptr &&
+                          !call->getCalledFunction()->isDeclaration();
+    return recurses || isa<llvm::UnreachableInst, llvm::AllocaInst>(instruction);
+  };
+  return llvm::any_of(loops_.getLoopsInPreorder(), may_not_end) ||
+         llvm::any_of(llvm::instructions(function_), traps);
 }
 
 NodeId Expressions::any(const llvm::Type* type) {

@@ -38,6 +38,8 @@ class Expressions {
   NodeId guard(llvm::BasicBlock* block) { return guard(conditions_.in(block)); }
 
   bool runs_once_per_step(llvm::BasicBlock* block) const;
+  // Whether some data could make a step abort, divide by zero or never end, though the first step does not.
+  bool may_trap();
 
  private:
   struct Where {

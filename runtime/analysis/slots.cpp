@@ -122,6 +122,18 @@ std::string SlotTable::name_of(NodeId node) const {
   return slot != slots_.end() ? summary_.text(summary_.slots[slot->second].name) : std::string();
 }
 
+// An iterator that holds only a pointer is the first or second word of the arguments, under the kernel's
+// name.
+bool SlotTable::is_range(NodeId node) const {
+  const std::string name = name_of(node);
+  if (name != "first" && name != "first2") return false;
+  const Node& address = nodes_[nodes_[node].a];
+  return name == "first"
+             ? address.op == Op::arguments
+             : address.op == Op::add && nodes_[address.a].op == Op::arguments &&
+                   nodes_[address.b].op == Op::constant && nodes_[address.b].value == sizeof(void*);
+}
+
 NodeId SlotTable::storage_end(NodeId node) {
   if (!vector_begins_.contains(node)) return absent;
   const NodeId end = nodes_.make({.op = Op::load, .a = nodes_.offset(nodes_[node].a, 2 * sizeof(void*))});

@@ -28,6 +28,7 @@ class SlotTable {
   // Of the slot that is `node`; empty or `absent` if it is none.
   std::string name_of(NodeId node) const;
   NodeId storage_end(NodeId node);
+  bool is_range(NodeId node) const;
 
   // Finds the end pointers, so that the length of a range can be a constant while its place is not.
   void relate_pointers();

@@ -8,6 +8,7 @@
 
 #include "runtime/codegen.hpp"
 #include "runtime/cpu/build_loop.hpp"
+#include "runtime/cpu/build_whole_call.hpp"
 #include "runtime/cpu/link.hpp"
 #include "runtime/cpu/stream_stores.hpp"
 
@@ -67,9 +68,13 @@ class CpuBackend final : public Backend {
     if (variant.mode.exceeds_cache) mark_outputs(analysis, variant.isolated);
     embed_tables(kernel, analysis, variant);
     substitute_slots(kernel, analysis.summary, variant);
-    lower_maths(kernel, variant.mode);
-    unroll_constant_loops(kernel, *machine);
-    build_loop(kernel, analysis, variant.mode, independent);
+    if (variant.mode.skeleton > lambdajit_reduce) {
+      if (llvm::Error error = build_whole_call(kernel, analysis, variant.mode, *machine)) return error;
+    } else {
+      lower_maths(kernel, variant.mode);
+      unroll_constant_loops(kernel, *machine);
+      build_loop(kernel, analysis, variant.mode, independent);
+    }
     for (llvm::Function& function : kernel) {
       // LLVM holds back from 512-bit vectors for the sake of code that uses them only now and then.
       if (!function.isDeclaration()) function.addFnAttr("prefer-vector-width", "512");

@@ -40,6 +40,11 @@ std::unique_ptr<llvm::TargetMachine> machine_for(const Target& target) {
 // Consecutive steps in one thread gain only if their accesses merge into 16-byte ones. Otherwise they would
 // spread a warp's accesses over more memory.
 std::uint32_t choose_width(const Analysis& analysis, const Variant& variant) {
+  const Mode& mode = variant.mode;
+  // Here a thread's values share the cost of their tile's look-back.
+  if (mode.skeleton == lambdajit_scan || mode.skeleton == lambdajit_select)
+    return std::clamp<std::uint64_t>(32 / mode.value_size, 1, 8);
+  if (mode.skeleton > lambdajit_reduce) return 1;
   std::uint64_t widest = 4;
   for (const Access& access : analysis.summary.accesses) {
     if (access.is_table || access.kind == AccessKind::cell) continue;
@@ -126,6 +131,7 @@ class CudaBackend final : public Backend {
         .skeleton = has_cells ? lambdajit_reduce : mode.skeleton,
         .value_size = has_cells ? std::uint32_t(8 * analysis.cells.size()) : std::uint32_t(mode.value_size),
         .width = choose_width(analysis, variant)};
+    if (mode.skeleton == lambdajit_extremes) shape.value_size *= 2;  // Two places.
     if (shape.value_size > Pool::largest_value) {
       return llvm::createStringError("its values are larger than %zu bytes", Pool::largest_value);
     }
@@ -136,6 +142,7 @@ class CudaBackend final : public Backend {
     embed_tables(kernel, analysis, variant);
     translate_accesses(analysis, variant);
     substitute_slots(kernel, analysis.summary, variant);
+    shape.key_bytes = add_key_function(kernel, analysis, mode, OnNan::call_out);
     pass_host_addresses(kernel, words);
     shape.may_stop = lower_host_calls(kernel, words);
     if (llvm::Error error = check_supported(kernel)) return error;
@@ -150,6 +157,8 @@ class CudaBackend final : public Backend {
     if (llvm::Error error = link_skeleton(kernel, std::string("cuda/") + skeleton_name(shape.skeleton), mode,
                                           {{"value_size", shape.value_size},
                                            {"width", shape.width},
+                                           {"key_bytes", shape.key_bytes},
+                                           {"may_regroup", mode.regroup || mode.independent},
                                            {"without_kernel_pack_marks", variant.mode.marked == 0}})) {
       return error;
     }

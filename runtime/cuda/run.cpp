@@ -9,7 +9,7 @@
 #include <cstring>
 #include <deque>
 
-#include "runtime/cuda/launcher.hpp"
+#include "runtime/cuda/sequence.hpp"
 #include "runtime/cuda/total.hpp"
 
 namespace lambdajit::cuda {
@@ -267,7 +267,27 @@ class Pipeline {
         return error;
       }
     }
+    if (task_.call.skeleton == lambdajit_select) {
+      if (llvm::Error error = driver().synchronise(lane.stream)) return error;
+      keep_selected(piece.layout,
+                    *reinterpret_cast<const std::int64_t*>(lane.out.data() + Pool::total_offset));
+    }
     return task_.transfer.download(piece.layout, lane.data.address(), results_in(lane), lane.stream);
+  }
+
+  // A select's outputs have room only for the values that go there.
+  void keep_selected(Layout& layout, std::int64_t kept) const {
+    task_.evaluation.narrow_to(0, kept);
+    auto footprints = task_.evaluation.footprints;
+    task_.evaluation.narrow_to(0, steps() - kept);
+    for (const auto [k, access] : llvm::enumerate(task_.summary.accesses)) {
+      if (access.role == Role::reject) footprints[k] = task_.evaluation.footprints[k];
+    }
+    task_.evaluation.narrow_to(0, steps());
+    for (const auto [k, access] : llvm::enumerate(task_.summary.accesses)) {
+      if (access.role == Role::other) footprints[k] = task_.evaluation.footprints[k];
+    }
+    layout.find_writes(footprints, [&](std::size_t k) { return is_own(k); });
   }
 
   llvm::Error commit(const Piece& piece) {

@@ -87,12 +87,10 @@ class Translator {
     auto* loaded = llvm::cast<llvm::Instruction>(
         load_slot(function, word, llvm::PointerType::get(function.getContext(), global_space)));
     llvm::IRBuilder<> builder(loaded->getNextNode());
-    llvm::Value* pointer = loaded;
-    if (has(variant_.aligned, base)) {
-      pointer = builder.CreateIntrinsic(llvm::Intrinsic::ptrmask, {loaded->getType(), builder.getInt64Ty()},
-                                        {loaded, builder.getInt64(-kept_alignment.value())});
-    }
-    return builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
+    llvm::Value* pointer = builder.CreateAddrSpaceCast(loaded, builder.getPtrTy());
+    if (!has(variant_.aligned, base)) return pointer;
+    return builder.CreateIntrinsic(llvm::Intrinsic::ptrmask, {pointer->getType(), builder.getInt64Ty()},
+                                   {pointer, builder.getInt64(-kept_alignment.value())});
   }
 
   static void limit_alignment(llvm::Instruction& access) {

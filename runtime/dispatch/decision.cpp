@@ -21,6 +21,9 @@ std::string explain_placement(const Decision& decision, const lambdajit_call& ca
     case Placement::analysis_failed: return "analysis failed: " + kernel.analysis.failure;
     case Placement::dependent: return explain(kernel.summary, decision.obstacle);
     case Placement::cells_need_jit: return "only JIT code can give each thread its own running total";
+    case Placement::keys_need_jit:
+      return "only JIT code can rule out a NaN, which would make the result depend on the order";
+    case Placement::no_memory: return "sharing it between threads takes a buffer";
     case Placement::vouched: return "its policy vouches for independence";
     case Placement::may_block:
       return "under `par` its elements may wait for each other, so it gets threads at any size";
@@ -29,7 +32,7 @@ std::string explain_placement(const Decision& decision, const lambdajit_call& ca
   return {};
 }
 
-std::string describe(const Variant& variant, const Summary& summary) {
+std::string describe(const Variant& variant, const Summary& summary, const lambdajit_call& call) {
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> names;
   const auto add = [&](const char* lead, std::uint32_t name) {
     if (!summary.text(name).empty()) names.insert(lead + ("`" + summary.text(name)) + "`");
@@ -41,7 +44,10 @@ std::string describe(const Variant& variant, const Summary& summary) {
   }
   for (const Variant::ConstantTable& table : variant.tables)
     add("the contents of ", summary.bases[table.base].name);
-  return names.empty() ? "JIT code" : "JIT code specialised on " + llvm::join(names, ", ");
+  const bool has_key = call.skeleton >= lambdajit_extremes && variant.mode.stable == Stable::all &&
+                       summary.key.value_size == call.value_size;
+  const std::string code = has_key ? "JIT code for the comparator's key" : "JIT code";
+  return names.empty() ? code : code + (has_key ? "," : "") + " specialised on " + llvm::join(names, ", ");
 }
 
 std::string why_aot(const Decision& decision, const lambdajit_call& call, const Kernel& kernel) {
@@ -55,6 +61,10 @@ std::string why_aot(const Decision& decision, const lambdajit_call& call, const 
     case CodeChoice::compiler_failed: return "compiling failed: " + decision.version->failure;
     case CodeChoice::may_throw: return "with no policy, an exception must be able to reach the caller";
     case CodeChoice::needs_own_copies: return "the callable changes itself, so each thread needs a copy";
+    case CodeChoice::keeps_order: return "JIT code would not keep the standard algorithm's order";
+    case CodeChoice::rounding_mode: return "the rounding or denormal mode is not the default";
+    case CodeChoice::found_nan: return "JIT code found a NaN among the keys";
+    case CodeChoice::no_memory: return "there was no memory for the JIT code's buffer";
     case CodeChoice::too_many_versions: return "this lambda has reached the limit on compiled versions";
   }
   return {};
@@ -111,7 +121,8 @@ std::string reason_for(const Decision& decision, const lambdajit_call& call, con
   const GpuChoice gpu = decision.gpu.choice;
   if (decision.device == device::cuda) {
     return reason + (gpu == GpuChoice::forced ? "; the device is set to " : "; it should be fastest on ") +
-           decision.gpu.gpu->device->name + "; " + describe(decision.gpu.version->variant, kernel.summary);
+           decision.gpu.gpu->device->name + "; " +
+           describe(decision.gpu.version->variant, kernel.summary, call);
   }
   if (gpu != GpuChoice::unconsidered && gpu != GpuChoice::in_order) {
     reason += "; not on the GPU, as " + why_not_on_gpu(decision, call, kernel, gpu_failure);
@@ -119,7 +130,7 @@ std::string reason_for(const Decision& decision, const lambdajit_call& call, con
   if (decision.placement == Placement::no_bitcode || decision.placement == Placement::analysis_failed)
     return reason;
   if (decision.code == CodeChoice::jit)
-    return reason + "; " + describe(decision.version->variant, kernel.summary);
+    return reason + "; " + describe(decision.version->variant, kernel.summary, call);
   return reason + "; ahead-of-time code, as " + why_aot(decision, call, kernel);
 }
 

@@ -19,6 +19,8 @@ enum class Placement : std::uint8_t {
   analysis_failed,
   dependent,
   cells_need_jit,
+  keys_need_jit,
+  no_memory,
   // On several.
   vouched,
   may_block,
@@ -36,6 +38,10 @@ enum class CodeChoice : std::uint8_t {
   compiler_failed,
   may_throw,
   needs_own_copies,
+  keeps_order,
+  rounding_mode,
+  found_nan,
+  no_memory,
   too_many_versions,
 };
 

@@ -20,7 +20,8 @@ std::optional<Placement> Planner::why_in_order(bool has_jit_code) const {
   if (!verdict_)
     return kernel_.analysis.state == State::failed ? Placement::analysis_failed : Placement::unanalysed;
   if (!verdict_->independent()) return Placement::dependent;
-  if (!kernel_.summary.cells.empty() && !has_jit_code) return Placement::cells_need_jit;
+  if (proof_needs_jit() && !has_jit_code)
+    return can_slice() ? Placement::cells_need_jit : Placement::keys_need_jit;
   return std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include <xmmintrin.h>
 
+#include <cmath>
 #include <limits>
 
 #include "runtime/cpu/backend.hpp"
@@ -14,6 +15,7 @@ namespace {
 // Work is spent on a kernel once the kernel has taken, or is about to take, as long as that work. Then no
 // program pays more than about twice what foresight would have cost it.
 constexpr double analysis_time = 0.5 * millisecond;
+constexpr double misprediction_time = 5;
 double compile_time(const lambdajit_kernel& descriptor) {
   return 8 * millisecond + 400 * double(descriptor.bitcode_size);
 }
@@ -65,7 +67,11 @@ bool Planner::may_block() const {
 
 double Planner::aot_time_per_step() const {
   if (kernel_.aot_speed.is_measured()) return kernel_.aot_speed.per_step();
-  return is_bounded(*call_.kernel) ? estimated_time_per_step(*call_.kernel) : 0;
+  if (!is_bounded(*call_.kernel)) return 0;
+  const double time = estimated_time_per_step(*call_.kernel);
+  return call_.skeleton == lambdajit_sort
+             ? (time + misprediction_time / 2) * std::log2(double(call_.steps + 1))
+             : time;
 }
 
 double Planner::time_per_step() const {
@@ -79,13 +85,13 @@ bool Planner::needs_proof() const {
 
 CodeChoice Planner::prove_call() {
   if (why_no_bitcode(*call_.kernel) != nullptr) return CodeChoice::no_bitcode;
-  if (call_.skeleton > lambdajit_reduce) return CodeChoice::not_worth_it;
+
   const bool forces_gpu = settings_.device == device::cuda;
   if (settings_.jit == jit_mode::off && !needs_proof() && !forces_gpu) return CodeChoice::jit_off;
 
   if (kernel_.analysis.state != State::ready) {
-    const bool waits =
-        settings_.jit == jit_mode::always || forces_gpu || (settings_.forces_device() && needs_proof());
+    const bool waits = settings_.jit == jit_mode::always || forces_gpu || gains_by_waiting() ||
+                       (settings_.forces_device() && needs_proof());
     if (waits || double(kernel_.aot_time) + remaining_aot_time() >= analysis_time) {
       kernel_.ask_for_summary(call_, settings_);
     }
@@ -93,7 +99,10 @@ CodeChoice Planner::prove_call() {
   }
   const State state = kernel_.analysis.state;
   if (state == State::ready) {
-    evaluation_.emplace(kernel_.summary, call_, begin_, call_.steps);
+    const auto read_gpu = [&](std::uintptr_t address, void* into, std::size_t size) {
+      return forces_gpu && decision_.gpu.gpu->device->read(address, into, size);
+    };
+    evaluation_.emplace(kernel_.summary, call_, begin_, call_.steps, read_gpu);
     if (forces_gpu)
       residence_ = cuda::find_resident(*decision_.gpu.gpu->device, kernel_.summary, *evaluation_);
     verdict_.emplace(prove(kernel_.summary, *evaluation_, call_));
@@ -106,7 +115,22 @@ CodeChoice Planner::prove_call() {
   return state == State::working ? CodeChoice::being_prepared : CodeChoice::not_worth_it;
 }
 
+// A call that runs as a whole cannot move to better code on its way, so a long one waits for that.
+bool Planner::gains_by_waiting() const {
+  return !can_slice() && call_.skeleton != lambdajit_search &&
+         remaining_aot_time() >= 10 * compile_time(*call_.kernel);
+}
+
+// Threads need private cells, and a floating-point key needs a look for NaNs.
+bool Planner::proof_needs_jit() const {
+  return !kernel_.summary.cells.empty() ||
+         (call_.skeleton >= lambdajit_extremes && kernel_.summary.key.is_floating);
+}
+
 CodeChoice Planner::why_no_jit() const {
+  if (!can_slice() && call_.policy < lambdajit_unseq && !verdict_->independent())
+    return CodeChoice::keeps_order;
+  if (!can_slice() && proof_needs_jit() && mode().no_folding) return CodeChoice::rounding_mode;
   if (call_.policy == lambdajit_no_policy && verdict_->has_effects) return CodeChoice::may_throw;
   if (is_vouched() && !verdict_->independent()) {
     const bool changes_unseen =
@@ -145,13 +169,14 @@ State Planner::ask_for(Version& version, bool waits, bool pays) {
 CodeChoice Planner::choose_cpu_version() {
   const Summary& summary = kernel_.summary;
   Mode wanted = mode();
-  wanted.exceeds_cache = cpu::exceeds_cache(summary, *evaluation_);
+  wanted.exceeds_cache = can_slice() && cpu::exceeds_cache(summary, *evaluation_);
   decision_.version = kernel_.version_for(cpu::backend(), {summary, *evaluation_, *verdict_, wanted});
   if (decision_.version == nullptr) return CodeChoice::too_many_versions;
   const bool forced_device_needs_it =
-      settings_.forces_device() && needs_proof() && verdict_->independent() && !summary.cells.empty();
+      settings_.forces_device() && needs_proof() && verdict_->independent() && proof_needs_jit();
   const bool pays = double(kernel_.aot_time) + remaining_aot_time() >= compile_time(*call_.kernel);
-  switch (ask_for(*decision_.version, settings_.jit == jit_mode::always || forced_device_needs_it, pays)) {
+  switch (ask_for(*decision_.version,
+                  settings_.jit == jit_mode::always || forced_device_needs_it || gains_by_waiting(), pays)) {
     case State::ready: return CodeChoice::jit;
     case State::failed: return CodeChoice::compiler_failed;
     case State::working: return CodeChoice::being_prepared;

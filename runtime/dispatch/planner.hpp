@@ -32,6 +32,8 @@ class Planner {
   double aot_time_per_step() const;
   double remaining_aot_time() const { return aot_time_per_step() * double(call_.steps - begin_); }
   bool needs_proof() const;
+  bool proof_needs_jit() const;
+  bool gains_by_waiting() const;
 
   // Gives what rules out JIT code on any device, or `jit`.
   CodeChoice prove_call();

@@ -7,8 +7,10 @@
 
 #include "runtime/cpu/run.hpp"
 #include "runtime/cpu/traffic.hpp"
+#include "runtime/cpu/whole_call.hpp"
 #include "runtime/cuda/run.hpp"
 #include "runtime/dispatch/planner.hpp"
+#include "runtime/proof/whole_call.hpp"
 #include "runtime/report/report.hpp"
 #include "runtime/settings/scope.hpp"
 #include "runtime/support/clock.hpp"
@@ -80,7 +82,37 @@ class Call {
     }
   }
 
+  // If JIT code gives up, leaves a decision for the ahead-of-time code.
+  bool run_whole_in_jit_code(Planner& planner) {
+    const std::int64_t start = now();
+    const cpu::Ending ending =
+        cpu::run_whole_call(call_, last_.version->entry, planner.evaluation().slots.data(),
+                            contiguous_range(kernel_.summary, planner.evaluation(), call_), last_.threads);
+    if (ending == cpu::Ending::done) {
+      done_ = call_.steps;
+      record_jit_time((now() - start) * last_.threads, call_.steps);
+      return true;
+    }
+    last_.code = ending == cpu::Ending::no_memory ? CodeChoice::no_memory : CodeChoice::found_nan;
+    if (last_.placement == Placement::proven) {
+      last_.placement = ending == cpu::Ending::no_memory ? Placement::no_memory : Placement::keys_need_jit;
+      last_.device = device::serial;
+      last_.threads = 1;
+    }
+    return false;
+  }
+
+  void record_jit_time(std::int64_t time, std::int64_t steps) const {
+    last_.version->speed.record(time, steps);
+    if (last_.gpu.missed_share <= 0) return;
+    const auto missed = std::int64_t(last_.gpu.missed_share * double(time));
+    last_.gpu.gpu->missed_gain.fetch_add(missed, std::memory_order_relaxed);
+    kernel_.missed_gpu_gain.fetch_add(missed, std::memory_order_relaxed);
+  }
+
   void run_on_cpu(Planner& planner) {
+    if (last_.code == CodeChoice::jit && call_.skeleton > lambdajit_reduce && run_whole_in_jit_code(planner))
+      return;
     const bool is_jit = last_.code == CodeChoice::jit;
     const std::int64_t steps = slice_length(planner.time_per_step());
     cpu::Code code;
@@ -92,12 +124,7 @@ class Call {
 
     const std::int64_t time = cpu::run(call_, code, schedule, done_, done_ + steps);
     done_ += steps;
-    if (last_.gpu.missed_share > 0) {
-      const auto missed = std::int64_t(last_.gpu.missed_share * double(time));
-      last_.gpu.gpu->missed_gain.fetch_add(missed, std::memory_order_relaxed);
-      kernel_.missed_gpu_gain.fetch_add(missed, std::memory_order_relaxed);
-    }
-    if (is_jit) return last_.version->speed.record(time, steps);
+    if (is_jit) return record_jit_time(time, steps);
 
     aot_steps_ += steps;
     aot_time_ += time;

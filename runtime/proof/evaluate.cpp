@@ -142,19 +142,21 @@ Footprint footprint_of(const Summary& summary, const Access& access, const Range
 }  // namespace
 
 Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::int64_t begin,
-                       std::int64_t end)
+                       std::int64_t end, FarReader read_far)
     : memory(call.arguments, call.arguments_size), summary_(summary) {
   values_.resize_for_overwrite(summary.nodes.size());
   for (NodeId id = 0; id < summary.nodes.size(); ++id) {
     const Node& node = summary.nodes[id];
-    if (node.uniform) values_[id] = compute(node, id, call) & (~std::uint64_t{0} >> (64 - node.width));
+    if (node.uniform)
+      values_[id] = compute(node, id, call, read_far) & (~std::uint64_t{0} >> (64 - node.width));
   }
   for (const Slot& slot : summary.slots) slots.push_back(values_[slot.node]);
   for (const std::uint32_t cell : summary.cells) slots.push_back(values_[summary.accesses[cell].address]);
   narrow_to(begin, end);
 }
 
-std::uint64_t Evaluation::compute(const Node& node, NodeId id, const lambdajit_call& call) {
+std::uint64_t Evaluation::compute(const Node& node, NodeId id, const lambdajit_call& call,
+                                  FarReader read_far) {
   switch (node.op) {
     case Op::constant: return node.value;
     case Op::arguments: return reinterpret_cast<std::uintptr_t>(call.arguments);
@@ -164,7 +166,8 @@ std::uint64_t Evaluation::compute(const Node& node, NodeId id, const lambdajit_c
       std::uint64_t value = 0;
       if (memory.contains(address, node.width / 8)) {
         std::memcpy(&value, reinterpret_cast<const void*>(address), node.width / 8);
-      } else if (address >= page_size) {  // No working program reads through a null pointer.
+      } else if (address >= page_size && !(read_far && read_far(address, &value, node.width / 8))) {
+        // The first page does not count: no working program reads through a null pointer.
         unreadable_slot = std::ranges::find(summary_.slots, id, &Slot::node) - summary_.slots.begin();
       }
       return value;

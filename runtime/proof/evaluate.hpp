@@ -1,6 +1,7 @@
 // Evaluates a summary on one call's real pointers and sizes.
 #pragma once
 
+#include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/SmallVector.h>
 
 #include <cstdint>
@@ -28,8 +29,12 @@ struct Footprint {
 
 class Evaluation {
  public:
+  // For memory that the host cannot read, such as a GPU's. Gives whether it could.
+  using FarReader = llvm::function_ref<bool(std::uintptr_t address, void* into, std::size_t size)>;
+
   // Reads the slots, and finds the footprints of steps [begin, end).
-  Evaluation(const Summary& summary, const lambdajit_call& call, std::int64_t begin, std::int64_t end);
+  Evaluation(const Summary& summary, const lambdajit_call& call, std::int64_t begin, std::int64_t end,
+             FarReader read_far = {});
 
   // Finds the footprints of other steps, with the slots as they were read.
   void narrow_to(std::int64_t begin, std::int64_t end);
@@ -46,7 +51,7 @@ class Evaluation {
   std::uint32_t reached_effect = absent;  // The first, with atomics last.
 
  private:
-  std::uint64_t compute(const Node& node, NodeId id, const lambdajit_call& call);
+  std::uint64_t compute(const Node& node, NodeId id, const lambdajit_call& call, FarReader read_far);
 
   const Summary& summary_;
   llvm::SmallVector<std::uint64_t, 256> values_;

@@ -60,6 +60,23 @@ std::string explain(const Summary& summary, const Obstacle& obstacle) {
              ", what every element reads through " + quoted(summary, summary.slots[obstacle.second].name) +
              "; capture that by value";
     case Obstacle::overlap: return explain_overlap(summary, obstacle);
+    case Obstacle::callable_writes:
+      return "the callable writes " + quoted(summary, summary.accesses[obstacle.first].name) +
+             ", which would show how often and in what order it is called; if that does not matter, pass "
+             "`par`";
+    case Obstacle::not_associative:
+      return "the operator is not one associative operation on integers; if any grouping will do, pass `par`";
+    case Obstacle::no_key:
+      return "the comparator is not seen to be a strict weak order; if it is one, pass `par`";
+    case Obstacle::ties:
+      return "the order of elements that tie would differ from std::sort's; use `stable_sort`, or pass `par`";
+    case Obstacle::may_trap:
+      return "an element after the first match could abort, divide by zero or never end; if all may be "
+             "tested, pass `par`";
+    case Obstacle::reads_ahead:
+      return "an element after the first match could read through " +
+             quoted(summary, summary.accesses[obstacle.first].name) +
+             " where nothing is; if all may be tested, pass `par`";
   }
   return {};
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "runtime/proof/range.hpp"
+#include "runtime/proof/whole_call.hpp"
 
 namespace lambdajit {
 namespace {
@@ -179,7 +180,10 @@ std::optional<std::int64_t> find_conflict(const Footprint& a, const Footprint& b
 }
 
 Verdict prove(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call) {
-  return Prover(summary, evaluation, call).run();
+  Verdict verdict = Prover(summary, evaluation, call).run();
+  if (call.skeleton > lambdajit_reduce && verdict.independent())
+    verdict.obstacle = find_whole_call_obstacle(summary, evaluation, call);
+  return verdict;
 }
 
 }  // namespace lambdajit

@@ -14,7 +14,21 @@ namespace lambdajit {
 
 // Why steps may depend on each other.
 struct Obstacle {
-  enum Kind : std::uint8_t { none, effect, unreadable, unknown_address, writes_slot, overlap };
+  enum Kind : std::uint8_t {
+    none,
+    effect,
+    unreadable,
+    unknown_address,
+    writes_slot,
+    overlap,
+    // Of the skeletons that run as a whole.
+    callable_writes,
+    not_associative,
+    no_key,
+    ties,
+    may_trap,
+    reads_ahead,
+  };
   Kind kind = none;
   std::uint32_t first = absent;   // An effect, a slot, or an access; in a pair, the write.
   std::uint32_t second = absent;  // The slot or access that the write meets.

@@ -6,8 +6,9 @@
 namespace lambdajit {
 namespace {
 
-constexpr bool Summary::* flags[] = {&Summary::fast_maths, &Summary::arguments_escape,
-                                     &Summary::writes_arguments, &Summary::has_effects};
+constexpr bool Summary::* flags[] = {&Summary::fast_maths,       &Summary::arguments_escape,
+                                     &Summary::writes_arguments, &Summary::has_effects,
+                                     &Summary::is_associative,   &Summary::step_may_trap};
 
 template <class AnySummary, class Visit>
 void for_each_part(AnySummary& summary, Visit visit) {
@@ -25,6 +26,7 @@ void for_each_part(AnySummary& summary, Visit visit) {
 std::string serialise(const Summary& summary) {
   std::string bytes;
   for (const auto flag : flags) bytes += char(summary.*flag);
+  bytes.append(reinterpret_cast<const char*>(&summary.key), sizeof summary.key);
   for_each_part(summary, [&](const auto& part) {
     const std::size_t count = part.size();
     bytes.append(reinterpret_cast<const char*>(&count), sizeof count);
@@ -43,6 +45,7 @@ std::optional<Summary> deserialise(std::string_view bytes) {
   };
   Summary summary;
   for (const auto flag : flags) take(&(summary.*flag), 1);
+  take(&summary.key, sizeof summary.key);
   for_each_part(summary, [&](auto& part) {
     std::size_t count = 0;
     take(&count, sizeof count);

@@ -91,6 +91,7 @@ struct Base {
   std::uint32_t name;
   bool is_arguments = false;
   bool is_constant = false;
+  bool is_range = false;  // The iterator of an input range, every element of which is valid.
 };
 
 enum class AccessKind : std::uint8_t {
@@ -101,11 +102,15 @@ enum class AccessKind : std::uint8_t {
   atomic,
 };
 
+// The element function that makes an access, where it is one that writes the results.
+enum class Role : std::uint8_t { other, store, reject };
+
 struct Access {
   std::uint32_t base;  // `absent` when the pointer itself comes from data.
   NodeId address, size, guard;
   std::uint32_t name;
   AccessKind kind;
+  Role role = Role::other;
   bool depends_on_data = false;
   bool is_floating = false;
   bool is_table = false;       // A read of plain numbers at places that neither step nor data choose.
@@ -121,6 +126,14 @@ struct Effect {
   bool is_atomic = false;  // Then its accesses are listed too.
 };
 
+// Of a comparator that orders by a key.
+struct KeyFacts {
+  std::uint32_t value_size = 0;  // Holds only for values of this size. Zero if there is no key.
+  std::uint8_t bytes = 0;
+  bool is_floating = false;
+  bool is_whole_value = false;  // Then values that tie are the same.
+};
+
 struct Summary {
   std::vector<Node> nodes;
   std::vector<Slot> slots;
@@ -129,7 +142,10 @@ struct Summary {
   std::vector<Effect> effects;
   std::vector<std::uint32_t> cells;  // Their accesses. The code gets their addresses after the slots.
   std::vector<char> texts;           // Names and descriptions, each ended by a zero.
-  bool fast_maths = false;           // The program's flags give up exact results.
+  KeyFacts key;
+  bool is_associative = false;  // `combine` is, to the bit.
+  bool step_may_trap = false;   // Or never end, on data that it was not meant to see.
+  bool fast_maths = false;      // The program's flags give up exact results.
   // The parts above hold only while no slot changes. These hold for the code as it was embedded.
   bool arguments_escape = false;
   bool writes_arguments = false;

@@ -1,5 +1,8 @@
 # Skeletons are C++ that Clang turns into bitcode, unoptimised because their constants are still unknown.
 set(skeletons cuda/map cuda/reduce)
+foreach(name IN ITEMS scan select search extremes sort)
+  list(APPEND skeletons cpu/${name} cuda/${name})
+endforeach()
 set(cuda_flags --target=nvptx64-nvidia-cuda -march=sm_70 -Xclang -target-feature -Xclang +ptx70)
 set(cpu_flags -fPIC)
 

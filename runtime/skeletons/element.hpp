@@ -15,23 +15,31 @@ Element reject __asm__("lambdajit.reject");
 // Writes to `total` an unsigned Word that orders the value at `part` as the comparator does.
 Element key __asm__("lambdajit.key");
 
-// Copies one value. Values lie at multiples of their size from a 16-byte boundary.
+// Copies one value. On the GPU, values lie at multiples of their size from a 16-byte boundary.
 void copy(void* to, const void* from) noexcept __asm__("lambdajit.copy");
 
 extern "C" {
 extern const Index value_size;
-extern const Index call_flags;
-extern const Index is_narrow;  // Step numbers fit 31 bits.
+extern const Index is_exclusive, wants_least, wants_greatest;  // As the flags of the call.
+extern const Index is_narrow;                                  // Step numbers fit 31 bits.
 extern const Index has_rejects;
 extern const Index key_bytes;  // Zero if the comparator does not order by a key.
 }
 
 // Room for values in registers, in whole words. Only at the top of a function, where it has a fixed size.
-#define LOCAL_VALUES(count) \
-  static_cast<char*>(__builtin_alloca_with_align(((count) * value_size + 7) / 8 * 8, 512))
+#define LOCAL_BYTES(size) static_cast<char*>(__builtin_alloca_with_align(((size) + 7) / 8 * 8, 512))
+#define LOCAL_VALUES(count) LOCAL_BYTES((count) * value_size)
 
 inline Index smaller(Index a, Index b) { return a < b ? a : b; }
 inline Index larger(Index a, Index b) { return a < b ? b : a; }
+
+inline Index pieces_of(Index count, Index size) { return (count + size - 1) / size; }
+template <class T>
+T exchange(T& variable, T value) {
+  const T old = variable;
+  variable = value;
+  return old;
+}
 
 // One call's element functions.
 struct Elements {
@@ -48,14 +56,6 @@ struct Elements {
   bool test(Index i) const {
     bool answer = false;
     call(step, i, &answer);
-    return answer;
-  }
-  bool less(const void* a, const void* b) const {
-    char* pair = LOCAL_VALUES(2);
-    copy(pair, a);
-    copy(pair + value_size, b);
-    bool answer = false;
-    call(step, 0, &answer, pair);
     return answer;
   }
   Word key_of(const void* value) const {

@@ -18,9 +18,13 @@ void define_copy(llvm::Module& skeleton, std::uint64_t size) {
   llvm::Function* copy = skeleton.getFunction("lambdajit.copy");
   if (copy == nullptr) return;
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(skeleton.getContext(), "", copy));
-  const llvm::Align alignment = llvm::commonAlignment(llvm::Align(16), size);
-  if (size <= 8 && size == alignment.value()) {  // As a number, which the vectoriser can widen.
-    builder.CreateStore(builder.CreateLoad(builder.getIntNTy(8 * size), copy->getArg(1)), copy->getArg(0));
+  // The CPU also copies the user's own elements, which may be aligned to less than their size.
+  const llvm::Align alignment =
+      llvm::commonAlignment(llvm::Align(skeleton.getTargetTriple().isNVPTX() ? 16 : 1), size);
+  if (size <= 8 && std::has_single_bit(size)) {  // As a number, which the vectoriser can widen.
+    builder.CreateAlignedStore(
+        builder.CreateAlignedLoad(builder.getIntNTy(8 * size), copy->getArg(1), alignment), copy->getArg(0),
+        alignment);
   } else {
     builder.CreateMemCpy(copy->getArg(0), alignment, copy->getArg(1), alignment, size);
   }
@@ -59,7 +63,9 @@ llvm::Error link_skeleton(llvm::Module& kernel, llvm::StringRef name, const Mode
   }
 
   constants.try_emplace("value_size", mode.value_size);
-  constants.try_emplace("call_flags", mode.flags);
+  constants.try_emplace("is_exclusive", mode.flags & lambdajit_call_exclusive);
+  constants.try_emplace("wants_least", mode.flags & lambdajit_call_least);
+  constants.try_emplace("wants_greatest", mode.flags & lambdajit_call_greatest);
   constants.try_emplace("is_narrow", mode.narrow);
   constants.try_emplace("has_rejects", kernel.getFunction(format::reject) != nullptr);
   for (llvm::GlobalVariable& variable : skeleton.globals()) {

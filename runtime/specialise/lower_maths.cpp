@@ -48,7 +48,7 @@ void lower_maths(llvm::Module& kernel, const Mode& mode) {
     }
     marker.eraseFromParent();
   }
-  if (mode.regroup) free_grouping(*kernel.getFunction(format::step));
+  if (mode.regroup && mode.skeleton == lambdajit_reduce) free_grouping(*kernel.getFunction(format::step));
 }
 
 }  // namespace lambdajit

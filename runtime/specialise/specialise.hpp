@@ -47,6 +47,11 @@ void embed_tables(llvm::Module& kernel, Analysis& analysis, const Variant& varia
 // Replaces the markers of slots by constants or parameters. The analysis's pointers are void after this.
 void substitute_slots(llvm::Module& kernel, const Summary& summary, const Variant& variant);
 
+enum class OnNan { carry_on, call_out };
+// If the comparator of a sort or of extremes orders by a key, adds `lambdajit.key` and gives the key's bytes.
+// Otherwise gives zero. A NaN gets a key beyond the infinities', or calls an unknown function.
+unsigned add_key_function(llvm::Module& kernel, const Analysis& analysis, const Mode& mode, OnNan on_nan);
+
 // Turns the frozen multiply-adds into instructions, and frees the grouping of a reduction if it may be.
 void lower_maths(llvm::Module& kernel, const Mode& mode);
 

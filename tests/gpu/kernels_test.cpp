@@ -139,13 +139,13 @@ TEST_F(GpuKernels, CapturedTotalsAreReduced) {
     long sum = 5;
     unsigned char parity = 1;
     unsigned char untouched = 9;
-    short largest = -500;
+    int largest = -500;
   } got, want;
   const auto tally = [&](auto& into) {
     return [&into](int v) {
       into.sum += v;
       into.parity ^= v;
-      if (short(v) > into.largest) into.largest = short(v);
+      if (v > into.largest) into.largest = v;
     };
   };
   run_there([&] { lambdajit::for_each(in.begin(), in.end(), tally(got)); });

@@ -6,6 +6,12 @@ namespace lambdajit::cuda {
 inline constexpr int block_threads = 256;
 inline constexpr int block_warps = block_threads / 32;
 
+inline constexpr int radix_digits = 256;
+inline constexpr int merged_per_thread = 8;
+
+// Of the part of a look-back's scratch memory that starts as zeros.
+constexpr long tile_states_size(long tiles) { return (8 + 4 * tiles + 15) / 16 * 16; }
+
 // Every kernel's one parameter starts with this; the slots follow.
 struct Launch {
   long begin, end;

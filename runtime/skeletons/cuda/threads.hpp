@@ -38,10 +38,14 @@ inline Elements elements_of(const Launch& launch) {
 
 inline void clear(char* local) { __builtin_memset(local, 0, (value_size + 3) / 4 * 4); }
 
+inline unsigned ballot(bool vote) { return __nvvm_vote_ballot_sync(whole_warp, vote); }
+// How many of `lanes` come before this one.
+inline int lanes_before(unsigned lanes) { return __builtin_popcount(lanes & ((1U << lane()) - 1)); }
+
 // Gives each lane the local value of lane `source`, modulo 32.
-inline void shuffle(char* to, const char* from, int source) {
+inline void shuffle(char* to, const char* from, int source, Index size = value_size) {
 #pragma unroll
-  for (Index at = 0; at < value_size; at += 4) {
+  for (Index at = 0; at < size; at += 4) {
     int word = 0;
     __builtin_memcpy(&word, from + at, 4);
     word = __nvvm_shfl_sync_idx_i32(whole_warp, word, source, 31);

@@ -1,0 +1,117 @@
+// Gives a skeleton the two vector steps that C++ cannot write for an unknown type and operator.
+#include "runtime/cpu/build_whole_call.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "runtime/codegen.hpp"
+#include "runtime/cpu/build_loop.hpp"
+#include "runtime/skeletons/link.hpp"
+
+namespace lambdajit::cpu {
+namespace {
+
+constexpr unsigned vector_bytes = 64;
+
+llvm::Function* define(llvm::IRBuilder<>& builder, llvm::Module& kernel, const char* name, llvm::Type* result,
+                       llvm::ArrayRef<llvm::Type*> parameters) {
+  auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                          llvm::GlobalValue::ExternalLinkage, name, kernel);
+  function->addFnAttr(llvm::Attribute::AlwaysInline);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(kernel.getContext(), "", function));
+  return function;
+}
+
+// Each round folds in the lane `distance` to the left. Lanes with none keep their value: no identity is
+// known.
+unsigned define_scan_vector(llvm::Module& kernel, const llvm::Instruction* operation, const Mode& mode) {
+  if (operation == nullptr || mode.value_size > 8) return 0;
+  llvm::Type* type = operation->getType();
+  if (type->getPrimitiveSizeInBits() != 8 * mode.value_size || (!type->isIntegerTy() && !mode.regroup))
+    return 0;
+  const unsigned lanes = std::min<unsigned>(vector_bytes / mode.value_size, 32);
+  llvm::IRBuilder<> builder(kernel.getContext());
+  llvm::Function* function = define(builder, kernel, "lambdajit.scan_vector", builder.getVoidTy(),
+                                    {builder.getPtrTy(), builder.getPtrTy()});
+  const auto apply = [&](llvm::Value* a, llvm::Value* b) {
+    const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(operation);
+    return extreme != nullptr
+               ? builder.CreateBinaryIntrinsic(extreme->getIntrinsicID(), a, b)
+               : builder.CreateBinOp(llvm::Instruction::BinaryOps(operation->getOpcode()), a, b);
+  };
+
+  llvm::Value* sums =
+      builder.CreateAlignedLoad(llvm::FixedVectorType::get(type, lanes), function->getArg(0), llvm::Align(1));
+  for (unsigned distance = 1; distance < lanes; distance *= 2) {
+    llvm::SmallVector<int> from_left;
+    llvm::SmallVector<llvm::Constant*> has_left;
+    for (unsigned lane = 0; lane < lanes; ++lane) {
+      from_left.push_back(int((lane + lanes - distance) % lanes));
+      has_left.push_back(builder.getInt1(lane >= distance));
+    }
+    sums = builder.CreateSelect(llvm::ConstantVector::get(has_left),
+                                apply(builder.CreateShuffleVector(sums, from_left), sums), sums);
+  }
+  // The next carry waits for one scalar operation, not for the shuffles.
+  llvm::Value* carry = builder.CreateLoad(type, function->getArg(1));
+  builder.CreateAlignedStore(apply(builder.CreateVectorSplat(lanes, carry), sums), function->getArg(0),
+                             llvm::Align(1));
+  builder.CreateStore(apply(carry, builder.CreateExtractElement(sums, lanes - 1)), function->getArg(1));
+  builder.CreateRetVoid();
+  return lanes;
+}
+
+unsigned define_compress(llvm::Module& kernel, const Mode& mode) {
+  if (mode.value_size > 8 || !std::has_single_bit(mode.value_size)) return 0;
+  const unsigned lanes = std::min<unsigned>(vector_bytes / mode.value_size, 16);
+  llvm::IRBuilder<> builder(kernel.getContext());
+  llvm::Type* pointer = builder.getPtrTy();
+  llvm::Function* function = define(builder, kernel, "lambdajit.compress", builder.getInt64Ty(),
+                                    {pointer, pointer, pointer, builder.getInt32Ty()});
+  const auto load = [&](unsigned bits, unsigned parameter) {
+    return builder.CreateAlignedLoad(llvm::FixedVectorType::get(builder.getIntNTy(bits), lanes),
+                                     function->getArg(parameter), llvm::Align(1));
+  };
+  llvm::Value* values = load(8 * mode.value_size, 1);
+  llvm::Value* mask =
+      builder.CreateICmpEQ(builder.CreateIsNotNull(load(8, 2)),
+                           builder.CreateVectorSplat(lanes, builder.CreateIsNotNull(function->getArg(3))));
+  // Into a register: compressing straight to memory is microcoded on AMD's processors.
+  llvm::Value* packed =
+      builder.CreateIntrinsic(llvm::Intrinsic::experimental_vector_compress, {values->getType()},
+                              {values, mask, llvm::UndefValue::get(values->getType())});
+  builder.CreateAlignedStore(packed, function->getArg(0), llvm::Align(1));
+  llvm::Value* bits =
+      builder.CreateZExt(builder.CreateBitCast(mask, builder.getIntNTy(lanes)), builder.getInt64Ty());
+  builder.CreateRet(builder.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, bits));
+  return lanes;
+}
+
+}  // namespace
+
+llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, const Mode& mode,
+                             llvm::TargetMachine& machine) {
+  llvm::StringMap<std::int64_t> constants{{"scan_block", lambdajit_scan_block}};
+  if (mode.skeleton == lambdajit_scan)
+    constants["scan_lanes"] = define_scan_vector(kernel, analysis.operation, mode);
+  if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode);
+  const unsigned key_bytes = add_key_function(kernel, analysis, mode, OnNan::carry_on);
+  constants["key_bytes"] = key_bytes;
+  if (key_bytes != 0 && analysis.key.facts.is_floating) {
+    const llvm::fltSemantics& format =
+        key_bytes == 4 ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble();
+    constants["infinity_bits"] = llvm::APFloat::getInf(format).bitcastToAPInt().getSExtValue();
+  }
+  lower_maths(kernel, mode);
+  unroll_constant_loops(kernel, machine);
+
+  if (llvm::Error error = link_skeleton(kernel, std::string("cpu/") + skeleton_name(mode.skeleton), mode,
+                                        std::move(constants))) {
+    return error;
+  }
+  kernel.getFunction("kernel_run")->setName(entry_name);
+  retarget(kernel, machine);
+  return llvm::Error::success();
+}
+
+}  // namespace lambdajit::cpu

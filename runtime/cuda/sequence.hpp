@@ -1,0 +1,19 @@
+// The kernels of one skeleton, for the steps of one piece.
+#pragma once
+
+#include "runtime/cuda/launcher.hpp"
+
+namespace lambdajit::cuda {
+
+struct Sequence {
+  const Shape& shape;
+  const lambdajit_call& call;
+  std::int64_t begin, end;
+  std::int64_t most_blocks;  // For a grid whose threads stride through the steps.
+
+  std::size_t scratch_size() const;
+  // The piece's total is read from `total_in` and left at `total_out`.
+  llvm::Error queue(const Launcher& launch, Address scratch, Address total_in, Address total_out) const;
+};
+
+}  // namespace lambdajit::cuda

@@ -1,0 +1,92 @@
+#include "runtime/proof/whole_call.hpp"
+
+#include <algorithm>
+
+namespace lambdajit {
+namespace {
+
+constexpr std::int64_t most_bytes_probed = 1 << 20;
+
+// Steps after the first match never run in order, so their bounds and assumptions say nothing. What they
+// would read is taken from the form of the address, which nothing has clipped.
+bool can_read_ahead(const Summary& summary, Evaluation& evaluation, const Access& access,
+                    const Footprint& print) {
+  if (access.base == absent || access.depends_on_data || !print.is_known) return false;
+  const Base& base = summary.bases[access.base];
+  const std::int64_t within =
+      print.offset - std::int64_t(evaluation.value(base.node)) - std::min<std::int64_t>(print.step, 0);
+  if (base.is_range && within >= 0 && within + print.spread + print.width <= std::abs(print.step))
+    return true;
+  const std::int64_t at_first = print.step * print.first + print.offset;
+  const std::int64_t at_last = print.step * print.last + print.offset;
+  const std::int64_t low = std::min(at_first, at_last);
+  const std::int64_t high = std::max(at_first, at_last) + print.spread + print.width;
+  if (base.storage_end != absent && print.step != 0 && low >= std::int64_t(evaluation.value(base.node)) &&
+      high <= std::int64_t(evaluation.value(base.storage_end))) {
+    return true;
+  }
+  return (print.step != 0 || access.is_table) && high - low <= most_bytes_probed &&
+         evaluation.memory.contains(low, high - low);
+}
+
+Obstacle check_search(const Summary& summary, Evaluation& evaluation) {
+  if (summary.step_may_trap) return {Obstacle::may_trap};
+  for (std::uint32_t k = 0; k < summary.accesses.size(); ++k) {
+    const Footprint& print = evaluation.footprints[k];
+    if (!can_read_ahead(summary, evaluation, summary.accesses[k], print)) return {Obstacle::reads_ahead, k};
+  }
+  return {};
+}
+
+// The nth value kept and the nth value rejected are different elements, so they may share no byte at all.
+Obstacle check_select(const Summary& summary, const Evaluation& evaluation) {
+  for (std::uint32_t k = 0; k < summary.accesses.size(); ++k) {
+    for (std::uint32_t other = 0; other < summary.accesses.size(); ++other) {
+      const Footprint& rejected = evaluation.footprints[other];
+      if (summary.accesses[k].role == Role::store && summary.accesses[other].role == Role::reject &&
+          evaluation.footprints[k].overlaps(rejected.low, rejected.high)) {
+        return {Obstacle::overlap, k, other};
+      }
+    }
+  }
+  return {};
+}
+
+Obstacle check_order(const KeyFacts& key, const lambdajit_call& call) {
+  if (key.value_size != call.value_size) return {Obstacle::no_key};
+  if (call.skeleton != lambdajit_sort) return {};
+  const bool merges = *static_cast<const std::int64_t*>(call.total) >= 0;
+  if (merges && key.is_floating) return {Obstacle::no_key};  // A merge does not look for NaNs.
+  return (call.flags & lambdajit_call_stable) != 0 || key.is_whole_value ? Obstacle{}
+                                                                         : Obstacle{Obstacle::ties};
+}
+
+}  // namespace
+
+Obstacle find_whole_call_obstacle(const Summary& summary, Evaluation& evaluation,
+                                  const lambdajit_call& call) {
+  for (std::uint32_t k = 0; k < summary.accesses.size(); ++k) {
+    const Access& access = summary.accesses[k];
+    if (access.writes() && access.role == Role::other) return {Obstacle::callable_writes, k};
+  }
+  switch (call.skeleton) {
+    case lambdajit_scan: return summary.is_associative ? Obstacle{} : Obstacle{Obstacle::not_associative};
+    case lambdajit_select: return check_select(summary, evaluation);
+    case lambdajit_search: return check_search(summary, evaluation);
+    default: return check_order(summary.key, call);
+  }
+}
+
+void* contiguous_range(const Summary& summary, const Evaluation& evaluation, const lambdajit_call& call) {
+  const auto is_store = [](const Access& access) { return access.role == Role::store; };
+  if (call.skeleton != lambdajit_sort || std::ranges::count_if(summary.accesses, is_store) != 1)
+    return nullptr;
+  const auto store = std::ranges::find_if(summary.accesses, is_store);
+  const Footprint& print = evaluation.footprints[store - summary.accesses.begin()];
+  const auto size = std::int64_t(call.value_size);
+  const bool is_dense = store->unconditional && print.is_known && print.is_exact && print.spread == 0 &&
+                        print.step == size && print.width == size;
+  return is_dense ? reinterpret_cast<void*>(print.offset) : nullptr;
+}
+
+}  // namespace lambdajit

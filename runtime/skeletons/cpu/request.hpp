@@ -1,0 +1,25 @@
+// What the runtime and the CPU's skeletons agree on.
+#pragma once
+
+namespace lambdajit::cpu {
+
+struct Request {
+  const unsigned long* slots;
+  void* arguments;
+  long count;
+  void* total;
+  char* range;  // Of a sort whose elements lie side by side; else null.
+  int threads;
+
+  // As `lambdajit_run_pieces` and `lambdajit_run_chain`.
+  void (*run_pieces)(long count, int threads, void (*run)(void* data, long piece), void* data);
+  void (*run_chain)(long blocks, int threads, void (*run)(void* data, unsigned phase, int thread, long block),
+                    void* data);
+  // Gives null, or bytes on a 64-byte boundary that last until the call ends. One use per call.
+  char* (*allocate)(const Request& request, long bytes);
+};
+
+// Unless it is `done`, the skeleton has changed nothing.
+enum class Ending : int { done, no_memory, not_a_number };
+
+}  // namespace lambdajit::cpu

@@ -1,0 +1,35 @@
+// Threads for the CPU's skeletons. Each has one entry, `Ending kernel_run(const Request&)`.
+#pragma once
+
+#include "../element.hpp"
+#include "request.hpp"
+
+using namespace lambdajit::cpu;
+
+enum Phase : unsigned { gathering, advancing, scattering };
+
+inline Elements elements_of(const Request& request) { return {request.arguments, request.slots}; }
+inline Index round_up(Index value, Index unit) { return pieces_of(value, unit) * unit; }
+
+// Calls `run(piece, begin, end)` for pieces of `size` steps, which start in order.
+template <class Run>
+void in_pieces(const Request& request, int threads, Index count, Index size, Run run) {
+  auto on_piece = [&](Index piece) { run(piece, piece * size, smaller(count, (piece + 1) * size)); };
+  request.run_pieces(
+      pieces_of(count, size), threads,
+      [](void* data, Index piece) { (*static_cast<decltype(on_piece)*>(data))(piece); }, &on_piece);
+}
+
+// Calls `run(phase, thread, begin, end)` for blocks of `size` steps.
+template <class Run>
+void in_chain(const Request& request, Index size, Run run) {
+  auto on_block = [&](unsigned phase, int thread, Index block) {
+    run(Phase(phase), thread, block * size, smaller(request.count, (block + 1) * size));
+  };
+  request.run_chain(
+      pieces_of(request.count, size), request.threads,
+      [](void* data, unsigned phase, int thread, Index block) {
+        (*static_cast<decltype(on_block)*>(data))(phase, thread, block);
+      },
+      &on_block);
+}
