@@ -88,9 +88,10 @@ class Translator {
         load_slot(function, word, llvm::PointerType::get(function.getContext(), global_space)));
     llvm::IRBuilder<> builder(loaded->getNextNode());
     llvm::Value* pointer = builder.CreateAddrSpaceCast(loaded, builder.getPtrTy());
-    if (!has(variant_.aligned, base)) return pointer;
-    return builder.CreateIntrinsic(llvm::Intrinsic::ptrmask, {pointer->getType(), builder.getInt64Ty()},
-                                   {pointer, builder.getInt64(-kept_alignment.value())});
+    // Not `llvm.ptrmask`: LLVM 22 crashes when it infers the address space of one.
+    if (has(variant_.aligned, base))
+      builder.CreateAlignmentAssumption(function.getDataLayout(), pointer, kept_alignment.value());
+    return pointer;
   }
 
   static void limit_alignment(llvm::Instruction& access) {

@@ -112,9 +112,10 @@ TEST_P(Skeletons, SelectsWriteOnlyWhatTheyKeep) {
       std::vector<short> want = got;
       const auto ends = std::partition_copy(in.begin(), in.end(), want.begin(), want.begin() + n + 1, is_low);
       run([&] {
-        const auto own =
-            lambdajit::partition_copy(par, in.begin(), in.end(), got.begin(), got.begin() + n + 1, is_low);
-        EXPECT_EQ(own.first - got.begin(), ends.first - want.begin());
+        const auto kept =
+            detail::select(detail::context<lambdajit_par>{detail::site::here()}, n, in.begin(),
+                           detail::none{}, in.begin(), got.begin(), got.begin() + n + 1, is_low);
+        EXPECT_EQ(kept, ends.first - want.begin());
       });
       EXPECT_EQ(got, want) << n;
     }
