@@ -91,7 +91,8 @@ unsigned define_compress(llvm::Module& kernel, const Mode& mode) {
 
 llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, const Mode& mode,
                              llvm::TargetMachine& machine) {
-  llvm::StringMap<std::int64_t> constants{{"scan_block", lambdajit_scan_block}};
+  llvm::StringMap<std::int64_t> constants{{"scan_block", lambdajit_scan_block},
+                                          {"slot_count", analysis.summary.slots.size()}};
   if (mode.skeleton == lambdajit_scan)
     constants["scan_lanes"] = define_scan_vector(kernel, analysis.operation, mode);
   if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode);

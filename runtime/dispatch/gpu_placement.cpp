@@ -20,6 +20,7 @@ std::optional<GpuChoice> Planner::why_not_gpu() {
   const bool has_jit_code = decision_.code == CodeChoice::jit;
   if (why_in_order(has_jit_code)) return GpuChoice::in_order;
   if (!has_jit_code) return GpuChoice::no_jit_code;
+  if (verdict_->against_footprints.kind != Obstacle::none) decision_.obstacle = verdict_->against_footprints;
   if (!verdict_->footprints_hold) return GpuChoice::obstacle;
 
   const Summary& summary = kernel_.summary;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "runtime/proof/range.hpp"
 #include "runtime/proof/whole_call.hpp"
@@ -90,8 +91,11 @@ class Prover {
       const std::int64_t address = evaluation_.address_of(slot);
       if (!written.overlaps(address, address + summary_.nodes[slot.node].width / 8)) continue;
       if (arguments_private_ && slot.in_arguments && !in_arguments(write)) continue;
-      refuse({is_barely_bounded(k) ? Obstacle::unknown_address : Obstacle::writes_slot, k, s});
-      verdict_.footprints_hold = false;
+      const Obstacle obstacle{
+          written.is_known && !is_barely_bounded(k) ? Obstacle::writes_slot : Obstacle::unknown_address, k,
+          s};
+      refuse(obstacle);
+      if (std::exchange(verdict_.footprints_hold, false)) verdict_.against_footprints = obstacle;
     }
   }
 

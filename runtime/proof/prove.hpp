@@ -44,6 +44,7 @@ struct Table {
 
 struct Verdict {
   Obstacle obstacle;
+  Obstacle against_footprints;  // Why they do not hold. It need not be the first obstacle.
   Stable stable = Stable::none;
   bool has_effects = true;
   bool writes_arguments = false;

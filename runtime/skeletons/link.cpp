@@ -1,12 +1,15 @@
 #include "runtime/skeletons/link.hpp"
 
+#include <llvm/Analysis/InlineCost.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "runtime/bitcode_format.hpp"
 #include "runtime/pass_runner.hpp"
@@ -42,6 +45,37 @@ void fold_constants(llvm::Module& skeleton) {
   passes.addPass(llvm::createModuleToFunctionPassAdaptor(std::move(simplify)));
   passes.addPass(llvm::GlobalDCEPass());
   PassRunner(nullptr).run(passes, skeleton);
+}
+
+// Callees first. Otherwise a `__restrict` parameter would be inlined while its uses are still calls, and be
+// lost.
+void inline_from_below(llvm::Function& function, llvm::SmallPtrSetImpl<llvm::Function*>& started) {
+  if (function.isDeclaration() || !started.insert(&function).second) return;
+  llvm::SmallVector<llvm::CallBase*> calls;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
+  }
+  while (!calls.empty()) {
+    llvm::CallBase* call = calls.pop_back_val();
+    llvm::Function* callee = call->getCalledFunction();
+    if (callee == nullptr || !callee->hasFnAttribute(llvm::Attribute::AlwaysInline) ||
+        callee->isDeclaration())
+      continue;
+    inline_from_below(*callee, started);
+    llvm::InlineFunctionInfo inlined;
+    if (!llvm::isInlineViable(*callee).isSuccess() || !llvm::InlineFunction(*call, inlined).isSuccess())
+      continue;
+    // An element function that was passed as a pointer is now called by name.
+    llvm::copy_if(inlined.InlinedCallSites, std::back_inserter(calls), [](llvm::CallBase* inner) {
+      return inner->getCalledOperand()->getName().starts_with("lambdajit.");
+    });
+  }
+  if (llvm::none_of(function.args(),
+                    [](const llvm::Argument& parameter) { return parameter.hasNoAliasAttr(); }))
+    return;
+  llvm::FunctionPassManager passes;  // A lambda's captures would hide those uses too.
+  passes.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
+  PassRunner(nullptr).run(passes, function);
 }
 
 }  // namespace
@@ -96,6 +130,8 @@ llvm::Error link_skeleton(llvm::Module& kernel, llvm::StringRef name, const Mode
       function.setLinkage(llvm::GlobalValue::InternalLinkage);
     }
   }
+  llvm::SmallPtrSet<llvm::Function*, 32> started;
+  for (llvm::Function& function : kernel) inline_from_below(function, started);
   return llvm::Error::success();
 }
 

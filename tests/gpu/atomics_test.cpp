@@ -78,15 +78,15 @@ TEST_F(GpuAtomics, MessagePassing) {
 
 TEST_F(GpuAtomics, StoreBuffering) {
   const int pairs = litmus_pairs();
-  std::vector<int> x(pairs), y(pairs), x_seen(pairs), y_seen(pairs);
+  std::vector<int> x(pairs), y(pairs), seen(2 * pairs);
   run_there([&] {
     lambdajit::for_each(par, Count(0), Count(2 * pairs), [&](int i) {
       const int k = pair_of(i);
       Atomic(is_first(i) ? x[k] : y[k]).store(1);
-      (is_first(i) ? y_seen[k] : x_seen[k]) = Atomic(is_first(i) ? y[k] : x[k]).load();
+      seen[2 * k + (is_first(i) ? 0 : 1)] = Atomic(is_first(i) ? y[k] : x[k]).load();
     });
   });
-  for (int k = 0; k < pairs; ++k) ASSERT_GT(x_seen[k] + y_seen[k], 0) << k;
+  for (int k = 0; k < pairs; ++k) ASSERT_GT(seen[2 * k] + seen[2 * k + 1], 0) << k;
 }
 
 }  // namespace

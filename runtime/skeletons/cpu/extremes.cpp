@@ -23,7 +23,8 @@ struct Winners {
 };
 
 template <class Key>
-Winners<Key> find_winners(Elements elements, Index begin, Index end) {
+Winners<Key> find_winners(Elements shared, Index begin, Index end) {
+  const Elements elements = OWN_SLOTS(shared);
   Winners<Key> best{{}, {begin, begin}};
   for (; begin < end; begin += chunk) {
     KeyRange<Key> keys;
@@ -68,7 +69,7 @@ Ending by_comparing(const Request& request, Index pieces, Places& found) {
   if (results == nullptr) return Ending::no_memory;
   const Index size = pieces_of(request.count, pieces);
   in_pieces(request, request.threads, request.count, size, [&](Index piece, Index begin, Index end) {
-    const Elements elements = elements_of(request);
+    const Elements elements = OWN_SLOTS(elements_of(request));
     Places best{begin, begin};
     for (Index i = begin + 1; i < end; ++i) best = better_of(elements, best, {i, i});
     results[piece] = best;

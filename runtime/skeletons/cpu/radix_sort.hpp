@@ -53,7 +53,7 @@ class RadixSort {
   static int bits_of(KeyRange<Key> keys) { return 64 - __builtin_clzg(Word{keys.high - keys.low}, 64); }
 
   [[gnu::noinline]] KeyRange<Key> range_of(const char* values, Index count) const {
-    const Elements elements = elements_of(request_);
+    const Elements elements = OWN_SLOTS(elements_of(request_));
     KeyRange<Key> keys;
     for (Index k = 0; k < count; ++k) keys.include(Key(elements.key_of(values + k * value_size)));
     return keys;
@@ -63,7 +63,7 @@ class RadixSort {
   template <class Place>
   [[gnu::noinline]] void distribute(const char* __restrict from, char* __restrict to, Index count,
                                     Digit digit, Place* __restrict places) const {
-    const Elements elements = elements_of(request_);
+    const Elements elements = OWN_SLOTS(elements_of(request_));
 #pragma clang loop unroll_count(4)
     for (Index k = 0; k < count; ++k) {
       const char* value = from + k * value_size;
@@ -77,7 +77,7 @@ class RadixSort {
   void split(char* from, char* to, Index count, Index size, Digit digit, Index* counts, Index* starts,
              int threads) const {
     in_pieces(request_, threads, count, size, [&](Index piece, Index begin, Index end) {
-      const Elements elements = elements_of(request_);
+      const Elements elements = OWN_SLOTS(elements_of(request_));
       const Digit own_digit = digit;
       const char* values = from;
       Index own[digits] = {};
@@ -122,7 +122,7 @@ class RadixSort {
   }
 
   void insertion_sort(char* values, Index count) const {
-    const Elements elements = elements_of(request_);
+    const Elements elements = OWN_SLOTS(elements_of(request_));
     char* moving = LOCAL_VALUES(1);
     for (Index i = 1; i < count; ++i) {
       copy(moving, values + i * value_size);
@@ -158,7 +158,7 @@ class RadixSort {
 
   void count_digits(const char* __restrict values, Index count, Digit lowest, int passes,
                     unsigned (*__restrict counts)[digits]) const {
-    const Elements elements = elements_of(request_);
+    const Elements elements = OWN_SLOTS(elements_of(request_));
     for (Index k = 0; k < count; ++k) {
       const Key rest = lowest.from(Key(elements.key_of(values + k * value_size)));
       ++counts[0][rest % digits];
@@ -168,7 +168,7 @@ class RadixSort {
   }
 
   void sort_ties(char* values, char* spare, Index count, Digit sorted) const {
-    const Elements elements = elements_of(request_);
+    const Elements elements = OWN_SLOTS(elements_of(request_));
     const auto prefix = [&](Index k) { return sorted.from(Key(elements.key_of(values + k * value_size))); };
     for (Index begin = 0, end = 1; end < count; begin = end++) {
       while (end < count && prefix(end) == prefix(begin)) ++end;

@@ -1,6 +1,9 @@
 // Each block is scanned into a buffer that stays in the cache; then the sum of the blocks before it is folded
 // in on the way out. So the data makes one trip through memory. The grouping is that of the ahead-of-time
 // code, unless `scan_lanes` says that it cannot matter.
+//
+// A block leaves the buffer, chunk by chunk, as the thread's next block enters it. Memory serves a mix of
+// reads and writes twice as fast as bursts of each.
 #include "threads.hpp"
 
 extern "C" const Index scan_block;
@@ -10,55 +13,65 @@ void scan_vector(void* values, void* carry) noexcept __asm__("lambdajit.scan_vec
 
 namespace {
 
-void gather(Elements elements, char* __restrict sums, Index begin, Index count) {
-  char* total = LOCAL_VALUES(1);
-  char* value = LOCAL_VALUES(1);
-  const auto one_by_one = [&](Index from, Index to) {
-#pragma clang loop unroll(disable) vectorize(disable)
-    for (Index k = from; k < to; ++k) {
-      elements.call(step, begin + k, value);
-      elements.fold(total, value);
-      copy(sums + k * value_size, total);
-    }
-  };
-  elements.call(step, begin, total);
-  copy(sums, total);
-  Index done = 1;
-  if (scan_lanes != 0) {
-    const Index chunk = 4 * scan_lanes;
-    one_by_one(1, done = smaller(scan_lanes, count));
-    for (; done + chunk <= count; done += chunk) {
-      char* values = sums + done * value_size;
-#pragma clang loop unroll(disable)
-      for (Index k = 0; k < chunk; ++k) elements.call(step, begin + done + k, values + k * value_size);
-      for (Index k = 0; k < chunk; k += scan_lanes) scan_vector(values + k * value_size, total);
-    }
-  }
-  one_by_one(done, count);
-}
+constexpr Index chunk = 128;
 
-void scatter(Elements elements, const char* __restrict sums, const char* before, Index begin, Index count) {
-  char* carry = LOCAL_VALUES(1);
-  char* total = LOCAL_VALUES(1);
+// A thread's workspace is this, then its block's own sums, then the sum before them.
+struct alignas(64) Waiting {
+  Index begin, count;
+  bool has_before;
+};
+
+// Scans values [from, to) of the block at `begin`. `total` is the sum before them, unless they are the first.
+void gather(Elements elements, char* __restrict sums, char* total, Index begin, Index from, Index to) {
   char* value = LOCAL_VALUES(1);
-  if (before == nullptr) {
-    for (Index k = 0; k < count; ++k) {
-      copy(value, sums + k * value_size);
-      elements.call(store, begin + k, value);
-    }
+  if (scan_lanes != 0 && from != 0 && to - from == chunk) {
+    sums += from * value_size;
+#pragma clang loop unroll(disable)
+    for (Index k = 0; k < chunk; ++k) elements.call(step, begin + from + k, sums + k * value_size);
+    for (Index k = 0; k < chunk; k += scan_lanes) scan_vector(sums + k * value_size, total);
     return;
   }
-  copy(carry, before);
-  if (is_exclusive != 0) {
-    copy(value, before);
-    elements.call(store, begin++, value);
-    --count;
+#pragma clang loop unroll(disable) vectorize(disable)
+  for (Index k = from; k < to; ++k) {
+    elements.call(step, begin + k, value);
+    k == 0 ? copy(total, value) : elements.fold(total, value);
+    copy(sums + k * value_size, total);
   }
+}
+
+// Stores `count` sums, from step `first` on.
+void scatter(Elements elements, const char* __restrict sums, const char* before, Index first, Index count) {
+  char* total = LOCAL_VALUES(1);
+  char* value = LOCAL_VALUES(1);
+#pragma clang loop unroll(disable)
   for (Index k = 0; k < count; ++k) {
-    copy(total, carry);
+    copy(total, before);
     copy(value, sums + k * value_size);
     elements.fold(total, value);
-    elements.call(store, begin + k, total);
+    elements.call(store, first + k, total);
+  }
+}
+
+// Stores the block that is waiting, and scans `count` steps from `begin` in its place.
+[[gnu::noinline]] void replace_block(Elements shared, Waiting& waiting, Index block, Index begin,
+                                     Index count) {
+  const Elements elements = OWN_SLOTS(shared);
+  char* total = LOCAL_VALUES(1);
+  char* before = LOCAL_VALUES(1);
+  char* sums = reinterpret_cast<char*>(&waiting + 1);
+  Waiting old = exchange(waiting, {begin, count, false});
+  if (!old.has_before) {
+    for (Index k = 0; k < old.count; ++k) elements.call(store, old.begin + k, sums + k * value_size);
+    old.count = 0;
+  }
+  copy(before, sums + block * value_size);
+  if (is_exclusive != 0 && old.count-- > 0) elements.call(store, old.begin++, sums + block * value_size);
+
+  for (Index at = 0; at < larger(count, old.count); at += chunk) {
+    const char* leaving = sums + at * value_size;
+    at + chunk <= old.count ? scatter(elements, leaving, before, old.begin + at, chunk)
+                            : scatter(elements, leaving, before, old.begin + at, old.count - at);
+    gather(elements, sums, total, begin, at, smaller(at + chunk, count));
   }
 }
 
@@ -68,20 +81,27 @@ extern "C" Ending kernel_run(const Request& request) {
   char* total = LOCAL_VALUES(1);
   const Elements elements = elements_of(request);
   const Index block = smaller(scan_block, request.count);
-  const Index stride = round_up((block + 1) * value_size, 64);  // A thread's sums, then the sum before them.
+  const Index stride = Index(sizeof(Waiting)) + round_up((block + 1) * value_size, 64);
   char* workspace = request.allocate(request, request.threads * stride);
   if (workspace == nullptr) return Ending::no_memory;
+  const auto waiting = [&](Index thread) -> Waiting& {
+    return *reinterpret_cast<Waiting*>(workspace + thread * stride);
+  };
+  for (int thread = 0; thread < request.threads; ++thread) waiting(thread) = {};
   if (request.total != nullptr) copy(total, request.total);
 
   in_chain(request, block, [&](Phase phase, int thread, Index begin, Index end) {
-    char* sums = workspace + thread * stride;
-    char* before = begin > 0 || request.total != nullptr ? sums + block * value_size : nullptr;
-    char* last = sums + (end - begin - 1) * value_size;
-    if (phase == gathering) return gather(elements, sums, begin, end - begin);
-    if (phase == scattering) return scatter(elements, sums, before, begin, end - begin);
-    if (before == nullptr) return copy(total, last);
-    copy(before, total);
+    Waiting& own = waiting(thread);
+    if (phase == gathering) replace_block(elements, own, block, begin, end - begin);
+    if (phase != advancing) return;
+    char* sums = reinterpret_cast<char*>(&own + 1);
+    char* last = sums + (own.count - 1) * value_size;
+    own.has_before = begin > 0 || request.total != nullptr;
+    if (!own.has_before) return copy(total, last);
+    copy(sums + block * value_size, total);
     elements.fold(total, last);
   });
+  in_pieces(request, request.threads, request.threads, 1,
+            [&](Index thread, Index, Index) { replace_block(elements, waiting(thread), block, 0, 0); });
   return Ending::done;
 }

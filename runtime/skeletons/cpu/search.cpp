@@ -8,7 +8,8 @@ constexpr Index chunk = 256;
 constexpr Index largest_piece = 16384;
 
 // Lowers `best` to the first match in [begin, end), if that comes sooner.
-void search(Elements elements, Index* best, Index begin, Index end) {
+void search(Elements shared, Index* best, Index begin, Index end) {
+  const Elements elements = OWN_SLOTS(shared);
   for (; begin < end && begin < __atomic_load_n(best, __ATOMIC_RELAXED); begin += chunk) {
     bool flags[chunk];
     bool any = false;

@@ -16,7 +16,8 @@ struct alignas(64) Counts {
   Index kept, kept_before;
 };
 
-Index gather(Elements elements, char* __restrict kept, char* __restrict rejected, Index begin, Index end) {
+Index gather(Elements shared, char* __restrict kept, char* __restrict rejected, Index begin, Index end) {
+  const Elements elements = OWN_SLOTS(shared);
   char* values = LOCAL_VALUES(compress_lanes != 0 ? chunk : 1);
   Index count = 0;
   Index i = begin;
@@ -43,7 +44,8 @@ Index gather(Elements elements, char* __restrict kept, char* __restrict rejected
   return count;
 }
 
-void scatter(Elements elements, Element* put, const char* __restrict values, Index place, Index count) {
+void scatter(Elements shared, Element* put, const char* __restrict values, Index place, Index count) {
+  const Elements elements = OWN_SLOTS(shared);
   char* value = LOCAL_VALUES(1);
   for (Index k = 0; k < count; ++k) {
     copy(value, values + k * value_size);

@@ -31,8 +31,8 @@ bool has_nan(const Request& request) {
 // A pass goes from the range to the buffer, or back.
 [[gnu::noinline]] void pass(const Request& request, char* buffer, bool goes_back, Index run, Index period,
                             Index begin, Index end) {
+  const Side range{OWN_SLOTS(elements_of(request)), nullptr};
   __builtin_assume(buffer != nullptr);
-  const Side range{elements_of(request), nullptr};
   const Side spare{range.elements, buffer};
   goes_back ? merge_pass(spare, range, request.count, run, period, begin, end)
             : merge_pass(range, spare, request.count, run, period, begin, end);

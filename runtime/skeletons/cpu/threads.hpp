@@ -9,6 +9,13 @@ using namespace lambdajit::cpu;
 enum Phase : unsigned { gathering, advancing, scattering };
 
 inline Elements elements_of(const Request& request) { return {request.arguments, request.slots}; }
+// In a function that loops: its own copy of the slots, which no store can reach, and so stay in registers.
+#define OWN_SLOTS(elements) with_slots_in(LOCAL_BYTES(8 * slot_count), elements)
+extern "C" const Index slot_count;
+inline Elements with_slots_in(char* room, Elements elements) {
+  return {elements.arguments, static_cast<Word*>(__builtin_memcpy(room, elements.slots, 8 * slot_count))};
+}
+
 inline Index round_up(Index value, Index unit) { return pieces_of(value, unit) * unit; }
 
 // Calls `run(piece, begin, end)` for pieces of `size` steps, which start in order.
