@@ -39,7 +39,11 @@ class Resolver : public orc::DefinitionGenerator {
 
 struct Linker {
   explicit Linker(std::unique_ptr<orc::ExecutorProcessControl> process) : session(std::move(process)) {
-    session.setErrorReporter([this](llvm::Error error) { cause = llvm::toString(std::move(error)); });
+    session.setErrorReporter([this](llvm::Error error) {
+      const bool is_from_system = error.isA<llvm::ECError>();
+      cause = (is_from_system ? "the system gives no executable memory: " : "") +
+              llvm::toString(std::move(error));
+    });
   }
   orc::ExecutionSession session;
   orc::ObjectLinkingLayer layer{session};

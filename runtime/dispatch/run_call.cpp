@@ -15,6 +15,7 @@
 #include "runtime/settings/scope.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
+#include "runtime/support/program_errno.hpp"
 
 namespace lambdajit {
 namespace {
@@ -30,8 +31,8 @@ std::int64_t round_up(std::int64_t value, std::int64_t unit) { return (value + u
 
 class Call {
  public:
-  Call(const lambdajit_call& call, const Settings& settings)
-      : call_(call), settings_(settings), kernel_(Kernel::of(*call.kernel)) {
+  Call(const lambdajit_call& call, const Settings& settings, ProgramErrno& program_errno)
+      : call_(call), settings_(settings), errno_(program_errno), kernel_(Kernel::of(*call.kernel)) {
     if (call.skeleton == lambdajit_reduce && settings.math == math_mode::exact) {
       fixed_grain_ = llvm::divideCeilSigned(call.steps, exact_pieces);
     }
@@ -122,7 +123,8 @@ class Call {
     if (is_jit && call_.skeleton == lambdajit_map && steps >= 4096 && !planner.verdict().has_effects)
       schedule.head = cpu::steps_to_alignment(kernel_.summary, planner.evaluation(), done_);
 
-    const std::int64_t time = cpu::run(call_, code, schedule, done_, done_ + steps);
+    const auto run = [&] { return cpu::run(call_, code, schedule, done_, done_ + steps); };
+    const std::int64_t time = schedule.threads == 1 ? errno_.lend_to(run) : run();
     done_ += steps;
     if (is_jit) return record_jit_time(time, steps);
 
@@ -192,6 +194,7 @@ class Call {
 
   const lambdajit_call& call_;
   const Settings& settings_;
+  ProgramErrno& errno_;
   Kernel& kernel_;
   std::int64_t fixed_grain_ = 0;  // Under exact maths, the grouping of a reduction depends on its size alone.
   std::int64_t done_ = 0;
@@ -202,18 +205,19 @@ class Call {
   Decision last_;
 };
 
-void run_parts(const lambdajit_call& call, const Settings& settings) {
+void run_parts(const lambdajit_call& call, const Settings& settings, ProgramErrno& program_errno) {
   Outcome leading{device::serial, false, "", now()};
   const llvm::scope_exit tell([&] {
     if (leading.reason.empty()) leading.reason = "the call has too little work to share between threads";
     if (settings.reports()) report(settings, call, leading);
   });
-  call.run_whole(call.arguments, call.steps, &leading, 0);
+  program_errno.lend_to([&] { call.run_whole(call.arguments, call.steps, &leading, 0); });
 }
 
 }  // namespace
 
 const char* run_call(const lambdajit_call& call) {
+  ProgramErrno program_errno;
   const Settings& settings = current_settings();
   if (settings.error != nullptr) return settings.error;
   if (call.skeleton > lambdajit_parts)
@@ -222,11 +226,11 @@ const char* run_call(const lambdajit_call& call) {
     if (const char* error = Gpu::numbered(settings.cuda_index).require()) return error;
   }
   if (call.skeleton != lambdajit_in_order && call.skeleton != lambdajit_parts)
-    return Call(call, settings).run();
+    return Call(call, settings, program_errno).run();
 
   std::atomic_ref(call.kernel->state->inline_below).store(1, std::memory_order_relaxed);
   if (call.skeleton == lambdajit_parts) {
-    run_parts(call, settings);
+    run_parts(call, settings, program_errno);
   } else if (settings.reports()) {
     report(settings, call, {device::serial, false, call.why_in_order, now()});
   }

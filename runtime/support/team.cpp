@@ -9,6 +9,7 @@
 
 #include "runtime/settings/scope.hpp"
 #include "runtime/support/process.hpp"
+#include "runtime/support/sanitizer.hpp"
 
 namespace lambdajit {
 
@@ -30,16 +31,22 @@ void on_threads(int threads, llvm::function_ref<void(int)> work) {
   const Scope* scope = current_scope();
   // A context of its own: the caller's cancellation must not skip steps, and its rounding mode must hold.
   tbb::task_group_context context(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
+  char started = 0;
+  char ended = 0;
+  happens_before(&started);
   // Isolated, or a caller that holds a lock could pick up an outer task that wants the same lock.
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(
         0, threads,
         [&](int thread) {
+          happens_after(&started);
           const BorrowedScope inherited(scope);
           work(thread);
+          happens_before(&ended);
         },
         tbb::static_partitioner(), context);
   });
+  happens_after(&ended);
 }
 
 void run_pieces(std::int64_t count, int threads, llvm::function_ref<void(int, std::int64_t)> run) {
@@ -59,7 +66,9 @@ void run_chain(std::int64_t blocks, int threads,
     for (std::int64_t spins = 0; turn.load(std::memory_order_acquire) != block; ++spins) {
       spins < spins_before_yielding ? _mm_pause() : std::this_thread::yield();
     }
+    happens_after(&turn);
     run(lambdajit_advance, thread, block);
+    happens_before(&turn);
     turn.store(block + 1, std::memory_order_release);
     run(lambdajit_scatter, thread, block);
   });

@@ -17,7 +17,7 @@
 
 namespace lambdajit::detail {
 
-#if defined(__GLIBCXX__) || defined(__cpp_lib_execution)
+#if defined(__GLIBCXX__) || (defined(_LIBCPP_HAS_EXPERIMENTAL_PSTL) && _LIBCPP_HAS_EXPERIMENTAL_PSTL)
 #ifdef __GLIBCXX__
 namespace policies = __pstl::execution;
 #else
