@@ -4,17 +4,22 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION 
     "-DCMAKE_CXX_COMPILER=clang++-${LAMBDAJIT_LLVM_MAJOR}, or with -DBUILD_TESTING=OFF.")
 endif()
 
-function(lambdajit_add_program target)
+function(lambdajit_build_with_plugin target)
   set(plugin ${PROJECT_BINARY_DIR}/lib/lambdajit-plugin.so)
-  add_executable(${target} ${ARGN})
+  get_target_property(sources ${target} SOURCES)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE -fplugin=${plugin})
   target_link_libraries(${target} PRIVATE lambdajit TBB::tbb lambdajit_warnings)
   add_dependencies(${target} lambdajit_plugin)
   # A new plugin makes new bitcode, so neither the build nor ccache may keep the old objects.
-  set_source_files_properties(${ARGN} PROPERTIES OBJECT_DEPENDS ${plugin})
+  set_source_files_properties(${sources} PROPERTIES OBJECT_DEPENDS ${plugin})
   if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES ccache)
     set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER
       "${CMAKE_COMMAND};-E;env;CCACHE_EXTRAFILES=${plugin};${CMAKE_CXX_COMPILER_LAUNCHER}")
   endif()
+endfunction()
+
+function(lambdajit_add_program target)
+  add_executable(${target} ${ARGN})
+  lambdajit_build_with_plugin(${target})
 endfunction()

@@ -30,4 +30,6 @@ Finished run_process(const std::vector<std::string>& command, const Environment&
   return {status, read_file(out), read_file(err)};
 }
 
+bool is_installed(const std::string& program) { return bool(llvm::sys::findProgramByName(program)); }
+
 }  // namespace lambdajit::test

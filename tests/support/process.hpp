@@ -18,4 +18,6 @@ struct Finished {
 // The child inherits this process's variables, except LambdaJIT's own, and gets `environment` on top.
 Finished run_process(const std::vector<std::string>& command, const Environment& environment = {});
 
+bool is_installed(const std::string& program);
+
 }  // namespace lambdajit::test

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(App LANGUAGES CXX)
+find_package(LambdaJIT REQUIRED)
+add_executable(app main.cpp work.cpp)
+target_link_libraries(app PRIVATE LambdaJIT::LambdaJIT)

@@ -1,0 +1,3 @@
+int work(const char* mistake);
+
+int main(int, char** arguments) { return work(arguments[1]); }

@@ -1,0 +1,80 @@
+#include "tests/packaging/installed_test.hpp"
+
+namespace lambdajit::test {
+namespace {
+
+class Ways : public InstalledTest {
+ protected:
+  static constexpr const char* with_cmake =
+      R"("$cmake" -B out -DCMAKE_PREFIX_PATH="$prefix" && "$cmake" --build out && cp out/app .)";
+
+  void move_where_a_shell_must_quote() {
+    std::filesystem::rename(prefix, folder / "it's here");
+    prefix = folder / "it's here";
+  }
+};
+
+TEST_F(Ways, ThePluginFlagWithPkgConfig) {
+  build(
+      R"("$clang" -fplugin="$prefix/lib/lambdajit-plugin.so" *.cpp $(pkg-config --cflags --libs lambdajit) -o app)");
+  expect_jit_code();
+}
+
+TEST_F(Ways, TheDriverThroughALinkAndInSeparateSteps) {
+  move_where_a_shell_must_quote();
+  build(
+      R"(ln -s "$prefix/bin/lambdajit++" cxx; ./cxx -Wall -Wextra -Werror -c *.cpp; ./cxx -Werror *.o -o app)");
+  expect_jit_code();
+}
+
+TEST_F(Ways, TheDriverAnswersWhatBuildSystemsAskOfACompiler) {
+  EXPECT_THAT(shell("lambdajit++ --version").out, HasSubstr("clang version 22"));
+  EXPECT_EQ(shell("lambdajit++ -v").status, 0);
+  EXPECT_EQ(shell("echo __clang_major__ | lambdajit++ -Werror -E -P -x c++ -").out, "22\n");
+}
+
+TEST_F(Ways, CMake) {
+  move_where_a_shell_must_quote();
+  build(std::string("export CXX=$clang; ") + with_cmake);
+  expect_jit_code();
+}
+
+TEST_F(Ways, CMakeWithGccDoesWithoutThePlugin) {
+  build(std::string("export CXX=g++ CXXFLAGS='-Wall -Wextra -Werror'; ") + with_cmake);
+  expect_ahead_of_time_code("without the plugin");
+}
+
+// Both objects hold the same templates, and the linker keeps the first.
+TEST_F(Ways, ObjectsWithAndWithoutThePluginMix) {
+  build(R"(lambdajit++ -c main.cpp work.cpp
+           "$clang" -c -Dwork=other_work work.cpp -o plain.o $(pkg-config --cflags lambdajit)
+           lambdajit++ main.o plain.o work.o -o app)");
+  expect_jit_code();
+  build("lambdajit++ -Dwork=other_work main.cpp work.o plain.o -o app");
+  expect_ahead_of_time_code("without the plugin");
+}
+
+TEST_F(Ways, AnotherClangIsToldWhichIsNeeded) {
+  if (!is_installed("clang++-14")) GTEST_SKIP() << "needs clang-14";
+  for (const Finished& refused :
+       {shell("LAMBDAJIT_CLANG=clang++-14 lambdajit++ *.cpp"), shell(with_cmake, {{"CXX", "clang++-14"}})}) {
+    EXPECT_EQ(refused.status, 1);
+    EXPECT_THAT(refused.err, AllOf(HasSubstr("needs Clang 22"), HasSubstr("14")));
+  }
+}
+
+TEST_F(Ways, TheDriverSaysWhenItsCompilerIsNoClang) {
+  EXPECT_THAT(shell("LAMBDAJIT_CLANG=g++ lambdajit++ *.cpp").err, HasSubstr("g++ is not Clang"));
+  EXPECT_THAT(shell("LAMBDAJIT_CLANG=./missing lambdajit++ *.cpp").err, HasSubstr("./missing cannot be run"));
+}
+
+TEST_F(Ways, WithoutTheCudaToolkitOnlyMathsFunctionsStayOffTheGpu) {
+  build(R"(rm -f "$prefix"/lib/lambdajit/libdevice*; lambdajit++ -O1 *.cpp -o app)");
+  EXPECT_THAT(calls({{"LAMBDAJIT_DEVICE", "cuda"}, {"LD_LIBRARY_PATH", SIMULATED_DRIVER_FOLDER}}),
+              ElementsAre("cuda jit", "cpu jit", "serial jit"));
+  EXPECT_THAT(events.at(1).reason, HasSubstr("libdevice"));
+  EXPECT_THAT(shell("ldd app | cut -d= -f1").out, Not(::testing::ContainsRegex("cuda|LLVM|clang")));
+}
+
+}  // namespace
+}  // namespace lambdajit::test

@@ -1,0 +1,26 @@
+# The tests start `subject`, which plays one scenario in each process.
+lambdajit_add_program(subject subject.cpp)
+target_compile_options(subject PRIVATE -O1)
+target_link_libraries(subject PRIVATE ${CMAKE_DL_LIBS})
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(subject PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
+# Two builds of one library, which differ only in a function that their lambda calls.
+foreach(factor 2 3)
+  add_library(times_${factor} MODULE library.cpp)
+  lambdajit_build_with_plugin(times_${factor})
+  target_compile_definitions(times_${factor} PRIVATE FACTOR=${factor})
+  target_compile_options(times_${factor} PRIVATE -O1)
+endforeach()
+
+add_executable(process_test cache_test.cpp environment_test.cpp lifetime_test.cpp)
+set_target_properties(process_test PROPERTIES UNITY_BUILD ON)
+target_compile_options(process_test PRIVATE -O0)
+target_link_libraries(process_test PRIVATE lambdajit_test_support lambdajit_warnings)
+target_compile_definitions(process_test PRIVATE
+  SUBJECT="$<TARGET_FILE:subject>" TIMES_2="$<TARGET_FILE:times_2>" TIMES_3="$<TARGET_FILE:times_3>"
+  RUNTIME="$<TARGET_FILE:lambdajit>" SHARED_LLVM="$<TARGET_FILE:LLVM>")
+add_dependencies(process_test subject times_2 times_3)
+gtest_discover_tests(process_test TEST_PREFIX process. DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

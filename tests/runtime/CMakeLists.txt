@@ -1,0 +1,3 @@
+lambdajit_add_test(runtime
+  dispatch_test.cpp host_test.cpp options_test.cpp report_test.cpp specialise_test.cpp)
+target_compile_options(runtime_test PRIVATE -O1)
