@@ -32,6 +32,7 @@ target_include_directories(lambdajit_llvm_headers INTERFACE ${PROJECT_SOURCE_DIR
 
 add_subdirectory(compiler_plugin)
 add_subdirectory(runtime)
+add_subdirectory(command)
 include(cmake/Packaging.cmake)
 
 if(BUILD_TESTING)

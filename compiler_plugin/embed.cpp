@@ -6,6 +6,7 @@
 #include <llvm/IR/Verifier.h>
 
 #include "lambdajit/abi.hpp"
+#include "remarks.hpp"
 #include "stages.hpp"
 
 namespace lambdajit::plugin {
@@ -87,8 +88,17 @@ bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags) 
   for (Request& request : requests) {
     const std::optional<Place> arguments =
         facts.arguments_of(request.elements.front().function->getSection());
-    request.contents = describe(program, *request.plain, arguments ? where_written(*arguments) : "",
-                                build_kernel(program, request, arguments, facts, flags));
+    llvm::Expected<std::unique_ptr<llvm::Module>> kernel =
+        build_kernel(program, request, arguments, facts, flags);
+    if (arguments && kernel) {
+      remark_embedded(*flags.compiler, *arguments, **kernel);
+    } else if (arguments) {
+      llvm::Error declined = kernel.takeError();
+      remark_declined(*flags.compiler, *arguments, llvm::toStringWithoutConsuming(declined));
+      kernel = std::move(declined);
+    }
+    request.contents =
+        describe(program, *request.plain, arguments ? where_written(*arguments) : "", std::move(kernel));
   }
   for (Request& request : requests) {
     request.descriptor->setInitializer(request.contents);

@@ -3,6 +3,10 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/OptimizationLevel.h>
 
+namespace clang {
+class CompilerInstance;
+}
+
 namespace lambdajit::plugin {
 
 class SourceFacts;
@@ -10,6 +14,7 @@ class SourceFacts;
 struct BuildFlags {
   llvm::OptimizationLevel level;
   bool instrumented;
+  const clang::CompilerInstance* compiler;  // For remarks.
 };
 
 // Replaces every call of `lambdajit_embed` with a descriptor. Returns whether there was one.

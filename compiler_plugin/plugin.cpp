@@ -48,10 +48,10 @@ class Action : public clang::PluginASTAction {
     const bool instrumented = is_instrumented(compiler);
     clang::CodeGenOptions& code = compiler.getCodeGenOpts();
     code.ClearASTBeforeBackend = false;  // The pass reads types.
-    code.PassBuilderCallbacks.emplace_back([=](llvm::PassBuilder& builder) {
+    code.PassBuilderCallbacks.emplace_back([=, &compiler](llvm::PassBuilder& builder) {
       builder.registerPipelineStartEPCallback(
-          [=](llvm::ModulePassManager& passes, llvm::OptimizationLevel level) {
-            passes.addPass(EmbedPass(facts, {level, instrumented}));
+          [=, &compiler](llvm::ModulePassManager& passes, llvm::OptimizationLevel level) {
+            passes.addPass(EmbedPass(facts, {level, instrumented, &compiler}));
           });
     });
     return std::make_unique<Consumer>(facts);

@@ -131,8 +131,12 @@ std::optional<Member> member_at(const Place& place, std::int64_t offset, std::in
   return Member{place.name, part_of(place, type->getPointeeType(), {})};
 }
 
+const clang::CXXRecordDecl* callable_among(const Place& arguments) {
+  return find_callable(arguments.type->getAsCXXRecordDecl());
+}
+
 std::string where_written(const Place& arguments) {
-  const clang::CXXRecordDecl* callable = find_callable(arguments.type->getAsCXXRecordDecl());
+  const clang::CXXRecordDecl* callable = callable_among(arguments);
   if (callable == nullptr) return {};
   const clang::PresumedLoc at = arguments.ast->getSourceManager().getPresumedLoc(callable->getLocation());
   return at.isValid() ? std::string(at.getFilename()) + ":" + std::to_string(at.getLine()) : std::string();

@@ -11,6 +11,7 @@
 
 namespace clang {
 class ASTContext;
+class CXXRecordDecl;
 class FunctionDecl;
 class NamedDecl;
 class Type;
@@ -56,7 +57,9 @@ class SourceFacts : public clang::ASTMutationListener {
   llvm::StringMap<const clang::FunctionDecl*> by_section_;
 };
 
-// "file:line" of the user's callable among a kernel's arguments, or empty.
+// The user's callable among a kernel's arguments, or null.
+const clang::CXXRecordDecl* callable_among(const Place& arguments);
+// Its "file:line", or empty.
 std::string where_written(const Place& arguments);
 
 }  // namespace lambdajit::plugin

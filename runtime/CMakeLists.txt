@@ -7,6 +7,7 @@ set(call_path
   dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
   proof/evaluate.cpp proof/explain.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
   proof/whole_call.cpp
+  report/last_decision.cpp report/log.cpp support/rank.cpp
   report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp
   specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp support/team.cpp)
 set(compiler

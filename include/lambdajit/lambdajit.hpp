@@ -2,5 +2,6 @@
 #pragma once
 
 #include "algorithms.hpp"
+#include "decisions.hpp"
 #include "error.hpp"
 #include "options.hpp"

@@ -29,6 +29,7 @@ struct options {
   std::optional<log_mode> log = {};
   std::optional<std::string> trace = {};
   std::optional<std::string> dump = {};
+  std::optional<bool> record = {};  // Keeps each thread's last decision.
 };
 
 namespace detail {
@@ -46,6 +47,7 @@ inline void send(const options& given, const char* (*receiver)(const lambdajit_s
   word("LAMBDAJIT_JIT", given.jit, {"auto", "always", "off"});
   word("LAMBDAJIT_MATH", given.math, {"auto", "exact", "relaxed"});
   word("LAMBDAJIT_LOG", given.log, {"off", "summary", "calls"});
+  word("LAMBDAJIT_RECORD", given.record, {"0", "1"});
   if (given.threads) texts.emplace_back("LAMBDAJIT_THREADS", std::to_string(*given.threads));
   if (given.cache_size) texts.emplace_back("LAMBDAJIT_CACHE_SIZE", std::to_string(*given.cache_size));
   if (given.cache_dir) texts.emplace_back("LAMBDAJIT_CACHE_DIR", *given.cache_dir);

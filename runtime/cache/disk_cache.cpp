@@ -9,6 +9,7 @@
 #include <llvm/Support/CachePruning.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
 #include <unistd.h>
 
@@ -85,6 +86,31 @@ void DiskCache::store(llvm::StringRef key, llvm::StringRef contents) const {
                             .Expiration = std::chrono::seconds(0),
                             .MaxSizePercentageOfAvailableSpace = 0,
                             .MaxSizeBytes = size_limit});
+}
+
+// Only an economy: past the time limit, or on any failure, both processes do the work.
+std::shared_ptr<void> DiskCache::claim(llvm::StringRef key) const {
+  constexpr std::chrono::seconds longest_wait(5);
+  const std::string entry = folder + prefix + key.str();
+  if (size_limit == 0 || fs::exists(entry)) return nullptr;
+  if (fs::create_directories(folder, true, fs::owner_all) || !only_we_can_write(folder)) return nullptr;
+  const std::string path = entry + ".lock";
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (descriptor < 0) return nullptr;
+  static_cast<void>(fs::tryLockFile(descriptor, longest_wait));
+  return {nullptr, [path, descriptor](void*) {
+            unlink(path.c_str());
+            close(descriptor);
+          }};
+}
+
+std::vector<std::string> DiskCache::files() const {
+  std::vector<std::string> paths;
+  std::error_code failed;
+  for (fs::directory_iterator file(folder, failed), end; file != end && !failed; file.increment(failed)) {
+    if (llvm::sys::path::filename(file->path()).starts_with(prefix + 1)) paths.push_back(file->path());
+  }
+  return paths;
 }
 
 }  // namespace lambdajit

@@ -5,8 +5,10 @@
 #include <llvm/ADT/StringRef.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace lambdajit {
 
@@ -19,6 +21,11 @@ struct DiskCache {
 
   std::optional<std::string> load(llvm::StringRef key) const;
   void store(llvm::StringRef key, llvm::StringRef contents) const;
+
+  // Waits for any other process that is making this entry, and keeps others waiting while the result lives.
+  [[nodiscard]] std::shared_ptr<void> claim(llvm::StringRef key) const;
+  // The paths of the entries, and of no other file in the folder.
+  std::vector<std::string> files() const;
 };
 
 }  // namespace lambdajit

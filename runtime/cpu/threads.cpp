@@ -4,8 +4,11 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <thread>
+
+#include "runtime/support/rank.hpp"
 
 namespace lambdajit::cpu {
 namespace {
@@ -27,6 +30,21 @@ int quota_in(const std::string& folder, bool is_version_2) {
   return int(llvm::divideCeil(quota, period));
 }
 
+int cores_of(pid_t process) {
+  cpu_set_t mask;
+  return sched_getaffinity(process, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
+                                                             : int(std::thread::hardware_concurrency());
+}
+
+// A launcher may bind its ranks, so only its own mask shows what they have between them. It makes each rank
+// a process group, which lets us see past a wrapper script.
+int cores_of_job() {
+  const std::string status = contents_of("/proc/" + llvm::Twine(getpgrp()) + "/status");
+  pid_t launcher = 0;
+  llvm::StringRef(status).split("\nPPid:").second.ltrim().consumeInteger(10, launcher);
+  return std::max(cores_of(launcher), cores_of(0));
+}
+
 }  // namespace
 
 int cgroup_quota(const std::string& groups, const std::string& root) {
@@ -45,12 +63,12 @@ int cgroup_quota(const std::string& groups, const std::string& root) {
 
 int available_threads() {
   static const int count = [] {
-    cpu_set_t mask;
-    const int cores = sched_getaffinity(0, sizeof mask, &mask) == 0
-                          ? CPU_COUNT(&mask)
-                          : int(std::thread::hardware_concurrency());
+    const Rank& rank = this_rank();
+    int cores = rank.local_count > 1 ? cores_of_job() : cores_of(0);
     const int quota = cgroup_quota(contents_of("/proc/self/cgroup"), "/sys/fs/cgroup");
-    return quota > 0 ? std::min(cores, quota) : cores;
+    if (quota > 0) cores = std::min(cores, quota);
+    const int share = cores / rank.local_count + int(rank.local_index < cores % rank.local_count);
+    return std::clamp(share, 1, cores_of(0));
   }();
   return count;
 }

@@ -4,7 +4,8 @@
 
 namespace lambdajit::cpu {
 
-// The cores that this process may use: its affinity mask, cut to its cgroup's quota.
+// The cores that this process may use: its affinity mask, cut to its cgroup's quota and to its share
+// among the MPI ranks of the node.
 int available_threads();
 
 // The cores that a quota allows, or zero if there is none. `groups` is the text of /proc/self/cgroup.

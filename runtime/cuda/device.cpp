@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/cuda/backend.hpp"
+#include "runtime/support/rank.hpp"
 
 namespace lambdajit::cuda {
 namespace {
@@ -22,6 +23,7 @@ llvm::Expected<std::unique_ptr<Device>> Device::open(int index) {
   const Driver& cu = driver();
   int count = 0;
   if (llvm::Error error = cu.device_count(&count)) return error;
+  if (index < 0) index = this_rank().local_index % std::max(count, 1);
   if (index >= count) {
     return llvm::createStringError("there is no device %d: the NVIDIA driver found %d", index, count);
   }

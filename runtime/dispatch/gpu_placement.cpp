@@ -81,7 +81,7 @@ void Planner::consider_gpu() {
   const double cpu_time = core_time / decision_.threads;
   if (cpu_time < GpuCost::least_time) return;
   GpuDecision& choice = decision_.gpu;
-  Gpu& gpu = *(choice.gpu = &Gpu::numbered(0));
+  Gpu& gpu = *(choice.gpu = &Gpu::numbered(settings_.cuda_index));
   const auto choose = [&] {
     if (gpu.state == State::failed || gpu.belongs_to_parent()) return GpuChoice::unavailable;
     if (const std::optional<GpuChoice> refusal = why_not_gpu()) return *refusal;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "runtime/support/process.hpp"
+#include "runtime/support/rank.hpp"
 
 namespace lambdajit {
 namespace {
@@ -12,8 +13,8 @@ constinit std::atomic<unsigned> started_in = absent;
 }  // namespace
 
 Gpu& Gpu::numbered(int index) {
-  static Gpu first;  // Apart, as every large call asks for it.
-  if (index == 0) return first;
+  static Gpu own;  // Apart, as every large call asks for it.
+  if (index < 0 || (index == 0 && this_rank().local_index == 0)) return own;
   const std::scoped_lock lock(runtime_mutex());
   static std::map<int, Gpu> others;
   const auto [entry, added] = others.try_emplace(index);
@@ -40,7 +41,7 @@ const char* Gpu::require() {
   if (!belongs_to_parent() && state == State::ready) return nullptr;
   const std::string cause =
       belongs_to_parent() ? "this is a forked child, and CUDA was started in its parent" : failure;
-  return intern("LAMBDAJIT_DEVICE=cuda" + (index != 0 ? ":" + std::to_string(index) : "") +
+  return intern("LAMBDAJIT_DEVICE=cuda" + (index >= 0 ? ":" + std::to_string(index) : "") +
                 " cannot be met: " + cause);
 }
 

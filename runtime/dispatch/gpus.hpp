@@ -7,6 +7,7 @@
 namespace lambdajit {
 
 struct Gpu : Product {
+  // A negative index stands for the GPU that falls to this process's MPI rank.
   static Gpu& numbered(int index);
 
   // Loads the driver and makes the context, in the background.
@@ -16,7 +17,7 @@ struct Gpu : Product {
   // The driver does not survive a fork.
   bool belongs_to_parent() const;
 
-  int index = 0;
+  int index = -1;
   std::unique_ptr<cuda::Device> device;
   std::atomic<std::int64_t> missed_gain = 0;  // What calls would have saved, had it been started.
   Speed link;                                 // Nanoseconds per byte, with staging.

@@ -81,6 +81,7 @@ llvm::Expected<void*> Job::make_code(const Backend& backend, const Variant& vari
   };
   const std::string key = cache_key({"code", source.hash, variant.key(), backend.identity()});
   const bool dumps = !settings.dump_folder.empty();  // The cache has no IR to show.
+  const auto claim = may_compile && !dumps ? settings.cache.claim(key) : nullptr;
   if (const std::optional<std::string> cached = dumps ? std::nullopt : settings.cache.load(key)) {
     llvm::Expected<void*> entry = load(*cached);
     trace(*this, "load", backend.device_name(), start);

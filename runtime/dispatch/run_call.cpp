@@ -44,7 +44,8 @@ class Call {
     // Also when an element throws.
     const llvm::scope_exit tell([&] {
       if (!settings_.reports() || last_.gpu.is_required) return;
-      report(settings_, call_, {last_.device, last_.code == CodeChoice::jit, reason(), start});
+      report(settings_, call_,
+             {last_.device, last_.code == CodeChoice::jit, reason(), start, last_.threads, footprint_});
     });
     while (done_ < call_.steps) {
       Planner planner(call_, settings_, kernel_, done_, !gpu_failure_.empty());
@@ -53,6 +54,7 @@ class Call {
         return intern(site_of(call_) + ": the call uses GPU memory, but cannot run on the GPU: " +
                       why_not_on_gpu(last_, call_, kernel_, gpu_failure_));
       }
+      if (settings_.trace != nullptr && last_.code == CodeChoice::jit) note_footprint(planner);
       last_.device == device::cuda ? run_on_gpu(planner) : run_on_cpu(planner);
     }
     grant_inline_calls();
@@ -60,6 +62,14 @@ class Call {
   }
 
  private:
+  // For `lambdajit report`, which weighs it against the time.
+  void note_footprint(Planner& planner) {
+    if (footprint_ != 0) return;
+    const cuda::Survey survey(kernel_.summary, planner.evaluation(), 0, true);
+    if (survey.unknown_access != absent) return;
+    footprint_ = std::int64_t(double(survey.bytes) * double(call_.steps) / double(call_.steps - done_));
+  }
+
   void run_on_gpu(Planner& planner) {
     const GpuDecision& choice = last_.gpu;
     const std::int64_t start = now();
@@ -201,6 +211,7 @@ class Call {
   std::int64_t aot_steps_ = 0;
   std::int64_t aot_time_ = 0;
   std::int64_t gpu_steps_ = 0;
+  std::int64_t footprint_ = 0;
   std::string gpu_failure_;
   Decision last_;
 };

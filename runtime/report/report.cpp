@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "runtime/report/last_decision.hpp"
+#include "runtime/report/log.hpp"
 #include "runtime/report/trace.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
@@ -30,6 +32,10 @@ Journal& journal() {
   static Journal instance;
   if (std::exchange(instance.generation, fork_generation()) != fork_generation()) instance.rows.clear();
   return instance;
+}
+
+const char* policy_name(lambdajit_policy policy) {
+  return std::array{"none", "seq", "unseq", "par", "par_unseq"}[policy];
 }
 
 void print(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
@@ -64,7 +70,7 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
     Outcome& leading = *static_cast<Outcome*>(call.part_of);
     if (leading.reason.empty() ||
         std::pair(outcome.device, outcome.jit) > std::pair(leading.device, leading.jit)) {
-      leading = {outcome.device, outcome.jit, outcome.reason, leading.start};
+      leading = {outcome.device, outcome.jit, outcome.reason, leading.start, outcome.threads};
     }
     return;
   }
@@ -81,11 +87,19 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
                                            {"n", call.elements},
                                            {"device", device},
                                            {"code", code},
+                                           {"policy", policy_name(call.policy)},
+                                           {"threads", outcome.threads},
+                                           {"footprint", outcome.footprint},
                                            {"reason", Trace::text(outcome.reason)}});
   }
   if (settings.log == log_mode::calls) {
-    print(llvm::formatv("lambdajit: {0}: n={1} {2} {3} {4:F3} ms: {5}\n", site, call.elements, device, code,
-                        double(time) / millisecond, outcome.reason));
+    log(log_level::info, llvm::formatv("{0}: n={1} {2} {3} {4:F3} ms: {5}", site, call.elements, device, code,
+                                       double(time) / millisecond, outcome.reason));
+  }
+
+  if (settings.record) {
+    remember({site, lambda, call.elements, outcome.device, outcome.threads, outcome.jit,
+              std::chrono::nanoseconds(time), outcome.reason});
   }
 
   const bool misplaced = settings.forces_device() && outcome.device != settings.device && call.steps != 0;
@@ -97,8 +111,8 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
   }
   if (misplaced && journal().warned.insert(site).second) {
     lock.unlock();
-    print(llvm::formatv("lambdajit: warning: {0}: ran on {1}, not {2}: {3}\n", site, device,
-                        name_of(settings.device), outcome.reason));
+    log(log_level::warning, llvm::formatv("{0}: ran on {1}, not {2}: {3}", site, device,
+                                          name_of(settings.device), outcome.reason));
   }
 }
 

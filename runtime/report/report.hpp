@@ -14,6 +14,8 @@ struct Outcome {
   bool jit;
   std::string reason;
   std::int64_t start;
+  int threads = 1;
+  std::int64_t footprint = 0;  // Bytes read plus bytes written, or zero if that is not known.
 };
 
 const char* name_of(device where);

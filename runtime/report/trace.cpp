@@ -2,14 +2,33 @@
 
 #include <fcntl.h>
 #include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/Path.h>
 #include <unistd.h>
 
 #include <map>
 
 #include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
+#include "runtime/support/rank.hpp"
 
 namespace lambdajit {
+namespace {
+
+// Ranks would overwrite each other's file, so one that the name does not tell apart gets ".rank" added.
+std::string file_name_for(std::string path) {
+  if (this_rank().count > 1 && !llvm::StringRef(path).contains("%p") &&
+      !llvm::StringRef(path).contains("%r")) {
+    path.insert(path.size() - llvm::sys::path::extension(path).size(), ".%r");
+  }
+  for (const auto& [field, value] : {std::pair("%p", getpid()), std::pair("%r", this_rank().index)}) {
+    for (std::size_t at = path.find(field); at != std::string::npos; at = path.find(field, at)) {
+      path.replace(at, 2, std::to_string(value));
+    }
+  }
+  return path;
+}
+
+}  // namespace
 
 llvm::ErrorOr<Trace*> Trace::open(const std::string& path) {
   static std::map<std::string, Trace> traces;
@@ -21,10 +40,7 @@ llvm::ErrorOr<Trace*> Trace::open(const std::string& path) {
 }
 
 std::error_code Trace::create() {
-  std::string path = path_;
-  for (std::size_t at = path.find("%p"); at != std::string::npos; at = path.find("%p", at)) {
-    path.replace(at, 2, std::to_string(getpid()));
-  }
+  const std::string path = file_name_for(path_);
   descriptor_ = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   size_ = 0;
   has_events_ = false;

@@ -74,6 +74,8 @@ constexpr Variable variables[] = {
        return choose(s.log, text,
                      {{"off", log_mode::off}, {"summary", log_mode::summary}, {"calls", log_mode::calls}});
      }},
+    {"LAMBDAJIT_RECORD", "0 or 1",
+     [](Settings& s, StringRef text) { return choose(s.record, text, {{"0", false}, {"1", true}}); }},
     {"LAMBDAJIT_THREADS", "a whole number from 1 up",
      [](Settings& s, StringRef text) { return llvm::to_integer(text, s.threads, 10) && s.threads > 0; }},
     {"LAMBDAJIT_CACHE_SIZE",

@@ -16,11 +16,12 @@ using SettingTexts = std::map<std::string, std::string>;
 
 struct Settings {
   lambdajit::device device = device::automatic;
-  int cuda_index = 0;
+  int cuda_index = -1;  // Negative: by this process's MPI rank, and so 0 outside a job.
   jit_mode jit = jit_mode::automatic;
   math_mode math = math_mode::automatic;
   log_mode log = log_mode::off;
   int threads = 0;  // Zero: as many as are available.
+  bool record = false;
   DiskCache cache;
   std::string trace_path;
   std::string dump_folder;
@@ -28,7 +29,7 @@ struct Settings {
   const char* error = nullptr;  // Every call fails with this.
 
   bool forces_device() const { return device == device::cpu || device == device::cuda; }
-  bool reports() const { return trace != nullptr || log != log_mode::off || forces_device(); }
+  bool reports() const { return trace != nullptr || log != log_mode::off || record || forces_device(); }
   // Whether even the smallest call has to come to the runtime.
   bool watches_every_call() const {
     return reports() || error != nullptr || jit == jit_mode::always || math == math_mode::exact;

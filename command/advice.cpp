@@ -1,0 +1,71 @@
+#include "advice.hpp"
+
+#include <llvm/Support/FormatVariadic.h>
+
+#include "bandwidth.hpp"
+
+namespace lambdajit::command {
+namespace {
+
+constexpr double shortest_shared_call = 10;  // Microseconds.
+// A kernel's stores read their cache lines first, which a copy avoids, so it cannot reach the whole.
+constexpr double saturating_share = 0.5;
+// In bytes per microsecond: about half of PCIe 3, and half of the memory of the slowest supported GPU.
+constexpr double busy_link = 6'000;
+constexpr double busy_gpu_memory = 100'000;
+
+constexpr const char* fewer_bytes =
+    "move fewer bytes: put neighbouring calls in a lambdajit::region, discard temporaries, use narrower "
+    "types";
+
+std::string rate(double bytes_per_microsecond) {
+  return llvm::formatv("{0:F1} GB/s", bytes_per_microsecond / 1000);
+}
+
+std::string less_arithmetic(const Calls& calls) {
+  const std::string cheaper =
+      "use float, fewer divisions and fewer branches, and capture values that do not change";
+  const bool is_exact = calls.policy == "none" || calls.policy == "seq";
+  return is_exact ? "if last bits may change, set LAMBDAJIT_MATH=relaxed; " + cheaper : cheaper;
+}
+
+Advice advise_on_gpu(const Calls& calls) {
+  if (calls.copied >= busy_link * calls.time) {
+    return {"copies between host and GPU, at " + rate(calls.copied / calls.time),
+            "put the loop around these calls in a lambdajit::region, so that the data stays on the GPU"};
+  }
+  if (calls.bytes_per_microsecond >= busy_gpu_memory) {
+    return {"memory, at " + rate(calls.bytes_per_microsecond), fewer_bytes};
+  }
+  return {"arithmetic", less_arithmetic(calls)};
+}
+
+Advice advise_on_cpu(const Calls& calls) {
+  if (calls.footprint == 0)
+    return {"not known, as the runtime did not learn its footprint", less_arithmetic(calls)};
+  const double attainable = copy_bandwidth(calls.footprint, calls.threads);
+  const std::string rates =
+      "it moves " + rate(calls.bytes_per_microsecond) + ", and a plain copy here " + rate(attainable);
+  if (calls.bytes_per_microsecond >= saturating_share * attainable) return {"memory: " + rates, fewer_bytes};
+  return {"arithmetic: " + rates, less_arithmetic(calls)};
+}
+
+}  // namespace
+
+Advice advise(const Calls& calls) {
+  if (calls.time < shortest_shared_call * double(calls.count)) {
+    return {"the cost of a call, as each has little work (tracing adds most of the time shown)",
+            "make fewer and larger calls, by moving the loop around them into the range"};
+  }
+  Advice advice = calls.device == "cuda" ? advise_on_gpu(calls) : advise_on_cpu(calls);
+  if (calls.device == "serial") {
+    advice.remedy = "let it use more than one thread, by removing the cause above";
+  } else if (!calls.jit) {
+    advice.remedy =
+        "let it run JIT code: remove the cause above, or if compiling came too late, run once "
+        "with LAMBDAJIT_JIT=always to fill the cache";
+  }
+  return advice;
+}
+
+}  // namespace lambdajit::command
