@@ -18,6 +18,12 @@ set(compiler
   cuda/supported.cpp cuda/translate.cpp dispatch/jobs.cpp skeletons/link.cpp
   specialise/independence.cpp specialise/key.cpp specialise/lower_maths.cpp specialise/private_cells.cpp
   specialise/substitute.cpp specialise/unroll.cpp)
+list(APPEND compiler
+  cpu/build_lanes.cpp cpu/choose_vectoriser.cpp cpu/lane_pipeline.cpp
+  vectorise/cost.cpp vectorise/form.cpp vectorise/group.cpp vectorise/nesting.cpp vectorise/normalise.cpp
+  vectorise/private_memory.cpp vectorise/shape.cpp vectorise/uniformity.cpp vectorise/vector_maths.cpp
+  vectorise/vectorise.cpp vectorise/widen.cpp vectorise/widen_arithmetic.cpp vectorise/widen_calls.cpp
+  vectorise/widen_memory.cpp)
 set_source_files_properties(${compiler} PROPERTIES COMPILE_OPTIONS -O1)
 
 llvm_map_components_to_libnames(llvm_libraries Linker NVPTXCodeGen OrcJIT Passes X86CodeGen)

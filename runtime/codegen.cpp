@@ -21,11 +21,16 @@ void retarget(llvm::Module& kernel, const llvm::TargetMachine& machine) {
   }
 }
 
-llvm::Error optimise(llvm::Module& kernel, llvm::TargetMachine& machine, Dump dump) {
+llvm::Error verify(const llvm::Module& kernel) {
   std::string problem;
   if (llvm::raw_string_ostream stream(problem); llvm::verifyModule(kernel, &stream)) {
     return llvm::createStringError("invalid IR, which is a bug in LambdaJIT: " + problem);
   }
+  return llvm::Error::success();
+}
+
+llvm::Error optimise(llvm::Module& kernel, llvm::TargetMachine& machine, Dump dump) {
+  if (llvm::Error error = verify(kernel)) return error;
   llvm::PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;
   PassRunner runner(&machine, tuning);

@@ -1,5 +1,6 @@
 #include "runtime/cpu/backend.hpp"
 
+#include <gnu/libc-version.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
 #include <llvm/Support/TargetSelect.h>
@@ -9,6 +10,7 @@
 #include "runtime/codegen.hpp"
 #include "runtime/cpu/build_loop.hpp"
 #include "runtime/cpu/build_whole_call.hpp"
+#include "runtime/cpu/choose_vectoriser.hpp"
 #include "runtime/cpu/link.hpp"
 #include "runtime/cpu/stream_stores.hpp"
 
@@ -47,13 +49,39 @@ void refer_to_address_table(llvm::Module& kernel, llvm::ArrayRef<llvm::StringRef
   }
 }
 
+llvm::Expected<std::string> finish(llvm::Module& kernel, llvm::TargetMachine& machine, Dump dump) {
+  stream_marked_stores(*kernel.getFunction(entry_name));
+  refer_to_address_table(kernel, address_names(kernel));
+  if (dump) {
+    llvm::Expected<std::string> assembly =
+        emit(*llvm::CloneModule(kernel), machine, llvm::CodeGenFileType::AssemblyFile);
+    if (!assembly) return assembly.takeError();
+    dump(".s", *assembly);
+  }
+  return emit(kernel, machine, llvm::CodeGenFileType::ObjectFile);
+}
+
+// Cached code is this, the text of the remarks, and then the object.
+struct Header {
+  Tuning tuning;
+  std::int32_t steps_at_once;
+  std::uint32_t lanes_apply;
+  std::uint32_t text_size;
+};
+
+Header header_of(llvm::StringRef code) {
+  Header header{};
+  std::memcpy(&header, code.data(), sizeof header);
+  return header;
+}
+
 class CpuBackend final : public Backend {
   const char* device_name() const override { return "cpu"; }
 
   std::string identity() const override {
     std::vector<std::string> features = host().getFeatures().getFeatures();
     llvm::sort(features);
-    return host().getCPU() + llvm::join(features, ",");
+    return host().getCPU() + llvm::join(features, ",") + gnu_get_libc_version();  // For libmvec.
   }
 
   llvm::Expected<std::string> compile(llvm::Module& kernel, Analysis& analysis, const Variant& variant,
@@ -65,35 +93,38 @@ class CpuBackend final : public Backend {
     add_slots_parameter(kernel, analysis);
     llvm::MDNode* independent = state_independence(kernel, analysis, variant);
     if (variant.mode.independent) privatise_cells(analysis);
-    if (variant.mode.exceeds_cache) mark_outputs(analysis, variant.isolated);
+    const bool has_outputs = variant.streams() && mark_outputs(analysis, variant.isolated);
     embed_tables(kernel, analysis, variant);
     substitute_slots(kernel, analysis.summary, variant);
+    Optimised result;
     if (variant.mode.skeleton > lambdajit_reduce) {
       if (llvm::Error error = build_whole_call(kernel, analysis, variant.mode, *machine)) return error;
+      set_vector_width(kernel, 512);
+      if (llvm::Error error = optimise(kernel, *machine, dump)) return error;
     } else {
       lower_maths(kernel, variant.mode);
-      unroll_constant_loops(kernel, *machine);
-      build_loop(kernel, analysis, variant.mode, independent);
+      if (llvm::Error error =
+              optimise_steps(kernel, analysis, variant, independent, *machine, dump).moveInto(result))
+        return error;
+      if (has_outputs || variant.tuning[Knob::streaming] == streaming_off)
+        result.remarks.tuning[Knob::streaming] = has_outputs ? streaming_on : streaming_off;
     }
-    for (llvm::Function& function : kernel) {
-      // LLVM holds back from 512-bit vectors for the sake of code that uses them only now and then.
-      if (!function.isDeclaration()) function.addFnAttr("prefer-vector-width", "512");
-    }
-
-    if (llvm::Error error = optimise(kernel, *machine, dump)) return error;
-    stream_marked_stores(*kernel.getFunction(entry_name));
-    refer_to_address_table(kernel, address_names(kernel));
-    if (dump) {
-      llvm::Expected<std::string> assembly =
-          emit(*llvm::CloneModule(kernel), *machine, llvm::CodeGenFileType::AssemblyFile);
-      if (!assembly) return assembly.takeError();
-      dump(".s", *assembly);
-    }
-    return emit(kernel, *machine, llvm::CodeGenFileType::ObjectFile);
+    llvm::Expected<std::string> object = finish(result.copy ? *result.copy : kernel, *machine, dump);
+    if (!object) return object;
+    const Remarks& remarks = result.remarks;
+    const Header header{remarks.tuning, remarks.steps_at_once, remarks.lanes_apply,
+                        std::uint32_t(remarks.text.size())};
+    return std::string(reinterpret_cast<const char*>(&header), sizeof header) + remarks.text + *object;
   }
 
   llvm::Expected<void*> load(llvm::StringRef code, llvm::ArrayRef<const void*> addresses) const override {
-    return link(code, entry_name, addresses);
+    return link(code.drop_front(sizeof(Header) + header_of(code).text_size), entry_name, addresses);
+  }
+
+  Remarks remarks(llvm::StringRef code) const override {
+    const Header header = header_of(code);
+    return {header.tuning, header.steps_at_once, header.lanes_apply != 0,
+            code.substr(sizeof header, header.text_size).str()};
   }
 };
 

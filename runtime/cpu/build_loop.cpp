@@ -5,40 +5,34 @@
 namespace lambdajit::cpu {
 namespace {
 
-llvm::MDNode* parallel_loop_id(llvm::MDNode* group) {
-  llvm::LLVMContext& context = group->getContext();
-  llvm::MDNode* parallel =
-      llvm::MDNode::get(context, {llvm::MDString::get(context, "llvm.loop.parallel_accesses"), group});
-  llvm::MDNode* id = llvm::MDNode::getDistinct(context, {nullptr, parallel});
+// There is no hint for the width, because LLVM takes one as leave to reorder a floating-point sum.
+llvm::MDNode* loop_id(llvm::LLVMContext& context, llvm::MDNode* independent, std::int32_t unroll) {
+  llvm::SmallVector<llvm::Metadata*> hints{nullptr};
+  const auto add = [&](const char* name, llvm::Metadata* value) {
+    hints.push_back(llvm::MDNode::get(context, {llvm::MDString::get(context, name), value}));
+  };
+  if (independent != nullptr) add("llvm.loop.parallel_accesses", independent);
+  if (unroll != 0)
+    add("llvm.loop.interleave.count",
+        llvm::ConstantAsMetadata::get(llvm::IRBuilder<>(context).getInt32(unroll)));
+  llvm::MDNode* id = llvm::MDNode::getDistinct(context, hints);
   id->replaceOperandWith(0, id);
   return id;
 }
 
 class LoopBuilder {
  public:
-  LoopBuilder(llvm::Module& kernel, const Mode& mode) : kernel_(kernel), builder_(kernel.getContext()) {
-    llvm::Type* pointer = builder_.getPtrTy();
-    llvm::Type* word = builder_.getInt64Ty();
-    auto* type = llvm::FunctionType::get(
-        builder_.getVoidTy(), {pointer, pointer, word, word, pointer, builder_.getInt1Ty()}, false);
-    function_ = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, entry_name, kernel);
-    for (const llvm::Attribute& attribute : kernel.getFunction(format::step)->getAttributes().getFnAttrs()) {
-      if (attribute.isStringAttribute()) function_->addFnAttr(attribute);
-    }
-    for (const auto [k, name] :
-         llvm::enumerate(std::array{"slots", "arguments", "begin", "end", "total", "fresh"})) {
-      function_->getArg(k)->setName(name);
-    }
-    function_->addParamAttr(0, llvm::Attribute::NoAlias);
-    function_->addParamAttr(4, llvm::Attribute::NoAlias);
+  LoopBuilder(llvm::Module& kernel, const Mode& mode, std::size_t slot_count)
+      : kernel_(kernel),
+        builder_(kernel.getContext()),
+        function_(declare_entry(kernel, entry_name, slot_count)) {
     builder_.SetInsertPoint(block("entry"));
     // An `int` index made from a 32-bit counter is seen not to wrap; made from a 64-bit one, it is not.
-    counter_type_ = mode.narrow ? builder_.getInt32Ty() : word;
+    counter_type_ = mode.narrow ? builder_.getInt32Ty() : builder_.getInt64Ty();
     total_ = function_->getArg(4);
   }
 
-  void build(llvm::ArrayRef<Cell> cells, std::size_t slot_count, llvm::MDNode* independent) {
-    if (slot_count > 0) function_->addDereferenceableParamAttr(0, 8 * slot_count);
+  void build(llvm::ArrayRef<Cell> cells, std::size_t slot_count, llvm::MDNode* id) {
     llvm::Value* begin = builder_.CreateTrunc(function_->getArg(2), counter_type_);
     llvm::Value* end = builder_.CreateTrunc(function_->getArg(3), counter_type_);
     if (!cells.empty())
@@ -47,7 +41,7 @@ class LoopBuilder {
       builder_.CreateStore(identity_of(cell), word(total_, k));
 
     if (kernel_.getFunction(format::start) != nullptr) begin = start_if_fresh(begin);
-    loop(begin, end, independent);
+    loop(begin, end, id);
 
     for (const auto [k, cell] : llvm::enumerate(cells)) {
       llvm::Value* address =
@@ -84,7 +78,7 @@ class LoopBuilder {
     return builder_.CreateNSWAdd(begin, builder_.CreateZExt(fresh, counter_type_));
   }
 
-  void loop(llvm::Value* begin, llvm::Value* end, llvm::MDNode* independent) {
+  void loop(llvm::Value* begin, llvm::Value* end, llvm::MDNode* id) {
     llvm::BasicBlock* before = builder_.GetInsertBlock();
     llvm::BasicBlock* body = block("step");
     llvm::BasicBlock* after = block("done");
@@ -98,7 +92,7 @@ class LoopBuilder {
     counter->addIncoming(begin, before);
     counter->addIncoming(next, body);
     llvm::BranchInst* latch = builder_.CreateCondBr(builder_.CreateICmpSLT(next, end), body, after);
-    if (independent != nullptr) latch->setMetadata(llvm::LLVMContext::MD_loop, parallel_loop_id(independent));
+    latch->setMetadata(llvm::LLVMContext::MD_loop, id);
     builder_.SetInsertPoint(after);
   }
 
@@ -111,10 +105,31 @@ class LoopBuilder {
 
 }  // namespace
 
-void build_loop(llvm::Module& kernel, const Analysis& analysis, const Mode& mode, llvm::MDNode* independent) {
-  LoopBuilder(kernel, mode)
-      .build(mode.independent ? llvm::ArrayRef(analysis.cells) : llvm::ArrayRef<Cell>(),
-             analysis.summary.slots.size(), independent);
+llvm::Function* declare_entry(llvm::Module& kernel, const char* name, std::size_t slot_count,
+                              llvm::ArrayRef<llvm::Type*> parameters) {
+  llvm::IRBuilder<> types(kernel.getContext());
+  llvm::Type* pointer = types.getPtrTy();
+  llvm::Type* usual[] = {pointer, pointer,          types.getInt64Ty(), types.getInt64Ty(),
+                         pointer, types.getInt1Ty()};
+  auto* type = llvm::FunctionType::get(types.getVoidTy(), parameters.empty() ? usual : parameters, false);
+  auto* function = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, name, kernel);
+  for (const llvm::Attribute& attribute : kernel.getFunction(format::step)->getAttributes().getFnAttrs()) {
+    if (attribute.isStringAttribute()) function->addFnAttr(attribute);
+  }
+  for (const auto [k, parameter] : llvm::enumerate(std::array{"slots", "arguments", "begin", "end", "total"}))
+    function->getArg(k)->setName(parameter);
+  function->addParamAttr(0, llvm::Attribute::NoAlias);
+  function->addParamAttr(4, llvm::Attribute::NoAlias);
+  if (slot_count > 0) function->addDereferenceableParamAttr(0, 8 * slot_count);
+  return function;
+}
+
+void build_loop(llvm::Module& kernel, const Analysis& analysis, const Variant& variant,
+                llvm::MDNode* independent) {
+  const std::size_t slot_count = analysis.summary.slots.size();
+  LoopBuilder(kernel, variant.mode, slot_count)
+      .build(variant.mode.independent ? llvm::ArrayRef(analysis.cells) : llvm::ArrayRef<Cell>(), slot_count,
+             loop_id(kernel.getContext(), independent, variant.tuning[Knob::unroll]));
   for (llvm::Function* element : element_functions(kernel))
     element->setLinkage(llvm::GlobalValue::InternalLinkage);
 }

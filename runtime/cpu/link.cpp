@@ -5,6 +5,8 @@
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 
+#include "runtime/vectorise/vector_maths.hpp"
+
 namespace lambdajit::cpu {
 namespace {
 
@@ -26,6 +28,7 @@ class Resolver : public orc::DefinitionGenerator {
       const bool listed =
           name.consume_front(address_prefix) && !name.consumeInteger(10, index) && index < addresses_.size();
       const void* address = listed ? addresses_[index] : dlsym(RTLD_DEFAULT, (*symbol).str().c_str());
+      if (!listed && address == nullptr) address = vectorise::vector_maths_address(*symbol);
       if (listed || address != nullptr) {
         found[symbol] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
       }

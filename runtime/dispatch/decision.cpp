@@ -129,8 +129,11 @@ std::string reason_for(const Decision& decision, const lambdajit_call& call, con
   }
   if (decision.placement == Placement::no_bitcode || decision.placement == Placement::analysis_failed)
     return reason;
-  if (decision.code == CodeChoice::jit)
-    return reason + "; " + describe(decision.version->variant, kernel.summary, call);
+  if (decision.code == CodeChoice::jit) {
+    const std::string& remark = decision.version->remarks.text;
+    return reason + "; " + describe(decision.version->variant, kernel.summary, call) +
+           (remark.empty() ? "" : "; " + remark);
+  }
   return reason + "; ahead-of-time code, as " + why_aot(decision, call, kernel);
 }
 

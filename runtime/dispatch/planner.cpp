@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "runtime/cpu/backend.hpp"
+#include "runtime/cpu/threads.hpp"
 #include "runtime/cpu/traffic.hpp"
 #include "runtime/support/clock.hpp"
 
@@ -170,7 +171,14 @@ CodeChoice Planner::choose_cpu_version() {
   const Summary& summary = kernel_.summary;
   Mode wanted = mode();
   wanted.exceeds_cache = can_slice() && cpu::exceeds_cache(summary, *evaluation_);
-  decision_.version = kernel_.version_for(cpu::backend(), {summary, *evaluation_, *verdict_, wanted});
+  Situation situation{summary, *evaluation_, *verdict_, wanted};
+  if (!is_bounded(*call_.kernel)) {
+    const std::int64_t share =
+        call_.steps / (settings_.threads > 0 ? settings_.threads : cpu::available_threads());
+    situation.most_lanes =
+        std::bit_floor(std::uint32_t(std::clamp<std::int64_t>(share, 1, situation.most_lanes)));
+  }
+  decision_.version = kernel_.version_for(cpu::backend(), situation);
   if (decision_.version == nullptr) return CodeChoice::too_many_versions;
   const bool forced_device_needs_it =
       settings_.forces_device() && needs_proof() && verdict_->independent() && proof_needs_jit();

@@ -165,7 +165,8 @@ class Call {
                                ? time_per_step * double(steps) / (piece_time * last_.threads)
                                : most_pieces_per_thread;
     const auto per_thread = std::int64_t(std::clamp<double>(by_work, 1, most_pieces_per_thread));
-    const std::int64_t grain = llvm::divideCeilSigned(steps, per_thread * last_.threads);
+    std::int64_t grain = llvm::divideCeilSigned(steps, per_thread * last_.threads);
+    if (last_.code == CodeChoice::jit) grain = round_up(grain, last_.version->remarks.steps_at_once);
     return grain >= 512 ? round_up(grain, 64) : grain;  // Whole vectors, and whole cache lines.
   }
 

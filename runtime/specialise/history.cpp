@@ -24,7 +24,7 @@ Variant History::propose(const Situation& call) {
   const Summary& summary = call.summary;
   slots_.resize(summary.slots.size());
   tables_.resize(summary.bases.size());
-  Variant variant{.mode = call.mode, .isolated = call.verdict.isolated};
+  Variant variant{.mode = call.mode, .isolated = call.verdict.isolated, .most_lanes = call.most_lanes};
   if (call.aligned != 0) variant.aligned = always_aligned_ &= call.aligned;
   if (call.mode.no_folding) return variant;
 

@@ -22,7 +22,7 @@ std::string Variant::key() const {
     static_assert((std::has_unique_object_representations_v<std::remove_cvref_t<decltype(values)>> && ...));
     (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
   };
-  add(mode, isolated, aligned, tuning, constants.size());
+  add(mode, isolated, aligned, tuning, most_lanes, constants.size());
   for (const Constant& constant : constants) add(constant.slot, constant.value);
   for (const ConstantTable& table : tables) {
     add(table.base, table.offset, table.bytes.size());

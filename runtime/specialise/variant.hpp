@@ -35,7 +35,8 @@ struct Situation {
   const Evaluation& evaluation;
   const Verdict& verdict;
   Mode mode;
-  std::uint64_t aligned = 0;  // The bases on 16-byte boundaries, if that matters to the device.
+  std::uint64_t aligned = 0;       // The bases on 16-byte boundaries, if that matters to the device.
+  std::uint32_t most_lanes = 128;  // Less if a thread gets fewer steps than that.
 
   // For an end pointer, its distance from the begin.
   std::uint64_t value_of(std::uint32_t slot) const {
@@ -60,8 +61,13 @@ struct Variant {
   std::uint64_t aligned = 0;
   std::vector<Constant> constants;
   std::vector<ConstantTable> tables;
-  Tuning tuning;  // Asked of the compiler. It changes no result, so no guard looks at it.
+  Tuning tuning;                   // Asked of the compiler. It changes no result, so no guard looks at it.
+  std::uint32_t most_lanes = 128;  // Likewise.
 
+  bool streams() const {
+    return tuning.value_or(Knob::streaming, mode.exceeds_cache ? streaming_on : streaming_off) ==
+           streaming_on;
+  }
   bool accepts(const Situation& call) const;
   std::string key() const;
 };

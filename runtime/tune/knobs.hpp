@@ -10,8 +10,8 @@ namespace lambdajit {
 enum class Knob : std::uint8_t {
   // These are compiled into the code.
   vectoriser,
-  width,
-  unroll,
+  width,   // Bits in a vector.
+  unroll,  // Vectors in flight.
   streaming,
   items,
   // These are chosen for each call.
@@ -44,13 +44,10 @@ struct Tuning {
 
 // What a compiler says about the code that it made.
 struct Remarks {
-  Tuning tuning;  // Zero for a knob that this code does not have.
+  Tuning tuning;                   // Zero for a knob that this code does not have.
+  std::int32_t steps_at_once = 1;  // Pieces of a multiple of this leave no vector partly empty.
+  bool lanes_apply = false;        // The lane vectoriser could be asked for.
   std::string text;
-
-  // Pieces of a multiple of this many steps leave no vector partly empty.
-  std::int64_t steps_at_once() const {
-    return tuning.value_or(Knob::width, 1) * tuning.value_or(Knob::unroll, 1);
-  }
 };
 
 }  // namespace lambdajit

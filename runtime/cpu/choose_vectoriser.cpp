@@ -1,0 +1,143 @@
+// LLVM's vectoriser is the better one for a short, straight step: it needs no masks, and it groups the
+// fields of a struct. The lane vectoriser takes steps with loops, calls or arrays, and whatever LLVM's
+// leaves scalar, if it expects to gain. The tuner later times the choice that was not made.
+#include "runtime/cpu/choose_vectoriser.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/ScopedPrinter.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "runtime/bitcode_format.hpp"
+#include "runtime/codegen.hpp"
+#include "runtime/cpu/build_lanes.hpp"
+#include "runtime/cpu/build_loop.hpp"
+#include "runtime/vectorise/vector_maths.hpp"
+
+namespace lambdajit::cpu {
+namespace {
+
+using llvm::isa;
+
+bool is_call_of_function(const llvm::Instruction& instruction) {
+  return isa<llvm::CallInst>(instruction) && !isa<llvm::IntrinsicInst>(instruction);
+}
+
+// A lane that waits for another would wait for ever. An update whose result is unused waits for nothing.
+bool may_wait(const llvm::Instruction& instruction) {
+  if (isa<llvm::UnreachableInst>(instruction.getParent()->getTerminator())) return false;
+  if (isa<llvm::AtomicRMWInst>(instruction)) return !instruction.use_empty();
+  if (instruction.isAtomic() || instruction.isVolatile()) return true;
+  return is_call_of_function(instruction) && instruction.mayWriteToMemory();
+}
+
+// Null if steps may run side by side.
+const char* why_not_side_by_side(const llvm::Function& step, const Mode& mode) {
+  if (!mode.independent && !mode.vouched) return "its elements must run in order";
+  if (mode.skeleton == lambdajit_reduce && !mode.regroup) return "exact maths fixes the grouping of its sum";
+  if (!mode.independent && llvm::any_of(llvm::instructions(step), may_wait))
+    return "an atomic or an outside call may make one element wait for another";
+  return nullptr;
+}
+
+bool suits_loop_vectoriser(const llvm::Function& step) {
+  return llvm::none_of(llvm::instructions(step), is_call_of_function);
+}
+
+// A loop that became a `memcpy` needs no vectors.
+bool is_left_scalar(const llvm::Function& entry) {
+  bool has_widened_loop = false;  // LLVM says the same of a loop that it only interleaves.
+  bool has_vectors = false;
+  for (const llvm::Instruction& instruction : llvm::instructions(entry)) {
+    if (isa<llvm::MemIntrinsic>(instruction) && !isa<llvm::Constant>(instruction.getOperand(2))) return false;
+    llvm::MDNode* loop = instruction.getMetadata(llvm::LLVMContext::MD_loop);
+    if (llvm::findOptionMDForLoopID(loop, "llvm.loop.isvectorized") != nullptr) has_widened_loop = true;
+    for (const llvm::Value* operand : instruction.operands()) has_vectors |= operand->getType()->isVectorTy();
+  }
+  return !has_widened_loop || !has_vectors;
+}
+
+vectorise::Target describe(const llvm::TargetMachine& machine, const Variant& variant) {
+  const llvm::MCSubtargetInfo& processor = *machine.getMCSubtargetInfo();
+  const bool has_avx512 = processor.checkFeatures("+avx512f,+avx512vl,+avx512bw,+avx512dq");
+  const int widest = has_avx512 ? 512 : processor.checkFeatures("+avx2") ? 256 : 128;
+  return {.register_bits = unsigned(std::min(widest, variant.tuning.value_or(Knob::width, widest))),
+          .registers = has_avx512 ? 32U : 16U,
+          .has_cheap_masks = has_avx512 && !variant.streams(),  // A streaming store has no mask.
+          .vector_maths = variant.mode.own_maths && !variant.mode.no_folding};
+}
+
+}  // namespace
+
+void set_vector_width(llvm::Module& kernel, unsigned bits) {
+  for (llvm::Function& function : kernel) {
+    if (function.isDeclaration()) continue;
+    // LLVM holds back from 512-bit vectors for the sake of code that uses them only now and then.
+    function.addFnAttr("prefer-vector-width", std::to_string(bits));
+    function.removeFnAttr("min-legal-vector-width");
+  }
+}
+
+llvm::Expected<Optimised> optimise_steps(llvm::Module& kernel, const Analysis& analysis,
+                                         const Variant& variant, llvm::MDNode* independent,
+                                         llvm::TargetMachine& machine, Dump dump) {
+  const Tuning& asked = variant.tuning;
+  const bool leaves_no_loop = unroll_constant_loops(kernel, machine);
+  const llvm::Function& step = *kernel.getFunction(format::step);
+  const vectorise::Target target = describe(machine, variant);
+  set_vector_width(kernel, target.register_bits);
+
+  Optimised result;
+  Remarks& remarks = result.remarks;
+  remarks.tuning[Knob::width] = std::int32_t(target.register_bits);
+  remarks.tuning[Knob::vectoriser] = loop_vectoriser;
+  remarks.tuning[Knob::unroll] = asked[Knob::unroll];
+  const char* obstacle = why_not_side_by_side(step, variant.mode);
+  remarks.lanes_apply = obstacle == nullptr;
+  const auto use_loop_vectoriser = [&] {
+    build_loop(kernel, analysis, variant, independent);
+    return optimise(kernel, machine, dump);
+  };
+
+  const bool is_straight = leaves_no_loop && suits_loop_vectoriser(step);
+  if (obstacle != nullptr || asked[Knob::vectoriser] == loop_vectoriser) {
+    if (llvm::Error error = use_loop_vectoriser()) return error;
+    if (obstacle != nullptr && (variant.mode.independent || variant.mode.vouched) && !is_straight)
+      remarks.text = std::string("not one element per SIMD lane, as ") + obstacle;
+    return result;
+  }
+
+  const bool insists = asked[Knob::vectoriser] == lane_vectoriser;
+  const bool loop_goes_first = is_straight && !insists;
+  std::unique_ptr<llvm::Module> copy = llvm::CloneModule(kernel);
+  if (loop_goes_first) {
+    if (llvm::Error error = use_loop_vectoriser()) return error;
+    if (!is_left_scalar(*kernel.getFunction(entry_name))) return result;
+  }
+
+  const vectorise::Request request{target, {0, unsigned(asked[Knob::unroll])}, variant.most_lanes, insists};
+  llvm::Expected<vectorise::Width> width = build_lanes(*copy, analysis, variant.mode, request, machine);
+  if (!width) {
+    remarks.text = "not one element per SIMD lane, as " + llvm::toString(width.takeError());
+    remarks.lanes_apply = !insists;
+    if (llvm::Error error = loop_goes_first ? llvm::Error::success() : use_loop_vectoriser()) return error;
+    return result;
+  }
+  if (llvm::Error error = verify(*copy)) return error;
+  if (dump) dump(".ll", llvm::to_string(*copy));
+  remarks.tuning[Knob::vectoriser] = lane_vectoriser;
+  remarks.tuning[Knob::unroll] = std::int32_t(width->vectors);
+  remarks.steps_at_once = std::int32_t(width->total());
+  remarks.text = llvm::formatv("one element per SIMD lane, {0} x {1} at once", width->vectors, width->lanes);
+  if (llvm::any_of(*copy,
+                   [](const llvm::Function& f) { return vectorise::vector_maths_address(f.getName()); }))
+    remarks.text += ", with vector maths";
+  result.copy = std::move(copy);
+  return result;
+}
+
+}  // namespace lambdajit::cpu

@@ -1,0 +1,77 @@
+#include "runtime/vectorise/vectorise.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Support/ScopedPrinter.h>
+
+#include "runtime/vectorise/cost.hpp"
+#include "runtime/vectorise/normalise.hpp"
+#include "runtime/vectorise/private_memory.hpp"
+#include "runtime/vectorise/widen.hpp"
+
+namespace lambdajit::vectorise {
+namespace {
+
+// This many instructions take about 60 ms to compile.
+constexpr std::uint64_t most_instructions = 1000;
+constexpr std::uint64_t most_instructions_if_asked = 20 * most_instructions;
+// More vectors are not worth leaving the first-level cache, and a caller's stack may be small.
+constexpr std::uint64_t private_bytes_in_cache = 24 << 10;
+constexpr std::uint64_t most_private_bytes = 96 << 10;
+constexpr double least_gain = 1.3;
+
+llvm::Error check_types(const llvm::Function& program, const Uniformity& uniformity, const Target& target) {
+  for (const llvm::Instruction& instruction : llvm::instructions(program)) {
+    const Form form = form_of(instruction, uniformity, target);
+    if (form == Form::scalar || instruction.isTerminator()) continue;
+    llvm::Type* type = llvm::isa<llvm::InsertValueInst, llvm::ExtractValueInst>(instruction)
+                           ? instruction.getOperand(0)->getType()
+                           : instruction.getType();
+    if (!type->isVoidTy() && !fits_in_lanes(type)) {
+      return llvm::createStringError("no vector holds its values of type `" +
+                                     (type->isX86_FP80Ty() ? "long double" : llvm::to_string(*type)) + "`");
+    }
+  }
+  return llvm::Error::success();
+}
+
+}  // namespace
+
+llvm::Expected<Width> vectorise(llvm::Function& program, const Request& request) {
+  const Target& target = request.target;
+  const std::uint64_t size_limit = request.insists ? most_instructions_if_asked : most_instructions;
+  const auto too_large = [] {
+    return llvm::createStringError("its vector code would take too long to compile");
+  };
+  if (program.getInstructionCount() > size_limit) return too_large();
+  const double cost_as_scalars = scalar_cost(program, target);
+
+  llvm::Expected<std::uint64_t> private_bytes = spread_private_memory(program);
+  if (!private_bytes) return private_bytes.takeError();
+  if (llvm::Error error = normalise_control(program)) return error;
+  const Nesting nesting(program);
+  const Uniformity uniformity(program, nesting);
+  if (llvm::Error error = check_types(program, uniformity, target)) return error;
+
+  Width width = natural_width(program, nesting, uniformity, target);
+  if (request.width.lanes != 0) width.lanes = request.width.lanes;
+  while (width.vectors > 1 &&
+         (width.total() > request.most_lanes || *private_bytes * width.total() > private_bytes_in_cache ||
+          code_size(program, uniformity, target, width) > most_instructions)) {
+    width.vectors /= 2;
+  }
+  while (request.width.lanes == 0 && width.lanes > std::max(request.most_lanes, 4U)) width.lanes /= 2;
+  if (request.width.vectors != 0) width.vectors = request.width.vectors;
+
+  if (*private_bytes * width.total() > most_private_bytes)
+    return llvm::createStringError("a copy of its local arrays for each lane would need too much stack");
+  if (code_size(program, uniformity, target, width) > size_limit) return too_large();
+  const double cost_in_lanes =
+      vector_cost(program, nesting, uniformity, target, width) / std::min(width.total(), request.most_lanes);
+  if (!request.insists && cost_as_scalars < least_gain * cost_in_lanes)
+    return llvm::createStringError("that is estimated to be no faster");
+
+  widen(program, nesting, uniformity, target, width);
+  return width;
+}
+
+}  // namespace lambdajit::vectorise

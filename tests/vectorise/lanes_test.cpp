@@ -1,0 +1,201 @@
+// Real lambdas through the lane vectoriser: the sequential result, and the reason that says how.
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <cmath>
+#include <complex>
+#include <cstring>
+#include <execution>
+#include <lambdajit/lambdajit.hpp>
+
+#include "tests/support/inputs.hpp"
+#include "tests/support/traced_test.hpp"
+
+namespace lambdajit::test {
+namespace {
+
+using std::execution::par;
+using testing::HasSubstr;
+using testing::Not;
+
+const auto in_lanes = HasSubstr("; one element per SIMD lane");
+constexpr std::size_t odd_size = 4099;
+
+int escape_time(float c, int limit) {
+  float x = 0;
+  float y = 0;
+  int k = 0;
+  for (; k < limit && x * x + y * y < 4; ++k) {
+    const float next = x * x - y * y + c;
+    y = 2 * x * y + 0.3F;
+    x = next;
+  }
+  return k;
+}
+
+// A policy allows fused multiply-add, which would change an escape time.
+int collatz_steps(float c) {
+  int steps = 0;
+  for (auto x = unsigned(std::abs(c) * 1024) + 1; x != 1 && steps < 100; ++steps)
+    x = x % 2 == 0 ? x / 2 : 3 * x + 1;
+  return steps;
+}
+
+class Lanes : public TracedTest {
+ protected:
+  std::string reason_of(const std::function<void()>& call, const options& given = jit_on_cpu()) {
+    const Event event = observe(given, call).last_call();
+    EXPECT_EQ(event.code, "jit") << event;
+    return event.reason;
+  }
+
+  // With no policy, so every bit must be the program's own. Gives the reason for the largest call.
+  template <class T, class Function>
+  std::string same_bits(const std::vector<T>& in, Function function) {
+    std::string reason;
+    for (const std::size_t n : {in.size(), std::size_t{1}, std::size_t{17}, std::size_t{65}}) {
+      std::vector<decltype(function(in[0]))> expected(in.size()), actual(in.size());
+      std::transform(in.begin(), in.begin() + n, expected.begin(), function);
+      const std::string given =
+          reason_of([&] { lambdajit::transform(in.begin(), in.begin() + n, actual.begin(), function); });
+      EXPECT_EQ(std::memcmp(actual.data(), expected.data(), in.size() * sizeof actual[0]), 0) << n;
+      if (reason.empty()) reason = given;
+    }
+    return reason;
+  }
+
+  const std::vector<float> reals = seeded_values(odd_size, -2.0F, 1.0F);
+  const std::vector<unsigned> integers = seeded_values(odd_size, 1U, 100'000U);
+};
+
+TEST_F(Lanes, ALoopThatTheDataEnds) {
+  EXPECT_THAT(same_bits(reals, [limit = at_run_time(301)](float c) { return escape_time(c, limit); }),
+              in_lanes);
+}
+
+TEST_F(Lanes, ASumOverStructsKeepsItsOrder) {
+  struct Body {
+    float x, y, mass;
+  };
+  std::vector<Body> bodies;
+  for (std::size_t k = 0; k < 600; ++k) bodies.push_back({reals[k], reals[k + 600], reals[k + 1200]});
+  const auto pull = [&](const Body& a) {
+    float sum = 0;
+    for (const Body& b : bodies) sum += b.mass / std::sqrt((a.x - b.x) * (a.x - b.x) + a.y * a.y + 0.01F);
+    return sum;
+  };
+  EXPECT_THAT(same_bits(bodies, pull), in_lanes);
+}
+
+TEST_F(Lanes, NestedLoopsWithASwitchAndADivision) {
+  const auto walk = [](unsigned seed) {
+    unsigned state = seed;
+    for (unsigned round = 0; round < 20 + seed % 7; ++round) {
+      unsigned a = state | 1;
+      for (unsigned b = seed % 97; b != 0;) a = std::exchange(b, a % b);
+      switch (state % 8) {
+        case 0: state = state / 2 + a; break;
+        case 3: state ^= round << 9; [[fallthrough]];
+        case 5: state = state * 3 + 1; break;
+        default: state += a * 77;
+      }
+    }
+    return state;
+  };
+  EXPECT_THAT(same_bits(integers, walk), in_lanes);
+}
+
+TEST_F(Lanes, EachLaneHasItsOwnArray) {
+  const auto table = [rounds = at_run_time(200)](float x) {
+    float row[24] = {};
+    for (int k = 0; k < rounds; ++k) row[k * 7 % 24] = row[k * 5 % 24] * 0.5F + x;
+    return row[int(x * x * 5)];
+  };
+  EXPECT_THAT(same_bits(reals, table), in_lanes);
+}
+
+TEST_F(Lanes, ComplexNumbers) {
+  const auto orbit = [limit = at_run_time(150)](float real) {
+    std::complex<double> z;
+    for (int k = 0; k < limit && std::norm(z) < 4; ++k) z = z * z + std::complex<double>(real, 0.2);
+    return z;
+  };
+  EXPECT_THAT(same_bits(reals, orbit), in_lanes);
+}
+
+TEST_F(Lanes, WithNoPolicyAMathsCallIsTheProgramsOwn) {
+  const auto function = [limit = at_run_time(301)](float c) {
+    return std::sin(c * float(escape_time(c, limit)));
+  };
+  EXPECT_THAT(same_bits(reals, function), in_lanes);
+}
+
+TEST_F(Lanes, APolicyAllowsVectorMathsWithinFourUlps) {
+  const auto function = [](float x) { return x < 0 ? std::erfc(x) : std::exp(x); };
+  std::vector<float> out(reals.size());
+  const auto call = [&] { lambdajit::transform(par, reals.begin(), reals.end(), out.begin(), function); };
+  EXPECT_THAT(reason_of(call), testing::AllOf(in_lanes, HasSubstr("vector maths")));
+  for (std::size_t k = 0; k < out.size(); ++k) ASSERT_FLOAT_EQ(out[k], function(reals[k]));
+
+  options exact = jit_on_cpu();
+  exact.math = math_mode::exact;
+  EXPECT_THAT(reason_of(call, exact), Not(HasSubstr("vector maths")));
+  for (std::size_t k = 0; k < out.size(); ++k) ASSERT_EQ(out[k], function(reals[k]));
+}
+
+TEST_F(Lanes, Reductions) {
+  const auto steps = [](float c) { return long{collatz_steps(c)}; };
+  for (const std::size_t n : {odd_size, std::size_t{5}, std::size_t{130}}) {
+    const auto end = reals.begin() + std::ptrdiff_t(n);
+    const long expected = std::transform_reduce(reals.begin(), end, 7L, std::plus(), steps);
+    long sum = 0;
+    EXPECT_THAT(reason_of([&] {
+                  sum = lambdajit::transform_reduce(par, reals.begin(), end, 7L, std::plus(), steps);
+                }),
+                in_lanes);
+    EXPECT_EQ(sum, expected);
+    sum = 7;
+    EXPECT_THAT(
+        reason_of([&] { lambdajit::for_each(reals.begin(), end, [&](float c) { sum += steps(c); }); }),
+        in_lanes);
+    EXPECT_EQ(sum, expected);
+  }
+}
+
+TEST_F(Lanes, AnOperatorThatDoesNotCommuteGetsItsElementsInOrder) {
+  struct Best {
+    int steps;
+    float c;
+  };
+  const auto rate = [](float c) { return Best{collatz_steps(c), c}; };
+  const auto first_best = [](Best a, Best b) { return b.steps > a.steps ? b : a; };
+  Best expected{};
+  for (const float c : reals) expected = first_best(expected, rate(c));
+  Best best{};
+  EXPECT_THAT(reason_of([&] {
+                best = lambdajit::transform_reduce(par, reals.begin(), reals.end(), Best{}, first_best, rate);
+              }),
+              in_lanes);
+  EXPECT_EQ(best.c, expected.c);
+}
+
+TEST_F(Lanes, AStraightStepIsLeftToLlvm) {
+  EXPECT_THAT(same_bits(reals, [](float x) { return 2 * x + 1; }), Not(HasSubstr("SIMD lane")));
+}
+
+TEST_F(Lanes, ALockKeepsElementsApart) {
+  std::atomic<bool> locked = false;
+  long sum = 0;
+  const auto add = [&](unsigned x) {
+    while (locked.exchange(true)) {
+    }
+    sum += x;
+    locked = false;
+  };
+  EXPECT_THAT(reason_of([&] { lambdajit::for_each(par, integers.begin(), integers.end(), add); }),
+              HasSubstr("not one element per SIMD lane, as an atomic or an outside call"));
+  EXPECT_EQ(sum, std::accumulate(integers.begin(), integers.end(), 0L));
+}
+
+}  // namespace
+}  // namespace lambdajit::test
