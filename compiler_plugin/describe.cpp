@@ -82,13 +82,6 @@ Estimate estimate_step(const llvm::Module& kernel) {
   return estimate;
 }
 
-llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, const char* name) {
-  auto* variable = new llvm::GlobalVariable(program, contents->getType(), /*isConstant=*/true,
-                                            llvm::GlobalValue::PrivateLinkage, contents, name);
-  variable->setUnnamedAddr(llvm::GlobalValue::UnnamedAddr::Global);
-  return variable;
-}
-
 llvm::Constant* add_text(llvm::Module& program, llvm::StringRef text, const char* name) {
   return add_constant(program, llvm::ConstantDataArray::getString(program.getContext(), text), name);
 }
@@ -114,6 +107,13 @@ std::vector<llvm::Constant*> list_addresses(llvm::Module& program, llvm::Module&
 }
 
 }  // namespace
+
+llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, const char* name) {
+  auto* variable = new llvm::GlobalVariable(program, contents->getType(), /*isConstant=*/true,
+                                            llvm::GlobalValue::PrivateLinkage, contents, name);
+  variable->setUnnamedAddr(llvm::GlobalValue::UnnamedAddr::Global);
+  return variable;
+}
 
 llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain, llvm::StringRef lambda,
                          llvm::Expected<std::unique_ptr<llvm::Module>> kernel) {

@@ -51,11 +51,7 @@ llvm::Expected<std::unique_ptr<llvm::Module>> build_kernel(llvm::Module& program
   }
   std::unique_ptr<llvm::Module> kernel = extract(program, request.elements);
   assume_index_bounds(*kernel, facts);
-  // What the program's own optimiser would do to the maths is part of the reference; nothing after is.
-  if (flags.level != llvm::OptimizationLevel::O0) simplify(*kernel, flags.level);
-  freeze_maths(*kernel);
-  if (llvm::Error declined = flatten(*kernel)) return declined;
-  split_choices(*kernel);
+  if (llvm::Error declined = prepare(*kernel, flags.level)) return declined;
   if (arguments) label_memory(*kernel, *arguments, facts);
 
   std::string problem;

@@ -15,6 +15,7 @@ struct BuildFlags {
   llvm::OptimizationLevel level;
   bool instrumented;
   const clang::CompilerInstance* compiler;  // For remarks.
+  bool with_callees;
 };
 
 // Replaces every call of `lambdajit_embed` with a descriptor. Returns whether there was one.

@@ -8,6 +8,7 @@
 
 #include <deque>
 
+#include "runtime/bitcode_format.hpp"
 #include "stages.hpp"
 
 namespace lambdajit::plugin {
@@ -115,6 +116,7 @@ class Extractor final : public llvm::ValueMaterializer {
                             "", nullptr, nullptr, this);
     copy->setVisibility(llvm::GlobalValue::DefaultVisibility);
     copy->setSection("");
+    if (original.hasExternalLinkage() && !original.isDSOLocal()) copy->addFnAttr(format::preemptible);
     // A function that stays internal is inlined as readily as in the program.
     copy->setLinkage(original.hasLocalLinkage() && !original.hasAddressTaken()
                          ? llvm::GlobalValue::InternalLinkage
@@ -147,13 +149,31 @@ class Extractor final : public llvm::ValueMaterializer {
   unsigned instructions_ = 0;
 };
 
+std::unique_ptr<llvm::Module> module_like(llvm::Module& program) {
+  auto module = std::make_unique<llvm::Module>("kernel", program.getContext());
+  module->setTargetTriple(program.getTargetTriple());
+  module->setDataLayout(program.getDataLayout());
+  return module;
+}
+
 }  // namespace
 
-std::unique_ptr<llvm::Module> extract(llvm::Module& program, llvm::ArrayRef<Element> elements) {
-  auto kernel = std::make_unique<llvm::Module>("kernel", program.getContext());
-  kernel->setTargetTriple(program.getTargetTriple());
-  kernel->setDataLayout(program.getDataLayout());
+std::unique_ptr<llvm::Module> extract_callees(llvm::Module& program,
+                                              llvm::ArrayRef<llvm::Function*> callees) {
+  // A function with a target of its own has more features than the file.
+  const llvm::Function* plainest = std::ranges::min(callees, {}, [](const llvm::Function* function) {
+    return function->getFnAttribute("target-features").getValueAsString().size();
+  });
+  std::unique_ptr<llvm::Module> module = module_like(program);
+  Extractor extractor(*module, *plainest);
+  for (llvm::Function* callee : callees) extractor.add_element(*callee);
+  extractor.copy_everything_reached();
+  llvm::StripDebugInfo(*module);
+  return module;
+}
 
+std::unique_ptr<llvm::Module> extract(llvm::Module& program, llvm::ArrayRef<Element> elements) {
+  std::unique_ptr<llvm::Module> kernel = module_like(program);
   Extractor extractor(*kernel, *elements.front().function);
   llvm::SmallVector<llvm::Function*> copies;
   for (const Element& element : elements) copies.push_back(extractor.add_element(*element.function));

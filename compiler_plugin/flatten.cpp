@@ -5,12 +5,13 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include "stages.hpp"
+#include "prepare.hpp"
 
 namespace lambdajit::plugin {
 namespace {
 
 constexpr std::uint64_t most_inlined_instructions = 500'000;
+constexpr int most_splitting_rounds = 4;
 
 std::uint64_t inlined_size(llvm::Function& function, llvm::DenseMap<llvm::Function*, std::uint64_t>& sizes) {
   if (const auto [known, added] = sizes.try_emplace(&function, 0); !added) return known->second;
@@ -98,6 +99,8 @@ llvm::Error flatten(llvm::Module& kernel) {
     force_inlining(function);
   }
   simplify(kernel, llvm::OptimizationLevel::O2);
+  for (int round = 0; round < most_splitting_rounds && split_calls(kernel); ++round)
+    simplify(kernel, llvm::OptimizationLevel::O2);
   drop_borrowed_bodies(kernel);
   remove_unused(kernel);
 

@@ -8,8 +8,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Intrinsics.h>
 
+#include "prepare.hpp"
 #include "runtime/bitcode_format.hpp"
-#include "stages.hpp"
 
 namespace lambdajit::plugin {
 namespace {

@@ -4,8 +4,8 @@
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/Scalar/LowerConstantIntrinsics.h>
 
+#include "prepare.hpp"
 #include "runtime/pass_runner.hpp"
-#include "stages.hpp"
 
 namespace lambdajit::plugin {
 

@@ -10,7 +10,7 @@
 
 #include <deque>
 
-#include "stages.hpp"
+#include "prepare.hpp"
 
 namespace lambdajit::plugin {
 namespace {

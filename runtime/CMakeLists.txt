@@ -6,8 +6,8 @@ set(call_path
   dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp dispatch/gpus.cpp dispatch/kernel.cpp
   dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
   proof/evaluate.cpp proof/explain.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
-  proof/whole_call.cpp
   report/last_decision.cpp report/log.cpp support/rank.cpp
+  proof/whole_call.cpp callees/catalogue.cpp callees/plan.cpp dispatch/callee_planning.cpp dispatch/successor.cpp
   report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp
   specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp support/team.cpp)
 set(compiler
@@ -24,6 +24,11 @@ list(APPEND compiler
   vectorise/private_memory.cpp vectorise/shape.cpp vectorise/uniformity.cpp vectorise/vector_maths.cpp
   vectorise/vectorise.cpp vectorise/widen.cpp vectorise/widen_arithmetic.cpp vectorise/widen_calls.cpp
   vectorise/widen_memory.cpp)
+list(APPEND compiler analysis/sites.cpp callees/import.cpp callees/rewrite.cpp)
+# A callee is embedded unoptimised, and goes through the plugin's own stages once a lambda needs it.
+foreach(stage IN ITEMS flatten freeze_maths prepare simplify split_calls split_choices)
+  list(APPEND compiler ${PROJECT_SOURCE_DIR}/compiler_plugin/${stage}.cpp)
+endforeach()
 set_source_files_properties(${compiler} PROPERTIES COMPILE_OPTIONS -O1)
 
 llvm_map_components_to_libnames(llvm_libraries Linker NVPTXCodeGen OrcJIT Passes X86CodeGen)

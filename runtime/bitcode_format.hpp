@@ -2,6 +2,8 @@
 // bitcode, so a change of meaning needs a new descriptor version.
 #pragma once
 
+#include <cstdint>
+
 namespace lambdajit::format {
 
 // Element functions: void(ptr arguments, i64 step, ptr total, ptr part), with all they call inlined.
@@ -28,5 +30,27 @@ inline constexpr const char* maths = "lambdajit-maths";
 
 // Prefix of declarations for a * b + c where the program rounds twice but its flags would allow fusing.
 inline constexpr const char* multiply_add = "lambdajit.multiply_add.";
+
+// Function attribute: another library may define the symbol instead, so only the program's own inlining
+// counts.
+inline constexpr const char* preemptible = "lambdajit-preemptible";
+
+// Each file with callees has an ELF note of this owner and type. Its contents are the distance, as 32 bits,
+// from the start of the note to a `Callees`. A change of meaning needs a new type.
+inline constexpr char note_owner[] = "LambdaJIT\0\0";
+inline constexpr unsigned callees_note = 1;
+
+// Named metadata: the function that each of `Callees::bodies` stands for.
+inline constexpr const char* callees = "lambdajit.callees";
+
+struct Callees {
+  const void* const* bodies;
+  std::uint64_t body_count;
+  const void* const* addresses;  // Null for a symbol that the optimised program does not use.
+  std::uint64_t address_count;
+  const std::uint8_t* compressed;  // Unoptimised bitcode, in Zstandard.
+  std::uint64_t compressed_size, size, hash;
+  std::uint32_t speed_level, size_level;  // As in -O2 and -Os.
+};
 
 }  // namespace lambdajit::format

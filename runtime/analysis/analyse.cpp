@@ -9,6 +9,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "runtime/analysis/effects.hpp"
+#include "runtime/analysis/sites.hpp"
 #include "runtime/analysis/slots.hpp"
 #include "runtime/bitcode_format.hpp"
 #include "runtime/pass_runner.hpp"
@@ -108,6 +109,7 @@ class Analyser {
 
   Analysis run() {
     const auto functions = element_functions(kernel_);
+    number_sites(kernel_);
     // First, because lifting removes code that only a changing slot can reach.
     for (llvm::Function* function : functions) {
       survey_arguments(*function, summary_);
@@ -154,7 +156,21 @@ class Analyser {
       }
     }
     for (auto& [address, accesses] : updated) visit_fixed_location(accesses);
+    for (llvm::CallBase* call : std::exchange(sites_, {})) add_site(*call);
     expressions_ = nullptr;
+  }
+
+  void add_site(llvm::CallBase& call) {
+    if (summary_.sites.size() == most_sites) return;
+    CallSite& site = summary_.sites.emplace_back(number_of_site(call), expressions_->guard(call.getParent()),
+                                                 expressions_->uniform(call.getCalledOperand()));
+    llvm::LoadInst* first = site.target == absent ? trace_target(call, site) : nullptr;
+    site.access = reads_.lookup_or(first, absent);
+    if (site.access == absent) return;
+    const NodeId address = summary_.accesses[site.access].address;
+    if (nodes_.depends_on_data(address) || nodes_.depends_on_step(address)) return;
+    site.back_edges = expressions_->back_edges(first->getParent());
+    site.loops_up = expressions_->loop_depth(call.getParent()) - expressions_->loop_depth(first->getParent());
   }
 
   void visit(llvm::Instruction& instruction) {
@@ -163,7 +179,7 @@ class Analyser {
     if (instruction.isAtomic()) return visit_atomic(instruction);
 
     if (auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
-      add_access(load->getOperandUse(0), load->getType(), AccessKind::read);
+      reads_[load] = add_access(load->getOperandUse(0), load->getType(), AccessKind::read);
     } else if (auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
       add_access(store->getOperandUse(1), store->getValueOperand()->getType(), AccessKind::write);
     } else if (auto* bytes = dyn_cast<llvm::MemIntrinsic>(&instruction)) {
@@ -175,6 +191,7 @@ class Analyser {
       }
     } else if (auto* call = dyn_cast<llvm::CallBase>(&instruction)) {
       if (const auto effect = effect_of(*call)) add_effect(instruction, *effect);
+      if (number_of_site(*call) != absent) sites_.push_back(call);
     } else if (instruction.mayReadOrWriteMemory()) {
       add_effect(instruction, std::string("has a `") + instruction.getOpcodeName() + "` instruction");
     }
@@ -217,7 +234,11 @@ class Analyser {
   void add_effect(llvm::Instruction& instruction, llvm::StringRef text, bool is_atomic = false) {
     const NodeId guard = expressions_->guard(instruction.getParent());
     if (seen_effects_.insert({guard, is_atomic}).second) {
-      summary_.effects.push_back({guard, add_text(summary_, text), is_atomic});
+      auto* call = dyn_cast<llvm::CallBase>(&instruction);
+      const NodeId target = call != nullptr && call->isIndirectCall()
+                                ? expressions_->uniform(call->getCalledOperand())
+                                : absent;
+      summary_.effects.push_back({guard, add_text(summary_, text), target, is_atomic});
     }
   }
 
@@ -302,6 +323,8 @@ class Analyser {
   SlotTable slots_;
   Expressions* expressions_ = nullptr;  // Of the function being visited.
   llvm::DenseMap<NodeId, std::uint32_t> bases_;
+  llvm::DenseMap<llvm::LoadInst*, std::uint32_t> reads_;
+  llvm::SmallVector<llvm::CallBase*> sites_;
   std::map<std::tuple<std::uint32_t, NodeId, NodeId, NodeId, AccessKind, bool, Role>, std::uint32_t>
       accesses_;
   llvm::DenseSet<std::pair<NodeId, unsigned>> seen_effects_;

@@ -121,11 +121,16 @@ bool Expressions::runs_once_per_step(llvm::BasicBlock* block) const {
          });
 }
 
+NodeId Expressions::back_edges(llvm::BasicBlock* block) {
+  const llvm::Loop* loop = loops_.getLoopFor(block);
+  const llvm::SCEV* most = loop != nullptr ? evolution_.getSymbolicMaxBackedgeTakenCount(loop) : nullptr;
+  if (most == nullptr || isa<llvm::SCEVCouldNotCompute>(most)) return absent;
+  const NodeId count = range(most, nullptr);
+  return nodes_[count].uniform ? count : absent;
+}
+
 bool Expressions::may_trap() {
-  const auto may_not_end = [&](llvm::Loop* loop) {
-    const llvm::SCEV* most = evolution_.getSymbolicMaxBackedgeTakenCount(loop);
-    return isa<llvm::SCEVCouldNotCompute>(most) || !nodes_[range(most, nullptr)].uniform;
-  };
+  const auto may_not_end = [&](llvm::Loop* loop) { return back_edges(loop->getHeader()) == absent; };
   const auto traps = [&](llvm::Instruction& instruction) {
     if (instruction.isIntDivRem() && !llvm::isSafeToSpeculativelyExecute(&instruction)) {
       return uniform(instruction.getOperand(1)) == absent || !runs_once_per_step(instruction.getParent());

@@ -40,6 +40,10 @@ class Expressions {
   bool runs_once_per_step(llvm::BasicBlock* block) const;
   // Whether some data could make a step abort, divide by zero or never end, though the first step does not.
   bool may_trap();
+  // The most back edges of the innermost loop around `block`, if that is the same in every step; else
+  // `absent`.
+  NodeId back_edges(llvm::BasicBlock* block);
+  unsigned loop_depth(llvm::BasicBlock* block) const { return loops_.getLoopDepth(block); }
 
  private:
   struct Where {

@@ -51,12 +51,14 @@ NodeId NodePool::resize(NodeId a, unsigned width, Op extension) {
 
 void NodePool::move_used_into(Summary& summary) const {
   std::vector<NodeId*> roots;
-  for (Slot& slot : summary.slots) roots.push_back(&slot.node);
+  for (Slot& slot : summary.slots) roots.insert(roots.end(), {&slot.node, &slot.guard});
   for (Base& base : summary.bases) roots.insert(roots.end(), {&base.node, &base.storage_end});
   for (Access& access : summary.accesses) {
     roots.insert(roots.end(), {&access.address, &access.size, &access.guard});
   }
-  for (Effect& effect : summary.effects) roots.push_back(&effect.guard);
+  for (Effect& effect : summary.effects) roots.insert(roots.end(), {&effect.guard, &effect.target});
+  for (CallSite& site : summary.sites)
+    roots.insert(roots.end(), {&site.guard, &site.target, &site.back_edges});
 
   std::vector<bool> used(nodes_.size());
   const auto use = [&](NodeId id) {

@@ -93,8 +93,13 @@ bool SlotTable::lift(llvm::Function& function, Stable stable) {
       auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
       const NodeId node = load != nullptr ? expressions.uniform(load) : absent;
       if (node == absent) continue;
+      const bool is_new = !slots_.contains(node);
       const std::uint32_t index = slot_of(node, label_of(*load));
       Slot& slot = summary_.slots[index];
+      if (!slot.in_arguments) {
+        const NodeId steps = expressions.guard(load->getParent());
+        slot.guard = is_new ? steps : nodes_.binary(Op::either, slot.guard, steps);
+      }
       slot.is_pointer = slot.is_pointer || load->getType()->isPtrOrPtrVectorTy();
       if (load->getMetadata(format::vector_begin) != nullptr) vector_begins_.insert(node);
       if (covers(stable, slot)) lifted.emplace_back(load, index);
@@ -137,8 +142,12 @@ bool SlotTable::is_range(NodeId node) const {
 NodeId SlotTable::storage_end(NodeId node) {
   if (!vector_begins_.contains(node)) return absent;
   const NodeId end = nodes_.make({.op = Op::load, .a = nodes_.offset(nodes_[node].a, 2 * sizeof(void*))});
+  const bool is_new = !slots_.contains(end);
   const std::uint32_t index = slot_of(end, name_of(node));
-  summary_.slots[index].is_pointer = true;
+  Slot& slot = summary_.slots[index];
+  slot.is_pointer = true;
+  const NodeId steps = summary_.slots[slots_.lookup(node)].guard;
+  if (!slot.in_arguments) slot.guard = is_new ? steps : nodes_.binary(Op::either, slot.guard, steps);
   return end;
 }
 

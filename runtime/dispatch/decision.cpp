@@ -129,6 +129,10 @@ std::string reason_for(const Decision& decision, const lambdajit_call& call, con
   }
   if (decision.placement == Placement::no_bitcode || decision.placement == Placement::analysis_failed)
     return reason;
+  if (decision.obstacle.kind == Obstacle::effect && decision.placement != Placement::dependent &&
+      decision.code == CodeChoice::jit && gpu != GpuChoice::obstacle) {
+    reason += "; " + without_advice(explain(kernel.summary, decision.obstacle));
+  }
   if (decision.code == CodeChoice::jit) {
     const std::string& remark = decision.version->remarks.text;
     return reason + "; " + describe(decision.version->variant, kernel.summary, call) +

@@ -89,7 +89,8 @@ struct Decision {
   Obstacle obstacle;
   Version* version = nullptr;  // For the CPU.
   GpuDecision gpu;
-  bool provisional = false;  // Something better may be on its way, so run a slice and decide again.
+  bool is_superseded = false;  // The kernel has a successor now, so decide again with that.
+  bool provisional = false;    // Something better may be on its way, so run a slice and decide again.
 };
 
 std::string reason_for(const Decision& decision, const lambdajit_call& call, const Kernel& kernel,

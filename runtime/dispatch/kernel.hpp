@@ -37,8 +37,17 @@ struct Source {
   std::vector<const void*> addresses;
 };
 
+struct Successor;
+
 class Kernel {
  public:
+  // The job that makes a successor with more of the callees inlined, and what calls have found about those.
+  struct Callees : Product {
+    const Successor* made_as = nullptr;  // Null for a kernel as it was embedded.
+    std::atomic<Successor*> successor = nullptr;
+    std::atomic<std::uint64_t> hopeless = 0, promising = 0;  // Fingerprints of calls that were looked at.
+    std::atomic<std::uint64_t> calls_on_data = 0;
+  };
   static Kernel& of(const lambdajit_kernel& descriptor);
 
   // These start a job unless it has been started.
@@ -48,6 +57,9 @@ class Kernel {
 
   // The first version that accepts the call, or else a new one. Null past the limit on versions.
   Version* version_for(const Backend& backend, const Situation& call);
+
+  // Once a summary has been asked for.
+  const Source& source() const { return source_; }
 
   // Made by the first call that is timed on a GPU.
   GpuCost& gpu_cost();
@@ -59,6 +71,7 @@ class Kernel {
   std::atomic<int> gpu_failures = 0;
   Product analysis;
   Summary summary;
+  Callees callees;
 
  private:
   Version* find(const Backend& backend, const Situation& call) const;

@@ -45,6 +45,7 @@ Planner::Planner(const lambdajit_call& call, const Settings& settings, Kernel& k
 
   if (settings.device == device::cuda) decision_.gpu.gpu = &Gpu::numbered(settings.cuda_index);
   decision_.code = prove_call();
+  if (decision_.is_superseded) return;
   if (settings.device == device::cuda) force_gpu();
   if (decision_.device == device::cuda || decision_.gpu.is_required) return;
 
@@ -63,7 +64,8 @@ Planner::Planner(const lambdajit_call& call, const Settings& settings, Kernel& k
 
 bool Planner::may_block() const {
   return call_.policy == lambdajit_par && can_slice() &&
-         (call_.kernel->flags & lambdajit_kernel_may_block) != 0;
+         (call_.kernel->flags & lambdajit_kernel_may_block) != 0 &&
+         !(verdict_ && verdict_->stable == Stable::all);
 }
 
 double Planner::aot_time_per_step() const {
@@ -90,9 +92,9 @@ CodeChoice Planner::prove_call() {
   const bool forces_gpu = settings_.device == device::cuda;
   if (settings_.jit == jit_mode::off && !needs_proof() && !forces_gpu) return CodeChoice::jit_off;
 
+  const bool waits = settings_.jit == jit_mode::always || forces_gpu || gains_by_waiting() ||
+                     (settings_.forces_device() && needs_proof());
   if (kernel_.analysis.state != State::ready) {
-    const bool waits = settings_.jit == jit_mode::always || forces_gpu || gains_by_waiting() ||
-                       (settings_.forces_device() && needs_proof());
     if (waits || double(kernel_.aot_time) + remaining_aot_time() >= analysis_time) {
       kernel_.ask_for_summary(call_, settings_);
     }
@@ -111,9 +113,16 @@ CodeChoice Planner::prove_call() {
   }
 
   if (settings_.jit == jit_mode::off) return CodeChoice::jit_off;
-  if (state == State::ready) return why_no_jit();
+  if (state == State::ready) {
+    const std::optional<CodeChoice> unresolved = resolve_callees(waits, compiling_pays());
+    return unresolved ? *unresolved : why_no_jit();
+  }
   if (state == State::failed) return CodeChoice::analysis_failed;
   return state == State::working ? CodeChoice::being_prepared : CodeChoice::not_worth_it;
+}
+
+bool Planner::compiling_pays() const {
+  return double(kernel_.aot_time) + remaining_aot_time() >= compile_time(*call_.kernel);
 }
 
 // A call that runs as a whole cannot move to better code on its way, so a long one waits for that.
@@ -182,7 +191,7 @@ CodeChoice Planner::choose_cpu_version() {
   if (decision_.version == nullptr) return CodeChoice::too_many_versions;
   const bool forced_device_needs_it =
       settings_.forces_device() && needs_proof() && verdict_->independent() && proof_needs_jit();
-  const bool pays = double(kernel_.aot_time) + remaining_aot_time() >= compile_time(*call_.kernel);
+  const bool pays = compiling_pays();
   switch (ask_for(*decision_.version,
                   settings_.jit == jit_mode::always || forced_device_needs_it || gains_by_waiting(), pays)) {
     case State::ready: return CodeChoice::jit;

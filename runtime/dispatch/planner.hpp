@@ -34,10 +34,13 @@ class Planner {
   bool needs_proof() const;
   bool proof_needs_jit() const;
   bool gains_by_waiting() const;
+  bool compiling_pays() const;
 
   // Gives what rules out JIT code on any device, or `jit`.
   CodeChoice prove_call();
   CodeChoice why_no_jit() const;
+  // Gives nothing if this kernel is as good as it will get.
+  std::optional<CodeChoice> resolve_callees(bool waits, bool pays);
   Mode mode() const;
   CodeChoice choose_cpu_version();
   // Gives the state that the version is in afterwards.

@@ -10,6 +10,7 @@
 #include "runtime/cpu/whole_call.hpp"
 #include "runtime/cuda/run.hpp"
 #include "runtime/dispatch/planner.hpp"
+#include "runtime/dispatch/successor.hpp"
 #include "runtime/proof/whole_call.hpp"
 #include "runtime/report/report.hpp"
 #include "runtime/settings/scope.hpp"
@@ -32,7 +33,11 @@ std::int64_t round_up(std::int64_t value, std::int64_t unit) { return (value + u
 class Call {
  public:
   Call(const lambdajit_call& call, const Settings& settings, ProgramErrno& program_errno)
-      : call_(call), settings_(settings), errno_(program_errno), kernel_(Kernel::of(*call.kernel)) {
+      : call_(call),
+        settings_(settings),
+        errno_(program_errno),
+        embedded_(*call.kernel),
+        kernel_(&Kernel::of(embedded_)) {
     if (call.skeleton == lambdajit_reduce && settings.math == math_mode::exact) {
       fixed_grain_ = llvm::divideCeilSigned(call.steps, exact_pieces);
     }
@@ -48,11 +53,14 @@ class Call {
              {last_.device, last_.code == CodeChoice::jit, reason(), start, last_.threads, footprint_});
     });
     while (done_ < call_.steps) {
-      Planner planner(call_, settings_, kernel_, done_, !gpu_failure_.empty());
+      call_.kernel = &newest_descriptor(embedded_);
+      kernel_ = &Kernel::of(*call_.kernel);
+      Planner planner(call_, settings_, *kernel_, done_, !gpu_failure_.empty());
       last_ = planner.decision();
+      if (last_.is_superseded) continue;
       if (last_.gpu.is_required) {
         return intern(site_of(call_) + ": the call uses GPU memory, but cannot run on the GPU: " +
-                      why_not_on_gpu(last_, call_, kernel_, gpu_failure_));
+                      why_not_on_gpu(last_, call_, *kernel_, gpu_failure_));
       }
       if (settings_.trace != nullptr && last_.code == CodeChoice::jit) note_footprint(planner);
       last_.device == device::cuda ? run_on_gpu(planner) : run_on_cpu(planner);
@@ -65,7 +73,7 @@ class Call {
   // For `lambdajit report`, which weighs it against the time.
   void note_footprint(Planner& planner) {
     if (footprint_ != 0) return;
-    const cuda::Survey survey(kernel_.summary, planner.evaluation(), 0, true);
+    const cuda::Survey survey(kernel_->summary, planner.evaluation(), 0, true);
     if (survey.unknown_access != absent) return;
     footprint_ = std::int64_t(double(survey.bytes) * double(call_.steps) / double(call_.steps - done_));
   }
@@ -75,7 +83,7 @@ class Call {
     const std::int64_t start = now();
     const cuda::Progress progress =
         cuda::run(*choice.gpu->device, {.call = call_,
-                                        .summary = kernel_.summary,
+                                        .summary = kernel_->summary,
                                         .evaluation = planner.evaluation(),
                                         .variant = choice.version->variant,
                                         .program = *static_cast<const cuda::Program*>(choice.version->entry),
@@ -87,9 +95,9 @@ class Call {
     gpu_steps_ = progress.done - std::exchange(done_, progress.done);
     gpu_failure_ = progress.failure;
     if (!gpu_failure_.empty()) {
-      ++kernel_.gpu_failures;
+      ++kernel_->gpu_failures;
     } else if (!progress.allocated && choice.resident == 0) {
-      kernel_.gpu_cost().record(choice.work, now() - start, choice.gpu->link);
+      kernel_->gpu_cost().record(choice.work, now() - start, choice.gpu->link);
     }
   }
 
@@ -98,7 +106,7 @@ class Call {
     const std::int64_t start = now();
     const cpu::Ending ending =
         cpu::run_whole_call(call_, last_.version->entry, planner.evaluation().slots.data(),
-                            contiguous_range(kernel_.summary, planner.evaluation(), call_), last_.threads);
+                            contiguous_range(kernel_->summary, planner.evaluation(), call_), last_.threads);
     if (ending == cpu::Ending::done) {
       done_ = call_.steps;
       record_jit_time((now() - start) * last_.threads, call_.steps);
@@ -118,7 +126,7 @@ class Call {
     if (last_.gpu.missed_share <= 0) return;
     const auto missed = std::int64_t(last_.gpu.missed_share * double(time));
     last_.gpu.gpu->missed_gain.fetch_add(missed, std::memory_order_relaxed);
-    kernel_.missed_gpu_gain.fetch_add(missed, std::memory_order_relaxed);
+    kernel_->missed_gpu_gain.fetch_add(missed, std::memory_order_relaxed);
   }
 
   void run_on_cpu(Planner& planner) {
@@ -131,7 +139,7 @@ class Call {
 
     cpu::Schedule schedule{last_.threads, grain(steps, planner.time_per_step())};
     if (is_jit && call_.skeleton == lambdajit_map && steps >= 4096 && !planner.verdict().has_effects)
-      schedule.head = cpu::steps_to_alignment(kernel_.summary, planner.evaluation(), done_);
+      schedule.head = cpu::steps_to_alignment(kernel_->summary, planner.evaluation(), done_);
 
     const auto run = [&] { return cpu::run(call_, code, schedule, done_, done_ + steps); };
     const std::int64_t time = schedule.threads == 1 ? errno_.lend_to(run) : run();
@@ -140,9 +148,9 @@ class Call {
 
     aot_steps_ += steps;
     aot_time_ += time;
-    if (aot_time_ >= inline_time) kernel_.aot_time.fetch_add(time, std::memory_order_relaxed);
+    if (aot_time_ >= inline_time) kernel_->aot_time.fetch_add(time, std::memory_order_relaxed);
     // The first steps of a process are mostly cache misses, so a short sample does not count yet.
-    if (done_ == call_.steps || aot_time_ >= 20 * microsecond) kernel_.aot_speed.record(time, steps);
+    if (done_ == call_.steps || aot_time_ >= 20 * microsecond) kernel_->aot_speed.record(time, steps);
   }
 
   std::int64_t slice_length(double time_per_step) const {
@@ -172,18 +180,18 @@ class Call {
 
   // Lets later calls of this size skip the runtime.
   void grant_inline_calls() const {
-    const std::atomic_ref below(call_.kernel->state->inline_below);
+    const std::atomic_ref below(embedded_.state->inline_below);
     std::int64_t limit = below.load(std::memory_order_relaxed);
     const std::int64_t old_limit = limit;
     if (is_bounded(*call_.kernel)) {
       double time_per_step = estimated_time_per_step(*call_.kernel);
-      if (kernel_.aot_speed.is_measured())
-        time_per_step = std::min(time_per_step, kernel_.aot_speed.per_step());
+      if (kernel_->aot_speed.is_measured())
+        time_per_step = std::min(time_per_step, kernel_->aot_speed.per_step());
       limit = std::max(limit, 1 + std::int64_t(inline_time / time_per_step));
     } else if (aot_steps_ == call_.steps && aot_time_ < inline_time) {
       // No larger than a size that was timed, since a step's loops often grow with the size.
       limit = std::max(limit, call_.steps + 1);
-      std::atomic_ref(call_.kernel->state->credit).store(untimed_calls, std::memory_order_relaxed);
+      std::atomic_ref(embedded_.state->credit).store(untimed_calls, std::memory_order_relaxed);
     } else {
       limit = std::min(limit, call_.steps);
     }
@@ -191,7 +199,7 @@ class Call {
   }
 
   std::string reason() const {
-    std::string reason = reason_for(last_, call_, kernel_, gpu_failure_);
+    std::string reason = reason_for(last_, call_, *kernel_, gpu_failure_);
     const auto elements = [&](std::int64_t steps) {
       return std::to_string(steps * (call_.elements / call_.steps));
     };
@@ -203,10 +211,11 @@ class Call {
     return reason;
   }
 
-  const lambdajit_call& call_;
+  lambdajit_call call_;  // With the newest descriptor of its kernel.
   const Settings& settings_;
   ProgramErrno& errno_;
-  Kernel& kernel_;
+  const lambdajit_kernel& embedded_;
+  Kernel* kernel_;
   std::int64_t fixed_grain_ = 0;  // Under exact maths, the grouping of a reduction depends on its size alone.
   std::int64_t done_ = 0;
   std::int64_t aot_steps_ = 0;

@@ -168,7 +168,8 @@ std::uint64_t Evaluation::compute(const Node& node, NodeId id, const lambdajit_c
         std::memcpy(&value, reinterpret_cast<const void*>(address), node.width / 8);
       } else if (address >= page_size && !(read_far && read_far(address, &value, node.width / 8))) {
         // The first page does not count: no working program reads through a null pointer.
-        unreadable_slot = std::ranges::find(summary_.slots, id, &Slot::node) - summary_.slots.begin();
+        const auto slot = std::ranges::find(summary_.slots, id, &Slot::node);
+        if (slot != summary_.slots.end()) unreadable_.push_back(slot - summary_.slots.begin());
       }
       return value;
     }
@@ -187,6 +188,15 @@ void Evaluation::narrow_to(std::int64_t begin, std::int64_t end) {
   const Ranges ranges(summary_, *this, maths);
   footprints.clear();
   for (const Access& access : summary_.accesses) footprints.push_back(footprint_of(summary_, access, ranges));
+  unreadable_slot = absent;
+  for (const std::uint32_t slot : unreadable_) {
+    const NodeId guard = summary_.slots[slot].guard;
+    if (guard == absent || !ranges[guard].is_empty()) unreadable_slot = std::min(unreadable_slot, slot);
+  }
+  reached_sites = 0;
+  for (std::size_t k = 0; k < summary_.sites.size(); ++k) {
+    if (!ranges[summary_.sites[k].guard].is_empty()) reached_sites |= std::uint64_t{1} << k;
+  }
   const auto reached = std::ranges::find_if(
       summary_.effects, [&](const Effect& effect) { return !ranges[effect.guard].is_empty(); });
   reached_effect = reached == summary_.effects.end() ? absent : reached - summary_.effects.begin();

@@ -48,12 +48,14 @@ class Evaluation {
   llvm::SmallVector<std::uint64_t, 64> slots;   // Then the addresses of the cells.
   llvm::SmallVector<Footprint, 48> footprints;  // One for each access.
   std::uint32_t unreadable_slot = absent;
+  std::uint64_t reached_sites = 0;
   std::uint32_t reached_effect = absent;  // The first, with atomics last.
 
  private:
   std::uint64_t compute(const Node& node, NodeId id, const lambdajit_call& call, FarReader read_far);
 
   const Summary& summary_;
+  llvm::SmallVector<std::uint32_t, 8> unreadable_;  // They count only if some step reads them.
   llvm::SmallVector<std::uint64_t, 256> values_;
 };
 

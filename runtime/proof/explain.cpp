@@ -1,4 +1,8 @@
 // Puts an obstacle into the user's terms: elements, and the names of captures.
+#include <dlfcn.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "runtime/analysis/effects.hpp"
 #include "runtime/proof/prove.hpp"
 
 namespace lambdajit {
@@ -9,6 +13,19 @@ constexpr const char* vouch = "; if the elements are independent, pass `par`";
 std::string quoted(const Summary& summary, std::uint32_t name) {
   const std::string text = summary.text(name);
   return text.empty() ? "a pointer" : "`" + text + "`";
+}
+
+// A function that its object does not export is named as addr2line wants it.
+std::string explain_effect(const Summary& summary, const Obstacle& obstacle) {
+  Dl_info found{};
+  if (dladdr(reinterpret_cast<const void*>(obstacle.callee), &found) == 0)
+    return summary.text(summary.effects[obstacle.first].text);
+  const std::string name =
+      reinterpret_cast<std::uintptr_t>(found.dli_saddr) == obstacle.callee
+          ? readable_name(found.dli_sname)
+          : std::string(found.dli_fname) + "+0x" +
+                llvm::utohexstr(obstacle.callee - reinterpret_cast<std::uintptr_t>(found.dli_fbase), true);
+  return "calls `" + name + "` through a pointer, whose effects are unknown";
 }
 
 std::string explain_unknown_address(const Summary& summary, const Obstacle& obstacle) {
@@ -50,7 +67,7 @@ std::string explain_overlap(const Summary& summary, const Obstacle& obstacle) {
 std::string explain(const Summary& summary, const Obstacle& obstacle) {
   switch (obstacle.kind) {
     case Obstacle::none: return "the elements are proven independent";
-    case Obstacle::effect: return "an element " + summary.text(summary.effects[obstacle.first].text) + vouch;
+    case Obstacle::effect: return "an element " + explain_effect(summary, obstacle) + vouch;
     case Obstacle::unreadable:
       return "the lambda could follow a pointer to " + quoted(summary, summary.slots[obstacle.first].name) +
              ", which is not readable memory; make an unused pointer null";

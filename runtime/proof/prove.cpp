@@ -37,7 +37,12 @@ class Prover {
 
   Verdict run() {
     const std::uint32_t effect = evaluation_.reached_effect;
-    if (effect != absent) refuse({Obstacle::effect, effect});
+    if (effect != absent) {
+      const NodeId target = summary_.effects[effect].target;
+      refuse({.kind = Obstacle::effect,
+              .first = effect,
+              .callee = target != absent ? evaluation_.value(target) : 0});
+    }
     if (evaluation_.unreadable_slot != absent) refuse({Obstacle::unreadable, evaluation_.unreadable_slot});
 
     verdict_.footprints_hold =

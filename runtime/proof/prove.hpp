@@ -33,6 +33,7 @@ struct Obstacle {
   std::uint32_t first = absent;   // An effect, a slot, or an access; in a pair, the write.
   std::uint32_t second = absent;  // The slot or access that the write meets.
   std::int64_t distance = 0;      // From the writing step to the other, if it is known.
+  std::uintptr_t callee = 0;      // Of a call through a fixed pointer.
 };
 
 // A few hundred bytes that every step reads and none writes.

@@ -17,6 +17,7 @@ void for_each_part(AnySummary& summary, Visit visit) {
   visit(summary.bases);
   visit(summary.accesses);
   visit(summary.effects);
+  visit(summary.sites);
   visit(summary.cells);
   visit(summary.texts);
 }

@@ -2,6 +2,7 @@
 // captured. Analysis makes it once per kernel; every call evaluates it on its real pointers and sizes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -71,6 +72,7 @@ struct Slot {
   NodeId node;
   std::uint32_t name;
   std::uint32_t relative_to = absent;  // For an end pointer: the slot of its begin.
+  NodeId guard = absent;               // The steps that read it; `absent` for all.
   bool is_pointer = false;
   bool in_arguments = false;
   bool is_used = false;  // By the code, rather than by the proof alone.
@@ -123,8 +125,24 @@ struct Access {
 struct Effect {
   NodeId guard;
   std::uint32_t text;
+  NodeId target = absent;  // Of a call through a fixed pointer.
   bool is_atomic = false;  // Then its accesses are listed too.
 };
+
+// A call whose callee may have bitcode of its own.
+struct CallSite {
+  std::uint32_t number;
+  NodeId guard;
+  NodeId target = absent;  // Set if it is the same in every step.
+  // Otherwise it is reached from what `access` reads, by adding each offset, last first, and loading.
+  std::uint32_t access = absent;
+  std::array<std::int32_t, 3> offsets{};
+  std::uint32_t hops = 0;
+  // If that access walks the same list in every step: its loop, as so many levels out from the call.
+  NodeId back_edges = absent;
+  std::uint32_t loops_up = 0;
+};
+inline constexpr std::size_t most_sites = 64;
 
 // Of a comparator that orders by a key.
 struct KeyFacts {
@@ -140,6 +158,7 @@ struct Summary {
   std::vector<Base> bases;
   std::vector<Access> accesses;
   std::vector<Effect> effects;
+  std::vector<CallSite> sites;
   std::vector<std::uint32_t> cells;  // Their accesses. The code gets their addresses after the slots.
   std::vector<char> texts;           // Names and descriptions, each ended by a zero.
   KeyFacts key;

@@ -14,6 +14,7 @@ void scan_vector(void* values, void* carry) noexcept __asm__("lambdajit.scan_vec
 namespace {
 
 constexpr Index chunk = 128;
+constexpr Index free_block_bytes = 256 << 10;
 
 // A thread's workspace is this, then its block's own sums, then the sum before them.
 struct alignas(64) Waiting {
@@ -80,7 +81,10 @@ void scatter(Elements elements, const char* __restrict sums, const char* before,
 extern "C" Ending kernel_run(const Request& request) {
   char* total = LOCAL_VALUES(1);
   const Elements elements = elements_of(request);
-  const Index block = smaller(scan_block, request.count);
+  // Where the grouping is free, long blocks keep the threads' prefetchers off each other's data.
+  const Index longest =
+      smaller(free_block_bytes / value_size, round_up(pieces_of(request.count, 4 * request.threads), chunk));
+  const Index block = smaller(scan_lanes != 0 ? longest : scan_block, request.count);
   const Index stride = Index(sizeof(Waiting)) + round_up((block + 1) * value_size, 64);
   char* workspace = request.allocate(request, request.threads * stride);
   if (workspace == nullptr) return Ending::no_memory;

@@ -10,7 +10,7 @@ Index compress(void* to, const void* values, const bool* flags, int wanted) noex
 namespace {
 
 constexpr Index chunk = 64;
-constexpr Index block_bytes = 32 << 10;
+constexpr Index block_bytes = 128 << 10;
 
 struct alignas(64) Counts {
   Index kept, kept_before;
