@@ -3,7 +3,7 @@ find_package(benchmark 1.7 REQUIRED)
 # Ours is built with plain -O2, whatever the build type.
 add_compile_options(-O2 -Wno-deprecated-declarations)  # libstdc++ 12 warns about its own stable_sort.
 
-set(cases cases/streaming.cpp cases/specialise.cpp cases/algorithms.cpp)
+set(cases cases/streaming.cpp cases/specialise.cpp cases/algorithms.cpp cases/callees.cpp cases/grids.cpp)
 lambdajit_add_program(benchmark_cases ${cases} main.cpp)
 set_target_properties(benchmark_cases PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 lambdajit_add_program(benchmark_calls costs/calls.cpp costs/libc_calls.cpp)
@@ -38,3 +38,5 @@ add_peer(benchmark_start_up_plain costs/start_up.cpp ${LAMBDAJIT_CLANG} -O2)
 # What scripts/benchmark runs. The peers are not part of the default build.
 add_custom_target(cpu_benchmarks DEPENDS benchmark_cases_clang benchmark_cases_gcc benchmark_start_up_plain)
 add_dependencies(cpu_benchmarks benchmark_cases benchmark_calls benchmark_start_up)
+
+add_subdirectory(gpu)

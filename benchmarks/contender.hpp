@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "case.hpp"
+#include "counter.hpp"
 
 using std::execution::par_unseq;
 

@@ -12,3 +12,26 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYM
 install(DIRECTORY include/lambdajit DESTINATION include)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/lambdajit++ DESTINATION bin)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/pkgconfig ${PROJECT_BINARY_DIR}/lib/cmake DESTINATION lib)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # FetchContent and add_subdirectory get the targets of the package, from the build folder.
+  set(LambdaJIT_DIR ${PROJECT_BINARY_DIR}/${package_folder} CACHE PATH "LambdaJIT's package files" FORCE)
+  find_package(LambdaJIT REQUIRED CONFIG GLOBAL)
+  # A library would hold back only the linking of its users, but they need the plugin to compile.
+  add_custom_target(lambdajit_built)
+  add_dependencies(lambdajit_built lambdajit lambdajit_plugin)
+  add_dependencies(LambdaJIT::runtime lambdajit_built)
+  return()
+endif()
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_NAME lambdajit)
+set(CPACK_PACKAGE_CONTACT "The LambdaJIT project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "C++ standard algorithms, compiled at run time for all cores or a GPU")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-${LAMBDAJIT_LLVM_MAJOR}, libtbb-dev")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_SOURCE_GENERATOR "")
+include(CPack)

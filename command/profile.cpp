@@ -15,7 +15,8 @@ std::string text_of(const llvm::json::Object& arguments, llvm::StringRef name) {
   return text;
 }
 
-void add_call(Profile& profile, const llvm::json::Object& arguments, double time, double copied) {
+void add_call(Profile& profile, const llvm::json::Object& arguments, double time, double copied,
+              bool is_warm) {
   std::string place = text_of(arguments, "site");
   if (const std::string lambda = text_of(arguments, "lambda"); !lambda.empty() && lambda != place) {
     place += " (lambda at " + lambda + ")";
@@ -34,6 +35,8 @@ void add_call(Profile& profile, const llvm::json::Object& arguments, double time
   calls.reason = text_of(arguments, "reason");
   calls.policy = text_of(arguments, "policy");
   calls.threads = int(arguments.getInteger("threads").value_or(1));
+  if (!is_warm) return;
+  ++calls.warm;
   const double footprint = arguments.getNumber("footprint").value_or(0);
   if (time > 0 && footprint / time > calls.bytes_per_microsecond) {
     calls.footprint = footprint;
@@ -58,20 +61,24 @@ llvm::Error Profile::add_trace(const std::string& path) {
 
   // An event is written when it ends, so a call comes after its copies.
   std::map<std::int64_t, double> copied_by_thread;
+  std::map<std::string, double> compiled_until;
   for (const llvm::json::Value& value : *events) {
     const llvm::json::Object* event = value.getAsObject();
     const llvm::json::Object* arguments = event != nullptr ? event->getObject("args") : nullptr;
     if (arguments == nullptr) continue;
     const llvm::StringRef category = event->getString("cat").value_or("");
     const double time = event->getNumber("dur").value_or(0);
+    const double start = event->getNumber("ts").value_or(0);
     double& copied = copied_by_thread[event->getInteger("tid").value_or(0)];
     if (category == "call") {
-      add_call(*this, *arguments, time, std::exchange(copied, 0));
+      add_call(*this, *arguments, time, std::exchange(copied, 0),
+               start >= compiled_until[text_of(*arguments, "site")]);
     } else if (category == "copy") {
       copied += arguments->getNumber("bytes").value_or(0);
     } else if (category == "compile") {
       ++compilations;
       compile_time += time;
+      compiled_until[text_of(*arguments, "site")] = start + time;
     }
   }
   return llvm::Error::success();

@@ -14,6 +14,7 @@ struct Calls {
   std::string device;
   bool jit = false;
   std::int64_t count = 0;
+  std::int64_t warm = 0;  // Those during which their code was not being compiled.
   double time = 0;
   double copied = 0;  // Bytes between host and GPU.
   // Of the latest.

@@ -98,6 +98,9 @@ TEST_F(Command, ReportTellsWhatBoundsASite) {
   EXPECT_THAT(report_on(call("a:1", 20, jit + "40000000")), ContainsRegex("bound by: +memory.*region"));
   EXPECT_THAT(report_on(call("a:1", 900'000, jit + "80000")),
               ContainsRegex("bound by: +arithmetic.*relaxed"));
+  EXPECT_THAT(
+      report_on(R"({"cat":"compile","dur":800,"args":{"site":"a:1"}},)" + call("a:1", 900, jit + "80")),
+      ContainsRegex("bound by: +compiling.*run it again"));
   EXPECT_THAT(report_on(call("a:1", 1, jit + "100")), HasSubstr("fewer and larger calls"));
   EXPECT_THAT(report_on(call("a:1", 900, R"("device":"serial")")), HasSubstr("more than one thread"));
   EXPECT_THAT(report_on(call("a:1", 900, R"("device":"cpu","code":"aot")")),

@@ -288,6 +288,12 @@ Handler decode_memory(Statement& statement) {
     statement.choose_required(scopes);
     return sometimes_give_way;
   }
+  if (statement.opcode == "prefetch") {  // Only a hint, so no address is a fault.
+    statement.take_space();
+    statement.choose_required("L1 L2");
+    statement.address();
+    return [](Thread&, const Instruction&) {};
+  }
   if (statement.opcode != "isspacep") return nullptr;
   constexpr Space spaces[] = {Space::global, Space::shared, Space::local};
   statement.instruction.space = spaces[statement.choose_required("global shared local")];

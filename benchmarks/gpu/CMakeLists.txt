@@ -1,0 +1,12 @@
+# The peers are built by nvcc, on the machine that runs the bundle.
+lambdajit_add_program(gpu_benchmarks cases.cpp gpu.cpp main.cpp ours.cpp trial.cpp)
+target_link_libraries(gpu_benchmarks PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(gpu_benchmarks PROPERTIES UNITY_BUILD ON)
+
+
+add_test(NAME benchmarks.gpu_bundle_runs_on_the_simulated_driver
+  COMMAND sh -ec [[rm -rf lambdajit-gpu; "$1" "$2" bundle.tar.gz; tar xf bundle.tar.gz; shift 2; exec "$@"]] -
+          ${CMAKE_CURRENT_SOURCE_DIR}/pack ${PROJECT_BINARY_DIR} lambdajit-gpu/run --simulated --no-peers)
+# The GPU tests run in full elsewhere.
+set_tests_properties(benchmarks.gpu_bundle_runs_on_the_simulated_driver PROPERTIES
+  ENVIRONMENT GTEST_FILTER=GpuKernels.*)
