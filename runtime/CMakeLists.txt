@@ -29,6 +29,9 @@ list(APPEND compiler analysis/sites.cpp callees/import.cpp callees/rewrite.cpp)
 foreach(stage IN ITEMS flatten freeze_maths prepare simplify split_calls split_choices)
   list(APPEND compiler ${PROJECT_SOURCE_DIR}/compiler_plugin/${stage}.cpp)
 endforeach()
+list(APPEND call_path
+  region/fused.cpp region/pass.cpp region/plan.cpp region/recorded.cpp region/region.cpp)
+list(APPEND compiler region/fuse.cpp)
 set_source_files_properties(${compiler} PROPERTIES COMPILE_OPTIONS -O1)
 
 llvm_map_components_to_libnames(llvm_libraries Linker NVPTXCodeGen OrcJIT Passes X86CodeGen)

@@ -13,7 +13,11 @@ inline constexpr const char* combine = "lambdajit.combine";
 inline constexpr const char* load = "lambdajit.load";
 inline constexpr const char* store = "lambdajit.store";
 inline constexpr const char* reject = "lambdajit.reject";
+inline constexpr const char* shape = "lambdajit.shape";
 inline constexpr const char* key = "lambdajit.key";  // Never embedded: the runtime derives it.
+
+// The declaration through which a stencil's step reads its inputs; see stencil_abi.hpp.
+inline constexpr const char* tap = "lambdajit_tap";
 
 // Named metadata: the symbol that each entry of the descriptor's address table stands for.
 inline constexpr const char* addresses = "lambdajit.addresses";

@@ -2,7 +2,7 @@
 #include <span>
 
 #include "lambdajit/abi.hpp"
-#include "runtime/dispatch/run_call.hpp"
+#include "runtime/region/region.hpp"
 #include "runtime/settings/scope.hpp"
 #include "runtime/support/team.hpp"
 
@@ -16,17 +16,34 @@ lambdajit::SettingTexts texts_of(const lambdajit_setting* settings, std::size_t 
 
 }  // namespace
 
-const char* lambdajit_run(const lambdajit_call* call) { return lambdajit::run_call(*call); }
+const char* lambdajit_run(const lambdajit_call* call) { return lambdajit::region::submit(*call); }
 
 const char* lambdajit_configure(const lambdajit_setting* settings, std::size_t count) {
+  if (const char* error = lambdajit_fence_all()) return error;
   return lambdajit::configure_process(texts_of(settings, count));
 }
 
 const char* lambdajit_enter_scope(const lambdajit_setting* settings, std::size_t count) {
+  if (const char* error = lambdajit_fence_all()) return error;
   return lambdajit::enter_scope(texts_of(settings, count));
 }
 
-void lambdajit_leave_scope() { lambdajit::leave_scope(); }
+void lambdajit_leave_scope() {
+  lambdajit::region::fence_quietly();
+  lambdajit::leave_scope();
+}
+
+const char* lambdajit_enter_region(const char* file) { return lambdajit::region::enter(file); }
+const char* lambdajit_leave_region() { return lambdajit::region::leave(); }
+const char* lambdajit_fence_all() { return lambdajit::region::fence(lambdajit::all_memory); }
+
+const char* lambdajit_fence(const void* first, const void* last) {
+  return lambdajit::region::fence(lambdajit::span_of(first, last));
+}
+
+void lambdajit_discard(const void* first, const void* last) {
+  lambdajit::region::discard(lambdajit::span_of(first, last));
+}
 
 void lambdajit_run_pieces(std::int64_t count, int threads, void (*run)(void*, std::int64_t), void* data) {
   lambdajit::run_pieces(count, threads, [&](int, std::int64_t piece) { run(data, piece); });

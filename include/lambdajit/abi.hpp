@@ -62,14 +62,17 @@ enum lambdajit_skeleton : std::uint32_t {
 };
 
 enum : std::uint32_t {
-  lambdajit_call_predicate = 1,       // The callable decides, so its maths is always exact.
-  lambdajit_call_bitwise = 2,         // The arguments can be copied as bytes, so nothing points into them.
-  lambdajit_call_changes_itself = 4,  // The callable is not const.
-  lambdajit_call_exclusive = 8,       // A scan leaves each element out of its own sum.
-  lambdajit_call_stable = 16,         // A sort keeps the order of equal elements.
-  lambdajit_call_least = 32,          // Extremes finds the first of the least...
-  lambdajit_call_greatest = 64,       // ...or the first of the greatest; with both, the last of those.
-  lambdajit_call_has_rest = 128,      // After the call, the program itself folds the last few elements.
+  lambdajit_call_predicate = 1,          // The callable decides, so its maths is always exact.
+  lambdajit_call_bitwise = 2,            // The arguments can be copied as bytes, so nothing points into them.
+  lambdajit_call_changes_itself = 4,     // The callable is not const.
+  lambdajit_call_exclusive = 8,          // A scan leaves each element out of its own sum.
+  lambdajit_call_stable = 16,            // A sort keeps the order of equal elements.
+  lambdajit_call_least = 32,             // Extremes finds the first of the least...
+  lambdajit_call_greatest = 64,          // ...or the first of the greatest; with both, the last of those.
+  lambdajit_call_has_rest = 128,         // After the call, the program itself folds the last few elements.
+  lambdajit_call_may_wait = 65536,       // In a region, the program touches no element around the call.
+  lambdajit_call_stencil = 131072,       // A map over a grid; see stencil_abi.hpp.
+  lambdajit_call_stays_cached = 262144,  // Set by a region: the output is used again at once.
 };
 
 struct lambdajit_call {
@@ -107,7 +110,7 @@ struct lambdajit_setting {
   const char* value;
 };
 
-// Not zero while some setting needs to see every call, however small.
+// Not zero while some setting or region needs to see every call, however small.
 LAMBDAJIT_API extern int lambdajit_watchers;
 
 // These return null, or the message of an error; in that case they have done nothing.
@@ -115,6 +118,13 @@ LAMBDAJIT_API const char* lambdajit_run(const lambdajit_call* call);
 LAMBDAJIT_API const char* lambdajit_configure(const lambdajit_setting* settings, std::size_t count);
 LAMBDAJIT_API const char* lambdajit_enter_scope(const lambdajit_setting* settings, std::size_t count);
 LAMBDAJIT_API void lambdajit_leave_scope();
+
+// `file` is a constant of the library whose calls may be deferred. With null, none may.
+LAMBDAJIT_API const char* lambdajit_enter_region(const char* file);
+LAMBDAJIT_API const char* lambdajit_leave_region();
+LAMBDAJIT_API const char* lambdajit_fence_all();
+LAMBDAJIT_API const char* lambdajit_fence(const void* first, const void* last);
+LAMBDAJIT_API void lambdajit_discard(const void* first, const void* last);
 
 // Runs each of `count` pieces once, on up to `threads` threads.
 LAMBDAJIT_API void lambdajit_run_pieces(std::int64_t count, int threads,

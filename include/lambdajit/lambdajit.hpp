@@ -5,3 +5,4 @@
 #include "decisions.hpp"
 #include "error.hpp"
 #include "options.hpp"
+#include "region.hpp"

@@ -285,7 +285,8 @@ class Analyser {
           {access.base, access.address, size, access.guard, kind, access.is_table, access.role},
           summary_.accesses.size());
       if (added) summary_.accesses.push_back(access);
-      index = entry->second;
+      record.access = index = entry->second;
+      summary_.accesses[index].is_choice |= origins.size() > 1;
     }
     if (!record.bases.empty()) analysis_.pointers.push_back(std::move(record));
     return index;

@@ -157,7 +157,7 @@ Mode Planner::mode() const {
   const bool approximates = relaxed && (call_.flags & lambdajit_call_predicate) == 0;
   return {.value_size = call_.value_size,
           .skeleton = call_.skeleton,
-          .flags = call_.flags,
+          .flags = call_.flags & ~lambdajit_call_may_wait,
           .stable = verdict_->stable,
           .independent = verdict_->independent(),
           .fuse = approximates,

@@ -237,9 +237,8 @@ void run_parts(const lambdajit_call& call, const Settings& settings, ProgramErrn
 
 }  // namespace
 
-const char* run_call(const lambdajit_call& call) {
+const char* run_call(const lambdajit_call& call, const Settings& settings) {
   ProgramErrno program_errno;
-  const Settings& settings = current_settings();
   if (settings.error != nullptr) return settings.error;
   if (call.skeleton > lambdajit_parts)
     return "this program was built with a later LambdaJIT than the installed runtime";

@@ -27,6 +27,10 @@ struct Footprint {
   }
 };
 
+// How far a stencil's offsets reach along each axis.
+using Radius = std::array<std::uint16_t, 3>;
+inline constexpr std::uint16_t any_radius = 65535;
+
 class Evaluation {
  public:
   // For memory that the host cannot read, such as a GPU's. Gives whether it could.
@@ -47,6 +51,8 @@ class Evaluation {
   ReadableMemory memory;
   llvm::SmallVector<std::uint64_t, 64> slots;   // Then the addresses of the cells.
   llvm::SmallVector<Footprint, 48> footprints;  // One for each access.
+  const void* stencil = nullptr;                // The arguments, if the call is a stencil.
+  Radius radius{};
   std::uint32_t unreadable_slot = absent;
   std::uint64_t reached_sites = 0;
   std::uint32_t reached_effect = absent;  // The first, with atomics last.

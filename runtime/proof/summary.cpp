@@ -18,6 +18,7 @@ void for_each_part(AnySummary& summary, Visit visit) {
   visit(summary.accesses);
   visit(summary.effects);
   visit(summary.sites);
+  visit(summary.taps);
   visit(summary.cells);
   visit(summary.texts);
 }

@@ -93,7 +93,8 @@ struct Base {
   std::uint32_t name;
   bool is_arguments = false;
   bool is_constant = false;
-  bool is_range = false;  // The iterator of an input range, every element of which is valid.
+  bool is_range = false;          // The iterator of an input range, every element of which is valid.
+  bool is_only_followed = false;  // The code never stores, compares or converts a pointer made from it.
 };
 
 enum class AccessKind : std::uint8_t {
@@ -117,6 +118,9 @@ struct Access {
   bool is_floating = false;
   bool is_table = false;       // A read of plain numbers at places that neither step nor data choose.
   bool unconditional = false;  // Every step makes it, exactly once.
+  bool is_choice = false;      // Some instruction that makes it may access another base instead.
+  bool in_load = false;        // The element function `load` makes it.
+  bool is_grid = false;        // To a stencil's grid. Its footprint comes from the grid, not from the nodes.
 
   bool writes() const { return kind != AccessKind::read; }
 };
@@ -127,6 +131,12 @@ struct Effect {
   std::uint32_t text;
   NodeId target = absent;  // Of a call through a fixed pointer.
   bool is_atomic = false;  // Then its accesses are listed too.
+};
+
+// A stencil's read of its inputs, at these offsets from the position.
+struct Tap {
+  NodeId guard;
+  std::array<NodeId, 3> offsets;
 };
 
 // A call whose callee may have bitcode of its own.
@@ -159,6 +169,7 @@ struct Summary {
   std::vector<Access> accesses;
   std::vector<Effect> effects;
   std::vector<CallSite> sites;
+  std::vector<Tap> taps;
   std::vector<std::uint32_t> cells;  // Their accesses. The code gets their addresses after the slots.
   std::vector<char> texts;           // Names and descriptions, each ended by a zero.
   KeyFacts key;

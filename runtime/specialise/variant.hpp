@@ -10,11 +10,21 @@
 
 namespace lambdajit {
 
+struct StencilMode {
+  std::uint32_t output_size = 0;
+  std::uint32_t rank = 0;  // Zero if the call is no stencil.
+  Radius radius{};
+  std::uint16_t skips = 0;  // Not zero if the positions of some input skip elements of its parent.
+
+  bool operator==(const StencilMode&) const = default;
+};
+
 struct Mode {
   std::uint64_t marked = 0;      // On the GPU: the bases whose writes leave marks.
   std::uint64_t value_size = 0;  // These three are the call's.
   lambdajit_skeleton skeleton = lambdajit_map;
   std::uint32_t flags = 0;
+  StencilMode stencil;
   Stable stable = Stable::none;  // These slots are read once, before the call.
   bool independent = false;      // Proven: steps may run in any order, and cells have private copies.
   bool fuse = false;             // a * b + c may round once.

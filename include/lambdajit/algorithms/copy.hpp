@@ -10,6 +10,7 @@ namespace lambdajit {
 namespace detail {
 
 struct copy_n_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class In, class Size, class Out>
   static Out run(Context context, In first, Size size, Out result) {
     const std::int64_t count = at_least_zero(size);
@@ -25,6 +26,7 @@ struct copy_n_adapter {
 };
 
 struct copy_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class In, class Out>
   static Out run(Context context, In first, In last, Out result) {
     if constexpr (can_jump<In> && can_split<Out>) {

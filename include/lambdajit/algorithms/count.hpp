@@ -21,6 +21,7 @@ struct standard_count_if {
 };
 
 struct count_if_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class It, class Predicate>
   static difference_t<It> run(Context context, It first, It last, Predicate predicate) {
     using count_type = difference_t<It>;
@@ -38,6 +39,7 @@ struct count_if_adapter {
 };
 
 struct count_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class It, class T>
   static difference_t<It> run(Context context, It first, It last, const T& value) {
     return count_if_adapter::run(context, first, last, equals<held_value<T>>(value));

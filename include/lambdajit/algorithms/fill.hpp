@@ -13,6 +13,7 @@ namespace lambdajit {
 namespace detail {
 
 struct generate_n_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class Out, class Size, class Function>
   static Out run(Context context, Out result, Size size, Function function) {
     const std::int64_t count = at_least_zero(size);
@@ -28,6 +29,7 @@ struct generate_n_adapter {
 };
 
 struct generate_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class Out, class Function>
   static void run(Context context, Out first, Out last, Function function) {
     if constexpr (can_split<Out>) {
@@ -48,6 +50,7 @@ struct constant {
 
 template <class Generate>
 struct fill_by {
+  static constexpr bool may_wait = true;
   template <class Context, class Out, class End, class T>
   static auto run(Context context, Out first, End end, const T& value) {
     return Generate::run(context, first, end, constant<T>{value});
@@ -58,6 +61,7 @@ struct fill_adapter : fill_by<generate_adapter> {};
 struct fill_n_adapter : fill_by<generate_n_adapter> {};
 
 struct iota_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class Out, class T>
   static void run(Context context, Out first, Out last, T value) {
     if constexpr (can_split<Out> && std::is_integral_v<T>) {

@@ -9,6 +9,7 @@ namespace lambdajit {
 namespace detail {
 
 struct for_each_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class It, class Function>
   static auto run(Context context, It first, It last, Function function) {
     if constexpr (Context::policy == lambdajit_no_policy) {
@@ -31,6 +32,7 @@ struct for_each_adapter {
 };
 
 struct for_each_n_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class It, class Size, class Function>
   static It run(Context context, It first, Size size, Function function) {
     const std::int64_t count = at_least_zero(size);

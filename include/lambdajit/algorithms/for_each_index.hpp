@@ -51,6 +51,7 @@ struct index_kernel {
 };
 
 struct for_each_index_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class Count, class Function>
   static void run(Context context, Count count, Function function) {
     map(context, extent(count), counting_iterator<Count>(0), none{}, none{}, std::move(function));

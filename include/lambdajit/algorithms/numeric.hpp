@@ -46,6 +46,7 @@ struct standard_reduce {
 };
 
 struct accumulate_adapter {
+  static constexpr bool may_wait = true;
   template <class It, class T, class Op = std::plus<>>
   static T run(context<lambdajit_no_policy> context, It first, It last, T init, Op op = {}) {
     return fold<standard_accumulate>(context, first, last, none{}, std::move(init), std::move(op), none{});
@@ -53,6 +54,7 @@ struct accumulate_adapter {
 };
 
 struct inner_product_adapter {
+  static constexpr bool may_wait = true;
   template <class It, class It2, class T, class Op = std::plus<>, class Function = std::multiplies<>>
   static T run(context<lambdajit_no_policy> context, It first, It last, It2 first2, T init, Op op = {},
                Function function = {}) {
@@ -62,6 +64,7 @@ struct inner_product_adapter {
 };
 
 struct transform_reduce_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class It, class It2, class T>
   static T run(Context context, It first, It last, It2 first2, T init) {
     return run(context, first, last, first2, std::move(init), std::plus<>{}, std::multiplies<>{});
@@ -85,6 +88,7 @@ struct transform_reduce_adapter {
 };
 
 struct reduce_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class It, class T = typename std::iterator_traits<It>::value_type,
             class Op = std::plus<>>
   static T run(Context context, It first, It last, T init = {}, Op op = {}) {

@@ -9,6 +9,7 @@ namespace lambdajit {
 namespace detail {
 
 struct transform_adapter {
+  static constexpr bool may_wait = true;
   template <class Context, class In, class Out, class Function>
   static Out run(Context context, In first, In last, Out result, Function function) {
     return run(context, first, last, none{}, result, std::move(function));

@@ -12,6 +12,7 @@
 #include <execution>
 #endif
 
+#include "../error.hpp"
 #include "context.hpp"
 #include "whole_ranges.hpp"
 
@@ -34,6 +35,17 @@ template <>
 inline constexpr lambdajit_policy policy_of<policies::unsequenced_policy> = lambdajit_unseq;
 #endif
 #endif
+
+// An adapter has `may_wait` if it hands its arguments to one skeleton and touches no element itself.
+template <class Adapter, class = void>
+inline constexpr bool may_wait = false;
+template <class Adapter>
+inline constexpr bool may_wait<Adapter, std::enable_if_t<Adapter::may_wait>> = true;
+
+// Comes before any other adapter, which may read what a deferred call has yet to write.
+inline void finish_deferred_calls() {
+  if (__atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0) fail_on(lambdajit_fence_all());
+}
 
 // Runs user code: under a policy, an escaping exception ends the program.
 template <class Context, class Code>
@@ -83,10 +95,12 @@ struct algorithm {
   template <class First, class... Rest>
   static auto call(site where, First&& first, Rest&&... rest) {
     constexpr lambdajit_policy policy = policy_of<std::decay_t<First>>;
+    const context<policy> given{where, nullptr, may_wait<Adapter>};
+    if constexpr (!may_wait<Adapter>) finish_deferred_calls();
     if constexpr (policy == lambdajit_no_policy) {
-      return run(context<policy>{where}, std::forward<First>(first), std::forward<Rest>(rest)...);
+      return run(given, std::forward<First>(first), std::forward<Rest>(rest)...);
     } else {
-      return run(context<policy>{where}, std::forward<Rest>(rest)...);
+      return run(given, std::forward<Rest>(rest)...);
     }
   }
 

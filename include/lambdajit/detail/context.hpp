@@ -30,6 +30,7 @@ struct context {
   static constexpr bool unordered = Policy >= lambdajit_unseq;
   site where;
   void* part_of = nullptr;
+  bool may_wait = false;  // A region may defer the call.
 };
 
 }  // namespace lambdajit::detail

@@ -99,6 +99,7 @@ template <class Context, class Kernel>
   call.skeleton = Kernel::skeleton;
   call.flags = Kernel::call_flags;
   if (is_bitwise<Kernel>) call.flags |= lambdajit_call_bitwise;
+  if (context.may_wait) call.flags |= lambdajit_call_may_wait;
   if (Kernel::changes_itself) call.flags |= lambdajit_call_changes_itself;
   // A step is one, two or four elements.
   if (elements != steps && elements != 2 * steps && elements != 4 * steps)

@@ -1,0 +1,100 @@
+#include "runtime/region/pass.hpp"
+
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/FormatVariadic.h>
+
+#include "runtime/dispatch/run_call.hpp"
+#include "runtime/region/fused.hpp"
+#include "runtime/report/report.hpp"
+#include "runtime/support/clock.hpp"
+
+namespace lambdajit::region {
+namespace {
+
+// More would gain little, as memory is no longer the limit, and would take long to compile.
+constexpr std::size_t most_members = 16;
+// The processor follows only so many streams at a time.
+constexpr std::size_t most_touches = 64;
+
+void report_with(const Settings& settings, const lambdajit_call& call, Outcome outcome,
+                 llvm::StringRef note) {
+  if (outcome.reason.empty()) return;  // It met an error, and did not run.
+  if (!note.empty()) outcome.reason += ("; " + note).str();
+  report(settings, call, outcome);
+}
+
+}  // namespace
+
+bool Pass::admits(Recorded& call) const {
+  const auto refuse = [&](const llvm::Twine& why) {
+    call.add_note("not fused with the call before, as " + why);
+    return false;
+  };
+  if (call.call.steps != members_.front()->call.steps) return refuse("they differ in length");
+  std::size_t touches = call.touches.size();
+  for (const std::unique_ptr<Recorded>& member : members_) {
+    touches += member->touches.size();
+    for (const Touch& earlier : member->touches) {
+      for (const Touch& later : call.touches) {
+        if ((!earlier.writes && !later.writes) || !earlier.span().overlaps(later.span())) continue;
+        if (!find_conflict(earlier.print, later.print)) continue;
+        return refuse(llvm::Twine("an element ") + (later.writes ? "writes" : "reads") + ", through `" +
+                      call.name_of(later) + "`, what another element " +
+                      (earlier.writes ? "writes" : "reads") + " at " + member->call.file + ":" +
+                      llvm::Twine(member->call.line));
+      }
+    }
+  }
+  return (members_.size() < most_members && touches <= most_touches) || refuse("that pass is full");
+}
+
+bool Pass::has_touch(Span span, bool reading, bool writing) const {
+  return llvm::any_of(members_, [&](const std::unique_ptr<Recorded>& member) {
+    return llvm::any_of(member->touches, [&](const Touch& touch) {
+      return (touch.writes ? writing : reading) && touch.span().overlaps(span);
+    });
+  });
+}
+
+void Pass::discard(Span span, llvm::function_ref<bool(Span)> is_read_later) {
+  for (const std::unique_ptr<Recorded>& member : members_) {
+    for (Touch& touch : member->touches) {
+      if (touch.writes && span.contains(touch.span()) && !is_read_later(touch.span()))
+        touch.is_discarded = true;
+    }
+  }
+}
+
+const char* Pass::run(const Settings& settings) {
+  const Recorded& first = *members_.front();
+  if (members_.size() == 1 && first.version == nullptr) return run_alone(first.call, settings, first.note);
+
+  FusedCall fused(members_, settings);
+  Outcome outcome{device::serial, false, "", now()};
+  fused.call.part_of = &outcome;
+  if (const char* error = run_call(fused.call, settings)) return error;
+  fused.finish(now() - outcome.start);
+  if (!settings.reports()) return nullptr;
+
+  const bool is_compiled = outcome.jit;
+  for (const auto [k, member] : llvm::enumerate(members_)) {
+    if (members_.size() > 1) {
+      member->add_note(llvm::formatv("fused as call {0} of {1} in one pass", k + 1, members_.size()));
+    }
+    if (is_compiled && fused.plan.stores_nothing(k)) member->add_note("its output is never stored");
+    outcome.jit = is_compiled || member->version != nullptr;
+    report_with(settings, member->call, outcome, member->note);
+  }
+  return nullptr;
+}
+
+const char* run_alone(const lambdajit_call& call, const Settings& settings, const std::string& note) {
+  if (note.empty() || !settings.reports() || call.part_of != nullptr) return run_call(call, settings);
+  Outcome outcome{device::serial, false, "", now()};
+  lambdajit_call part = call;
+  part.part_of = &outcome;
+  const llvm::scope_exit tell([&] { report_with(settings, call, outcome, note); });  // Also if it throws.
+  return run_call(part, settings);
+}
+
+}  // namespace lambdajit::region

@@ -1,0 +1,145 @@
+#include "runtime/region/recorded.hpp"
+
+#include <llvm/Support/MathExtras.h>
+
+#include <cstring>
+
+#include "runtime/dispatch/planner.hpp"
+
+namespace lambdajit::region {
+namespace {
+
+constexpr std::size_t largest_arguments = 4096;
+
+}  // namespace
+
+const Settings& CpuSettings::get() {
+  if (given_.device == device::cpu || given_.device == device::serial) return given_;
+  if (!changed_) changed_.emplace(given_).device = device::cpu;
+  return *changed_;
+}
+
+Recorded::Recorded(const lambdajit_call& given, const Settings& settings, CpuSettings& cpu_settings,
+                   llvm::function_ref<bool(Span)> is_pending)
+    : call(given), kernel(Kernel::of(*given.kernel)), is_reported_(settings.reports()) {
+  if (!find_summary(settings)) return;
+  const Summary& summary = kernel.summary;
+  Evaluation evaluation(summary, call, 0, call.steps);
+  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
+    if (print.is_empty() || (access.base != absent && summary.bases[access.base].is_arguments)) continue;
+    const bool is_element = print.is_known && print.is_exact && print.spread == 0 && !access.is_choice &&
+                            print.width <= std::abs(print.step);
+    touches.push_back({print, std::uint32_t(k), access.writes(), is_element,
+                       is_element && cuda::is_certain(access, print) && call.skeleton == lambdajit_map &&
+                           print.first == 0 && print.last == call.steps - 1});
+  }
+  is_stale = reads_pending(evaluation, is_pending);
+  may_fuse = !is_stale && check_fusing(evaluation);
+  if (!may_fuse) return;
+  slots.assign(evaluation.slots);
+  may_wait = check_waiting(evaluation, cpu_settings);
+  if (!may_wait) return;
+  arguments_.resize(llvm::divideCeil(call.arguments_size, sizeof(Line)));
+  call.arguments = std::memcpy(arguments_.data(), given.arguments, call.arguments_size);
+}
+
+bool Recorded::find_summary(const Settings& settings) {
+  if (settings.jit == jit_mode::off) return refuse("the JIT is off");
+  if (why_no_bitcode(*call.kernel) != nullptr) return refuse("what it touches is unknown");
+  if (call.skeleton != lambdajit_map && call.skeleton != lambdajit_reduce) return false;
+  if (call.policy == lambdajit_seq || call.policy == lambdajit_unseq)
+    return refuse("its policy is sequential");
+  const std::int64_t small =
+      std::atomic_ref(call.kernel->state->inline_below).load(std::memory_order_relaxed);
+  if (call.steps == 0 || (call.steps < small && !settings.watches_every_call())) return false;
+  if (settings.jit == jit_mode::always || settings.device == device::cuda) {
+    kernel.ask_for_summary(call, settings);
+    if (kernel.analysis.state == State::working) wait_for(kernel.analysis);
+  }
+  return kernel.analysis.state == State::ready || refuse("it has not been analysed");
+}
+
+bool Recorded::is_variable(const Touch& touch) const {
+  const std::uint32_t base = kernel.summary.accesses[touch.access].base;
+  return touch.print.step == 0 && touch.span().size() <= largest_table &&
+         (base == absent || !kernel.summary.bases[base].is_constant);
+}
+
+bool Recorded::reads_pending(const Evaluation& evaluation, llvm::function_ref<bool(Span)> is_pending) const {
+  const Summary& summary = kernel.summary;
+  const auto is_pending_slot = [&](const Slot& slot) {
+    const std::int64_t address = evaluation.address_of(slot);
+    return !slot.in_arguments && is_pending({address, address + summary.nodes[slot.node].width / 8});
+  };
+  return llvm::any_of(summary.slots, is_pending_slot) || llvm::any_of(touches, [&](const Touch& touch) {
+           return summary.accesses[touch.access].is_table && is_pending(touch.span());
+         });
+}
+
+bool Recorded::check_fusing(Evaluation& evaluation) {
+  if ((call.flags & lambdajit_call_bitwise) == 0) return refuse("its callable is not trivially copyable");
+  if (kernel.summary.arguments_escape) return refuse("its callable hands out its own address");
+  if (call.arguments_size > largest_arguments) return refuse("its callable is larger than 4096 bytes");
+  const Verdict verdict = prove(kernel.summary, evaluation, call);
+  if (verdict.obstacle.kind == Obstacle::effect) {
+    return refuse(llvm::Twine("an element ") +
+                  &kernel.summary.texts[kernel.summary.effects[verdict.obstacle.first].text]);
+  }
+  if (!verdict.independent()) return refuse("its elements are not proven independent");
+  const auto is_unknown = [](const Touch& touch) { return !touch.print.is_known; };
+  return llvm::none_of(touches, is_unknown) || refuse("what it touches is unknown");
+}
+
+bool Recorded::check_waiting(const Evaluation& evaluation, CpuSettings& cpu_settings) {
+  const Summary& summary = kernel.summary;
+  if (call.skeleton != lambdajit_map || summary.writes_arguments ||
+      (call.flags & lambdajit_call_has_rest) != 0)
+    return false;
+  bool reads_outside = llvm::any_of(summary.slots, [](const Slot& slot) { return !slot.in_arguments; });
+  for (const Touch& touch : touches) {
+    if (!is_variable(touch)) continue;
+    if (touch.writes) return refuse(llvm::Twine("it writes the variable `") + name_of(touch) + "`");
+    if (!summary.accesses[touch.access].is_table) {
+      return refuse(llvm::Twine("it reads the table `") + name_of(touch) + "`, which may change");
+    }
+    reads_outside = true;
+  }
+  if (!summary.cells.empty()) return false;
+  if (!reads_outside) return true;
+
+  Planner planner(call, cpu_settings.get(), kernel, 0, false);
+  wants_version = planner.decision().code != CodeChoice::jit;
+  if (wants_version) return refuse("it reads captures by reference, and has no JIT code yet");
+  // Another thread may be changing a variable that no step reaches.
+  if (planner.evaluation().slots != evaluation.slots) return refuse("its captures are changing");
+  const Version& found = *planner.decision().version;
+  for (const Touch& touch : touches) {
+    const std::uint32_t base = summary.accesses[touch.access].base;
+    if (is_variable(touch) &&
+        llvm::none_of(found.variant.tables, [&](const auto& table) { return table.base == base; })) {
+      return refuse(llvm::Twine("it reads the table `") + name_of(touch) + "`, which may change");
+    }
+  }
+  version = &found;
+  return true;
+}
+
+bool Recorded::refuse(const llvm::Twine& why) {
+  add_note("it ran at once, as " + why);
+  return false;
+}
+
+void Recorded::add_note(const llvm::Twine& text) {
+  if (is_reported_) note += (note.empty() ? "" : "; ") + text.str();
+}
+
+const char* Recorded::name_of(const Touch& touch) const {
+  return &kernel.summary.texts[kernel.summary.accesses[touch.access].name];
+}
+
+double Recorded::time_per_step() const {
+  if (kernel.aot_speed.is_measured()) return kernel.aot_speed.per_step();
+  return estimated_time_per_step(*call.kernel);
+}
+
+}  // namespace lambdajit::region

@@ -1,0 +1,184 @@
+// A region keeps a short queue of passes. A new call joins the last pass or starts another; a call that
+// cannot wait does the same, and then the queue runs.
+#include "runtime/region/region.hpp"
+
+#include <link.h>
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/SaveAndRestore.h>
+#include <xmmintrin.h>
+
+#include <cfenv>
+
+#include "runtime/dispatch/run_call.hpp"
+#include "runtime/region/pass.hpp"
+#include "runtime/settings/scope.hpp"
+
+namespace lambdajit::region {
+namespace {
+
+constexpr std::size_t most_waiting_calls = 32;
+
+// The addresses of the executable or shared library that holds `inside`.
+Span library_around(const void* inside) {
+  Span span = span_of(inside, static_cast<const char*>(inside) + 1);
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* data) {
+        Span whole;
+        for (const auto& header : llvm::ArrayRef(library->dlpi_phdr, library->dlpi_phnum)) {
+          const auto low = std::int64_t(library->dlpi_addr + header.p_vaddr);
+          if (header.p_type == PT_LOAD) whole.include({low, low + std::int64_t(header.p_memsz)});
+        }
+        Span& found = *static_cast<Span*>(data);
+        if (!whole.contains(found)) return 0;
+        found = whole;
+        return 1;
+      },
+      &span);
+  return span;
+}
+
+unsigned floating_point_mode() { return _mm_getcsr() & ~unsigned{_MM_EXCEPT_MASK}; }
+
+void set_floating_point_mode(unsigned mode) {
+  if (mode == floating_point_mode()) return;
+  std::fesetround(int(mode & _MM_ROUND_MASK) >> 3);  // For long double.
+  _mm_setcsr(mode | (_mm_getcsr() & _MM_EXCEPT_MASK));
+}
+
+class Region;
+constinit thread_local Region* current = nullptr;
+
+class Region {
+ public:
+  explicit Region(const char* file) : library_(file != nullptr ? library_around(file) : Span()) {}
+
+  Region* const outer = current;
+
+  const char* submit(const lambdajit_call& call) {
+    if (library_.is_empty()) return run_call(call, current_settings());
+    // A call that an element makes on this thread belongs to no region.
+    const llvm::SaveAndRestore<Region*> suspended(current, nullptr);
+    const Settings& settings = current_settings();
+    if (settings.error != nullptr || error_ != nullptr)
+      return error_ != nullptr ? take_error() : settings.error;
+    if (&settings != settings_ || floating_point_mode() != mode_) adopt(settings);
+
+    const bool is_ours = library_.contains(span_of(call.file, call.file + 1));
+    if (!is_ours || (call.flags & lambdajit_call_may_wait) == 0) {
+      settle(all_memory);
+      if (error_ != nullptr) return take_error();
+      if (is_ours) return run_call(call, settings);
+      return run_alone(call, settings, "it ran at once, as another library opened the region");
+    }
+    if (call.elements == 0) return run_call(call, settings);
+
+    std::unique_ptr<Recorded> recorded = record(call);
+    if (recorded->is_stale) {
+      run_queue();
+      recorded = record(call);
+      recorded->add_note("it reads at a fixed place what an earlier call writes");
+    }
+    const bool waits = recorded->may_wait;
+    if (!recorded->may_fuse) {
+      run_queue();
+      return error_ != nullptr ? take_error() : run_alone(call, settings, recorded->note);
+    }
+    enqueue(std::move(recorded));
+    if (!waits || waiting_ == most_waiting_calls) run_queue();
+    return take_error();
+  }
+
+  void settle(Span span) {
+    const llvm::SaveAndRestore<Region*> suspended(current, nullptr);
+    if (llvm::any_of(queue_, [&](const Pass& pass) { return pass.touches(span); })) run_queue();
+    if (!span.contains(all_memory)) return;
+    run_queue();
+    settings_ = nullptr;  // Its scope may end now.
+  }
+
+  void discard(Span span) {
+    for (auto pass = queue_.begin(); pass != queue_.end(); ++pass) {
+      pass->discard(span, [&](Span written) {
+        return std::any_of(pass + 1, queue_.end(), [&](const Pass& later) { return later.reads(written); });
+      });
+    }
+  }
+
+  const char* take_error() { return std::exchange(error_, nullptr); }
+
+ private:
+  std::unique_ptr<Recorded> record(const lambdajit_call& call) {
+    return std::make_unique<Recorded>(call, *settings_, *cpu_settings_, [this](Span span) {
+      return llvm::any_of(queue_, [&](const Pass& pass) { return pass.writes(span); });
+    });
+  }
+
+  void adopt(const Settings& settings) {
+    settle(all_memory);
+    settings_ = &settings;
+    cpu_settings_.emplace(settings);
+    mode_ = floating_point_mode();
+  }
+
+  void enqueue(std::unique_ptr<Recorded> recorded) {
+    if (waiting_++ == 0) std::atomic_ref(lambdajit_watchers).fetch_add(1, std::memory_order_relaxed);
+    if (queue_.empty() || !queue_.back().admits(*recorded)) queue_.emplace_back();
+    queue_.back().add(std::move(recorded));
+  }
+
+  void run_queue() {
+    if (std::exchange(waiting_, 0) == 0) return;
+    std::atomic_ref(lambdajit_watchers).fetch_sub(1, std::memory_order_relaxed);
+    const llvm::scope_exit restore([this, mode = floating_point_mode()] {
+      queue_.clear();
+      set_floating_point_mode(mode);
+    });
+    set_floating_point_mode(mode_);
+    for (Pass& pass : queue_) {
+      if (error_ == nullptr) error_ = pass.run(*settings_);
+    }
+  }
+
+  const Span library_;  // Empty under an `eager` guard.
+  // The waiting calls were all made under these.
+  const Settings* settings_ = nullptr;
+  std::optional<CpuSettings> cpu_settings_;
+  unsigned mode_ = 0;
+  llvm::SmallVector<Pass, 4> queue_;
+  std::size_t waiting_ = 0;
+  const char* error_ = nullptr;
+};
+
+}  // namespace
+
+const char* submit(const lambdajit_call& call) {
+  return current != nullptr ? current->submit(call) : run_call(call, current_settings());
+}
+
+const char* enter(const char* file) {
+  if (const char* error = fence(all_memory)) return error;
+  current = new Region(file);
+  return nullptr;
+}
+
+const char* leave() {
+  const std::unique_ptr<Region> region(std::exchange(current, current->outer));
+  region->settle(all_memory);
+  return region->take_error();
+}
+
+const char* fence(Span span) {
+  if (current == nullptr) return nullptr;
+  current->settle(span);
+  return current->take_error();
+}
+
+void fence_quietly() {
+  if (current != nullptr) current->settle(all_memory);
+}
+
+void discard(Span span) {
+  if (current != nullptr) current->discard(span);
+}
+
+}  // namespace lambdajit::region

@@ -1,0 +1,19 @@
+// A thread's open regions. Every call comes through here; outside a region it goes straight on.
+#pragma once
+
+#include "lambdajit/abi.hpp"
+#include "runtime/support/span.hpp"
+
+namespace lambdajit::region {
+
+// These give the message of an error, or null.
+const char* submit(const lambdajit_call& call);
+const char* enter(const char* file);
+const char* leave();
+const char* fence(Span span);
+
+// Fences everything for a caller that cannot fail. The region's next step reports an error.
+void fence_quietly();
+void discard(Span span);
+
+}  // namespace lambdajit::region
