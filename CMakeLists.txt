@@ -38,6 +38,7 @@ add_library(lambdajit_llvm_headers INTERFACE)
 target_include_directories(lambdajit_llvm_headers SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_include_directories(lambdajit_llvm_headers INTERFACE ${PROJECT_SOURCE_DIR} include)
 
+include(cmake/Precompile.cmake)
 add_subdirectory(compiler_plugin)
 add_subdirectory(runtime)
 add_subdirectory(command)

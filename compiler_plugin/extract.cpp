@@ -156,6 +156,17 @@ std::unique_ptr<llvm::Module> module_like(llvm::Module& program) {
   return module;
 }
 
+// See runtime/debug/frames.hpp.
+void keep_only_line_tables(llvm::Module& kernel) {
+  if (kernel.debug_compile_units().empty()) {
+    llvm::StripDebugInfo(kernel);
+    return;
+  }
+  llvm::stripNonLineTableDebugInfo(kernel);
+  for (llvm::Function& function : kernel) function.setSubprogram(nullptr);
+  kernel.addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+}
+
 }  // namespace
 
 std::unique_ptr<llvm::Module> extract_callees(llvm::Module& program,
@@ -178,7 +189,7 @@ std::unique_ptr<llvm::Module> extract(llvm::Module& program, llvm::ArrayRef<Elem
   llvm::SmallVector<llvm::Function*> copies;
   for (const Element& element : elements) copies.push_back(extractor.add_element(*element.function));
   extractor.copy_everything_reached();
-  llvm::StripDebugInfo(*kernel);
+  keep_only_line_tables(*kernel);
 
   for (auto [element, copy] : llvm::zip(elements, copies)) {
     copy->setName("lambdajit." + element.role);

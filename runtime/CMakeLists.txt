@@ -9,8 +9,11 @@ set(call_path
   report/last_decision.cpp report/log.cpp support/rank.cpp
   proof/whole_call.cpp callees/catalogue.cpp callees/plan.cpp dispatch/callee_planning.cpp dispatch/successor.cpp
   report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp
-  specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp support/team.cpp)
+  specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp support/team.cpp
+  support/survive.cpp)
 set(compiler
+  debug/frames.cpp debug/tools.cpp dispatch/limits.cpp
+  verify/areas.cpp verify/compare.cpp verify/findings.cpp verify/snapshot.cpp verify/verify.cpp
   analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp
   analysis/expressions.cpp analysis/node_pool.cpp analysis/operators.cpp analysis/slots.cpp
   codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/build_whole_call.cpp cpu/link.cpp cpu/stream_stores.cpp
@@ -32,24 +35,30 @@ endforeach()
 list(APPEND call_path
   region/fused.cpp region/pass.cpp region/plan.cpp region/recorded.cpp region/region.cpp)
 list(APPEND compiler region/fuse.cpp)
-set_source_files_properties(${compiler} PROPERTIES COMPILE_OPTIONS -O1)
+add_library(lambdajit_compiler OBJECT ${compiler})
+target_compile_options(lambdajit_compiler PRIVATE -O1)
+target_link_libraries(lambdajit_compiler PRIVATE lambdajit_llvm_headers lambdajit_warnings)
+lambdajit_precompile(lambdajit_compiler ${ir_headers})
 
-llvm_map_components_to_libnames(llvm_libraries Linker NVPTXCodeGen OrcJIT Passes X86CodeGen)
+llvm_map_components_to_libnames(llvm_libraries Linker NVPTXCodeGen OrcDebugging OrcJIT Passes X86CodeGen)
 add_subdirectory(skeletons)
 
 # An archive, so that the unit tests can reach inside.
-add_library(lambdajit_internals STATIC ${call_path} ${compiler} $<TARGET_OBJECTS:lambdajit_skeletons>)
+add_library(lambdajit_internals STATIC ${call_path}
+  $<TARGET_OBJECTS:lambdajit_compiler> $<TARGET_OBJECTS:lambdajit_skeletons>)
+lambdajit_precompile(lambdajit_internals ${common_headers})
 target_link_libraries(lambdajit_internals
   PUBLIC lambdajit_llvm_headers ${llvm_libraries} TBB::tbb PRIVATE lambdajit_warnings)
 
 # LLVM is linked in and hidden, so it cannot clash with another LLVM in the process.
-add_library(lambdajit SHARED exports.cpp)
+add_library(lambdajit SHARED exports.cpp support/wrapped.cpp)
 target_link_libraries(lambdajit PRIVATE lambdajit_internals lambdajit_warnings)
 target_link_options(lambdajit PRIVATE
   -fuse-ld=lld -B${LLVM_TOOLS_BINARY_DIR}
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--wrap=__cxa_atexit,--build-id=fast
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--build-id=fast
+  LINKER:--wrap=__cxa_atexit,--wrap=_Znwm,--wrap=_Znam
   LINKER:--gc-sections,--as-needed,--no-undefined,-z,nodelete,-z,pack-relative-relocs)
-set_target_properties(lambdajit_internals lambdajit PROPERTIES
+set_target_properties(lambdajit_compiler lambdajit_internals lambdajit PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 set_target_properties(lambdajit PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 install(TARGETS lambdajit LIBRARY DESTINATION lib)

@@ -55,8 +55,3 @@ void lambdajit_run_chain(std::int64_t blocks, int threads,
     run(data, phase, thread, block);
   });
 }
-
-// The library is linked with --wrap=__cxa_atexit, so none of its statics, nor LLVM's, is ever destroyed.
-// A call may then come from the program's last destructor, and exit need not wait for the compiler thread.
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name.
-extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }

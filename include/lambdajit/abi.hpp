@@ -73,6 +73,8 @@ enum : std::uint32_t {
   lambdajit_call_may_wait = 65536,       // In a region, the program touches no element around the call.
   lambdajit_call_stencil = 131072,       // A map over a grid; see stencil_abi.hpp.
   lambdajit_call_stays_cached = 262144,  // Set by a region: the output is used again at once.
+  lambdajit_call_integers = 1 << 20,     // The values are integers...
+  lambdajit_call_floating = 1 << 21,     // ...or floating-point numbers, rather than a type of the user's.
 };
 
 struct lambdajit_call {
@@ -92,6 +94,7 @@ struct lambdajit_call {
   // Reductions only: folds `part` into `total` and destroys `part`.
   void (*merge)(void* arguments, void* total, void* part);
   // In place of `run`, for a skeleton that runs as a whole. No threads means as the standard algorithm does.
+  // A runtime that does not know the skeleton relies on one of the two.
   void (*run_whole)(void* arguments, std::int64_t steps, void* total, int threads);
   void* total;
   std::size_t value_size;  // Of what the element functions hand to each other.

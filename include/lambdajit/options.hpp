@@ -16,6 +16,7 @@ enum class device { automatic, serial, cpu, cuda };
 enum class jit_mode { automatic, always, off };
 enum class math_mode { automatic, exact, relaxed };
 enum class log_mode { off, summary, calls };
+enum class debug_mode { automatic, off, gdb, perf };
 
 // A member without a value leaves that setting as it is. An empty path means the default.
 struct options {
@@ -30,6 +31,10 @@ struct options {
   std::optional<std::string> trace = {};
   std::optional<std::string> dump = {};
   std::optional<bool> record = {};  // Keeps each thread's last decision.
+  std::optional<bool> verify = {};
+  std::optional<debug_mode> debug = {};          // Which tool is told about JIT code.
+  std::optional<int> compile_limit = {};         // Milliseconds of processor time for one compilation.
+  std::optional<std::uint64_t> code_limit = {};  // Bytes of JIT code in the process.
 };
 
 namespace detail {
@@ -48,6 +53,11 @@ inline void send(const options& given, const char* (*receiver)(const lambdajit_s
   word("LAMBDAJIT_MATH", given.math, {"auto", "exact", "relaxed"});
   word("LAMBDAJIT_LOG", given.log, {"off", "summary", "calls"});
   word("LAMBDAJIT_RECORD", given.record, {"0", "1"});
+  word("LAMBDAJIT_VERIFY", given.verify, {"0", "1"});
+  word("LAMBDAJIT_DEBUG", given.debug, {"auto", "off", "gdb", "perf"});
+  if (given.compile_limit)
+    texts.emplace_back("LAMBDAJIT_COMPILE_LIMIT", std::to_string(*given.compile_limit));
+  if (given.code_limit) texts.emplace_back("LAMBDAJIT_CODE_LIMIT", std::to_string(*given.code_limit));
   if (given.threads) texts.emplace_back("LAMBDAJIT_THREADS", std::to_string(*given.threads));
   if (given.cache_size) texts.emplace_back("LAMBDAJIT_CACHE_SIZE", std::to_string(*given.cache_size));
   if (given.cache_dir) texts.emplace_back("LAMBDAJIT_CACHE_DIR", *given.cache_dir);

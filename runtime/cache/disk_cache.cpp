@@ -4,9 +4,11 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/CachePruning.h>
+#include <llvm/Support/Endian.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
@@ -44,10 +46,23 @@ llvm::StringRef build_id() {
   return {};
 }
 
-bool only_we_can_write(const llvm::Twine& path) {
+// Takes a path or a descriptor.
+template <class File>
+bool only_we_can_write(const File& file) {
   fs::file_status status;
-  return !fs::status(path, status) && status.getUser() == geteuid() &&
+  return !fs::status(file, status) && status.getUser() == geteuid() &&
          (status.permissions() & (fs::group_write | fs::others_write)) == 0;
+}
+
+// Pruning lists the whole folder, which is too slow for every store. So an entry prunes by a lot drawn from
+// its digest, about once in each 256th of the limit that is written, and leaves a 16th of the limit free.
+void prune_now_and_then(const DiskCache& cache, llvm::StringRef digest, std::uint64_t size) {
+  const std::uint64_t lot = llvm::support::endian::read64le(digest.data());
+  if (lot % (cache.size_limit / 256 + 1) > size) return;
+  llvm::pruneCache(cache.folder, {.Interval = std::chrono::seconds(0),
+                                  .Expiration = std::chrono::seconds(0),
+                                  .MaxSizePercentageOfAvailableSpace = 0,
+                                  .MaxSizeBytes = cache.size_limit - cache.size_limit / 16});
 }
 
 }  // namespace
@@ -58,8 +73,14 @@ std::string cache_key(llvm::ArrayRef<llvm::StringRef> parts) {
 
 std::optional<std::string> DiskCache::load(llvm::StringRef key) const {
   if (size_limit == 0 || !only_we_can_write(folder)) return std::nullopt;
+  const std::string path = folder + prefix + key.str();
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return std::nullopt;
+  const llvm::scope_exit close_file([&] { close(descriptor); });
+  // Whoever can write the folder's parent could have swapped the folder since it was checked.
+  if (!only_we_can_write(descriptor)) return std::nullopt;
   // Volatile means read, not mapped: a mapped file that is cut short would end the program.
-  const auto file = llvm::MemoryBuffer::getFile(folder + prefix + key, false, false, /*IsVolatile=*/true);
+  const auto file = llvm::MemoryBuffer::getOpenFile(descriptor, path, -1, false, /*IsVolatile=*/true);
   if (!file) return std::nullopt;
   const llvm::StringRef bytes = (*file)->getBuffer();
   const llvm::StringRef contents = bytes.substr(digest_size);
@@ -76,16 +97,13 @@ void DiskCache::store(llvm::StringRef key, llvm::StringRef contents) const {
   const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
   if (descriptor < 0) return;
   llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
-  file << digest_of({key, contents}) << contents;
+  const std::string digest = digest_of({key, contents});
+  file << digest << contents;
   file.close();
   const bool failed = file.has_error() || fs::rename(temporary, folder + prefix + key);
   file.clear_error();
   if (failed) unlink(temporary.c_str());
-
-  llvm::pruneCache(folder, {.Interval = std::chrono::seconds(0),
-                            .Expiration = std::chrono::seconds(0),
-                            .MaxSizePercentageOfAvailableSpace = 0,
-                            .MaxSizeBytes = size_limit});
+  prune_now_and_then(*this, digest, contents.size() + digest_size);
 }
 
 // Only an economy: past the time limit, or on any failure, both processes do the work.

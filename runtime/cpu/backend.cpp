@@ -13,6 +13,7 @@
 #include "runtime/cpu/choose_vectoriser.hpp"
 #include "runtime/cpu/link.hpp"
 #include "runtime/cpu/stream_stores.hpp"
+#include "runtime/debug/frames.hpp"
 
 namespace lambdajit::cpu {
 namespace {
@@ -52,6 +53,7 @@ void refer_to_address_table(llvm::Module& kernel, llvm::ArrayRef<llvm::StringRef
 llvm::Expected<std::string> finish(llvm::Module& kernel, llvm::TargetMachine& machine, Dump dump) {
   stream_marked_stores(*kernel.getFunction(entry_name));
   refer_to_address_table(kernel, address_names(kernel));
+  debug::add_frames(kernel, entry_name);
   if (dump) {
     llvm::Expected<std::string> assembly =
         emit(*llvm::CloneModule(kernel), machine, llvm::CodeGenFileType::AssemblyFile);

@@ -5,7 +5,10 @@
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 
+#include <set>
 #include "runtime/vectorise/vector_maths.hpp"
+
+#include "runtime/debug/tools.hpp"
 
 namespace lambdajit::cpu {
 namespace {
@@ -52,16 +55,10 @@ struct Linker {
   orc::ObjectLinkingLayer layer{session};
   std::string cause;  // A failed lookup says only that it failed.
   unsigned libraries = 0;
+  std::set<debug_mode> informed;
 };
 
-}  // namespace
-
-std::string address_symbol(std::size_t index, llvm::StringRef symbol) {
-  return (address_prefix + llvm::Twine(index) + "." + symbol.ltrim('\1')).str();
-}
-
-llvm::Expected<void*> link(llvm::StringRef object, llvm::StringRef entry,
-                           llvm::ArrayRef<const void*> addresses) {
+llvm::Expected<Linker*> the_linker() {
   static Linker* linker = nullptr;
   if (linker == nullptr) {
     auto process =
@@ -69,7 +66,25 @@ llvm::Expected<void*> link(llvm::StringRef object, llvm::StringRef entry,
     if (!process) return process.takeError();
     linker = new Linker(std::move(*process));
   }
+  return linker;
+}
 
+}  // namespace
+
+std::string address_symbol(std::size_t index, llvm::StringRef symbol) {
+  return (address_prefix + llvm::Twine(index) + "." + symbol.ltrim('\1')).str();
+}
+
+llvm::Error show_code_to(debug_mode tool) {
+  Linker* linker = nullptr;
+  if (llvm::Error error = the_linker().moveInto(linker)) return error;
+  return linker->informed.insert(tool).second ? debug::inform(tool, linker->layer) : llvm::Error::success();
+}
+
+llvm::Expected<void*> link(llvm::StringRef object, llvm::StringRef entry,
+                           llvm::ArrayRef<const void*> addresses) {
+  Linker* linker = nullptr;
+  if (llvm::Error error = the_linker().moveInto(linker)) return error;
   orc::JITDylib& library = linker->session.createBareJITDylib(std::to_string(linker->libraries++));
   library.addGenerator(std::make_unique<Resolver>(addresses));
   if (llvm::Error error = linker->layer.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)))

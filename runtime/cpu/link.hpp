@@ -5,10 +5,15 @@
 
 #include <string>
 
+#include "lambdajit/options.hpp"
+
 namespace lambdajit::cpu {
 
 // What object code calls entry `index` of the kernel's address table. `symbol` is there for the reader.
 std::string address_symbol(std::size_t index, llvm::StringRef symbol);
+
+// From now on, gdb or perf is told of each object.
+llvm::Error show_code_to(debug_mode tool);
 
 // Links an object into this process with ORC, and gives the address of `entry`.
 llvm::Expected<void*> link(llvm::StringRef object, llvm::StringRef entry,

@@ -4,6 +4,7 @@
 #include "runtime/report/report.hpp"
 #include "runtime/support/background.hpp"
 #include "runtime/support/process.hpp"
+#include "runtime/support/survive.hpp"
 
 namespace lambdajit {
 namespace {
@@ -15,17 +16,19 @@ constexpr std::size_t most_versions = 32;
 }  // namespace
 
 void start_job(Product& product, std::function<llvm::Expected<State>()> job) {
-  product.state = State::working;
   const bool started = background::submit([&product, job = std::move(job)] {
     State state = State::failed;
-    if (llvm::Error error = background::survive_fatal_errors([&] { return job().moveInto(state); })) {
-      product.failure = llvm::toString(std::move(error));
+    try {
+      if (llvm::Error error = survive_fatal_errors([&] { return job().moveInto(state); }))
+        product.failure = llvm::toString(std::move(error));
+    } catch (const std::bad_alloc&) {
+      product.failure = out_of_memory;
     }
     product.state = state;
   });
-  if (started) return;
-  product.failure = "no thread could be started for the compiler";
-  product.state = State::failed;
+  // The job cannot begin until the caller lets go of the mutex.
+  if (!started) product.failure = "no thread could be started for the compiler";
+  product.state = started ? State::working : State::failed;
 }
 
 Kernel& Kernel::of(const lambdajit_kernel& descriptor) {

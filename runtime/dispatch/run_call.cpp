@@ -17,6 +17,7 @@
 #include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
 #include "runtime/support/program_errno.hpp"
+#include "runtime/verify/verify.hpp"
 
 namespace lambdajit {
 namespace {
@@ -68,6 +69,8 @@ class Call {
     grant_inline_calls();
     return nullptr;
   }
+
+  device ran_on() const { return last_.device; }
 
  private:
   // For `lambdajit report`, which weighs it against the time.
@@ -235,18 +238,35 @@ void run_parts(const lambdajit_call& call, const Settings& settings, ProgramErrn
   program_errno.lend_to([&] { call.run_whole(call.arguments, call.steps, &leading, 0); });
 }
 
+// Of a kind that a later release has added.
+void run_unknown(const lambdajit_call& call, const Settings& settings, ProgramErrno& program_errno) {
+  const Outcome outcome{device::serial, false, "it was built by a later LambdaJIT than this runtime", now()};
+  program_errno.lend_to([&] {
+    if (call.run_whole != nullptr) return call.run_whole(call.arguments, call.steps, call.total, 0);
+    if (call.run != nullptr) call.run(call.arguments, 0, call.steps, call.total, false);
+  });
+  lambdajit_call known = call;
+  if (known.policy > lambdajit_par_unseq) known.policy = lambdajit_no_policy;
+  if (settings.reports()) report(settings, known, outcome);
+}
+
 }  // namespace
 
 const char* run_call(const lambdajit_call& call, const Settings& settings) {
   ProgramErrno program_errno;
   if (settings.error != nullptr) return settings.error;
-  if (call.skeleton > lambdajit_parts)
-    return "this program was built with a later LambdaJIT than the installed runtime";
+  if (call.skeleton > lambdajit_parts || call.policy > lambdajit_par_unseq) {
+    run_unknown(call, settings, program_errno);
+    return nullptr;
+  }
   if (settings.device == device::cuda) {
     if (const char* error = Gpu::numbered(settings.cuda_index).require()) return error;
   }
-  if (call.skeleton != lambdajit_in_order && call.skeleton != lambdajit_parts)
-    return Call(call, settings, program_errno).run();
+  if (call.skeleton != lambdajit_in_order && call.skeleton != lambdajit_parts) {
+    Call running(call, settings, program_errno);
+    if (!settings.verify) return running.run();
+    return verify::run(call, settings, [&] { return verify::Ran{running.run(), running.ran_on()}; });
+  }
 
   std::atomic_ref(call.kernel->state->inline_below).store(1, std::memory_order_relaxed);
   if (call.skeleton == lambdajit_parts) {

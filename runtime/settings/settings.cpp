@@ -81,6 +81,22 @@ constexpr Variable variables[] = {
     {"LAMBDAJIT_CACHE_SIZE",
      "a whole number of bytes, with K, M or G after it if you like, or 0 for no cache",
      [](Settings& s, StringRef text) { return parse_size(s.cache.size_limit, text); }},
+    {"LAMBDAJIT_VERIFY", "0 or 1",
+     [](Settings& s, StringRef text) { return choose(s.verify, text, {{"0", false}, {"1", true}}); }},
+    {"LAMBDAJIT_DEBUG", "auto, gdb, perf or off",
+     [](Settings& s, StringRef text) {
+       return choose(s.debug, text,
+                     {{"auto", debug_mode::automatic},
+                      {"gdb", debug_mode::gdb},
+                      {"perf", debug_mode::perf},
+                      {"off", debug_mode::off}});
+     }},
+    {"LAMBDAJIT_COMPILE_LIMIT", "a whole number of milliseconds from 1 up",
+     [](Settings& s, StringRef text) {
+       return llvm::to_integer(text, s.compile_limit, 10) && s.compile_limit > 0;
+     }},
+    {"LAMBDAJIT_CODE_LIMIT", "a whole number of bytes, with K, M or G after it if you like",
+     [](Settings& s, StringRef text) { return parse_size(s.code_limit, text); }},
     {"LAMBDAJIT_CACHE_DIR", any_path,
      [](Settings& s, StringRef text) {
        s.cache.folder = text.str();
@@ -127,6 +143,7 @@ Settings parse_settings(const SettingTexts& texts) {
       settings.error = intern(name + "=\"" + given + "\" is not understood; it can be " + variable->valid);
     }
   }
+  if (settings.verify) settings.math = math_mode::exact;
   return settings;
 }
 

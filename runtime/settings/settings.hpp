@@ -22,6 +22,10 @@ struct Settings {
   log_mode log = log_mode::off;
   int threads = 0;  // Zero: as many as are available.
   bool record = false;
+  bool verify = false;
+  debug_mode debug = debug_mode::automatic;
+  int compile_limit = 10'000;  // Milliseconds.
+  std::uint64_t code_limit = 256 << 20;
   DiskCache cache;
   std::string trace_path;
   std::string dump_folder;

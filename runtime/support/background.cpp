@@ -1,11 +1,10 @@
 #include "runtime/support/background.hpp"
 
-#include <llvm/Support/ErrorHandling.h>
 #include <pthread.h>
 
 #include <atomic>
 #include <cfenv>
-#include <csetjmp>
+
 #include <csignal>
 #include <deque>
 #include <optional>
@@ -63,11 +62,6 @@ bool ensure_thread() {
   return started;
 }
 
-struct Escape {
-  std::jmp_buf target;
-  const char* message;
-};
-
 }  // namespace
 
 bool submit(std::function<void()> job) {
@@ -82,22 +76,6 @@ bool wait_until(llvm::function_ref<bool()> is_done) {
     if (is_done()) return true;
     if (const std::scoped_lock lock(runtime_mutex()); !ensure_thread()) return false;
     queue().finished.wait(finished);
-  }
-}
-
-// A jump rather than an exception, because LLVM's objects may be in no state to be destroyed.
-llvm::Error survive_fatal_errors(llvm::function_ref<llvm::Error()> work) {
-  static Escape escape;
-  const llvm::ScopedFatalErrorHandler handler([](void*, const char* message, bool) {
-    escape.message = intern(message);
-    std::longjmp(escape.target, 1);
-  });
-  if (setjmp(escape.target) != 0)
-    return llvm::createStringError(llvm::Twine("LLVM gave up: ") + escape.message);
-  try {
-    return work();
-  } catch (const std::exception& failure) {
-    return llvm::createStringError(llvm::Twine(failure.what()));
   }
 }
 

@@ -15,7 +15,4 @@ bool submit(std::function<void()> job);
 // Waits for the jobs until `is_done`. False if they cannot run.
 bool wait_until(llvm::function_ref<bool()> is_done);
 
-// Within a job: turns a fatal error inside LLVM into an ordinary one. What `work` had allocated leaks.
-llvm::Error survive_fatal_errors(llvm::function_ref<llvm::Error()> work);
-
 }  // namespace lambdajit::background

@@ -7,7 +7,8 @@ using Variables = ProcessTest;
 
 TEST_F(Variables, ABadValueFailsEveryCallHoweverSmall) {
   environment.clear();
-  for (const std::string name : {"DEVICE", "JIT", "THREADS", "MATH", "CACHE_SIZE", "LOG"}) {
+  for (const std::string name : {"DEVICE", "JIT", "THREADS", "MATH", "CACHE_SIZE", "LOG", "VERIFY", "DEBUG",
+                                 "COMPILE_LIMIT", "CODE_LIMIT"}) {
     const std::string out = play({"small_calls"}, {{"LAMBDAJIT_" + name, "nonsense"}}).out;
     EXPECT_THAT(out, HasSubstr("error: LAMBDAJIT_" + name + "=\"nonsense\" is not understood; it can be"));
     EXPECT_EQ(std::ranges::count(out, '\n'), 3) << out;
@@ -46,6 +47,11 @@ TEST_F(Variables, TheSummaryHasARowForEachSite) {
   EXPECT_THAT(play({"small_calls"}).err,
               ::testing::MatchesRegex("lambdajit: +calls +time [^\n]*\n"
                                       "lambdajit: +3 +[0-9.]+ +serial +aot .*subject.cpp:[0-9]+[^\n]*\n"));
+}
+
+TEST_F(Variables, VerificationCountsEvenTheSmallestCallsAtExit) {
+  environment = {{"LAMBDAJIT_VERIFY", "1"}, {"LAMBDAJIT_CACHE_SIZE", "0"}};
+  EXPECT_EQ(play({"small_calls"}).err, "lambdajit: calls verified: 3 right, 0 wrong; not verified: 0\n");
 }
 
 TEST_F(Variables, ATraceIsWholeAfterACrash) {

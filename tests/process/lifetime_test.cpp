@@ -73,6 +73,15 @@ TEST_F(Lifetime, WithoutExecutableMemoryCallsStillGetThreads) {
   }
 }
 
+TEST_F(Lifetime, TheCompilerMayRunOutOfMemoryAtAnyPoint) {
+  for (int allocations = 0; allocations < 12'000; allocations += 1 + allocations / 3) {
+    const Played played =
+        play({"run_out_of_memory", std::to_string(allocations)}, {{"LAMBDAJIT_CACHE_SIZE", "0"}});
+    EXPECT_EQ(played.events.last_call().code, "aot") << allocations;
+    EXPECT_THAT(played.events.last_call().reason, HasSubstr("out of memory")) << allocations;
+  }
+}
+
 TEST_F(Lifetime, CallsWorkInsideAnOpenMpRegion) {
   const Played played = run({SUBJECT, "openmp"});
   if (played.status == 77) GTEST_SKIP() << "needs libomp";

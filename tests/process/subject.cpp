@@ -22,6 +22,7 @@ namespace {
 
 char** arguments = nullptr;
 enum { goes_on, disk_is_full, process_dies } in_mid_write = goes_on;
+long allocations_left = -1;  // For the compiler thread. At zero they all fail.
 
 void require(bool holds, const char* what) {
   if (holds) return;
@@ -159,6 +160,12 @@ const struct {
        in_mid_write = disk_is_full;
        divide();
      }},
+    {"run_out_of_memory",
+     [] {
+       allocations_left = std::stol(arguments[0]);
+       divide();
+       divide<1>();
+     }},
     {"fork_first", [] { in_child([] { divide(); }); }},
     {"fork_later",
      [] {
@@ -231,6 +238,15 @@ extern "C" ssize_t write(int file, const void* bytes, size_t size) {
   if (in_mid_write == process_dies) kill(getpid(), SIGKILL);
   errno = ENOSPC;
   return -1;
+}
+
+extern "C" void* __libc_malloc(size_t size);  // NOLINT(bugprone-reserved-identifier): the C library's.
+
+extern "C" void* malloc(size_t size) {
+  if (allocations_left < 0 || !compiler_is_at_work()) return __libc_malloc(size);
+  if (allocations_left == 0) return nullptr;
+  --allocations_left;
+  return __libc_malloc(size);
 }
 
 int main(int count, char** given) {

@@ -122,6 +122,19 @@ TEST_F(DiskCacheTest, StaysWithinItsLimitAndSparesOtherFiles) {
   EXPECT_TRUE(fs::exists(cache.folder + "/notes"));
 }
 
+TEST_F(DiskCacheTest, EntriesTooSmallToPruneEachTimeStayWithinTheLimitToo) {
+  cache.size_limit = 50'000;
+  for (int k = 0; k < 1200; ++k) cache.store(cache_key({std::to_string(k)}), std::string(80, 'x'));
+  EXPECT_LE(entries().size(), 500U);
+  EXPECT_GE(entries().size(), 450U);
+}
+
+TEST_F(DiskCacheTest, AnEntryThatOthersCanWriteIsAMiss) {
+  cache.store(key, contents);
+  fs::permissions(entries().at(0), fs::perms::others_write, fs::perm_options::add);
+  EXPECT_EQ(cache.load(key), std::nullopt);
+}
+
 TEST_F(DiskCacheTest, AnEntryOverTheLimitEvictsNothing) {
   cache.size_limit = 5000;
   cache.store(key, contents);

@@ -121,6 +121,8 @@ template <class Context, class Kernel>
   if constexpr (Kernel::skeleton != lambdajit_map) {
     call.value_size = sizeof(typename Kernel::value_type);
     call.value_alignment = alignof(typename Kernel::value_type);
+    if (std::is_integral_v<typename Kernel::value_type>) call.flags |= lambdajit_call_integers;
+    if (std::is_floating_point_v<typename Kernel::value_type>) call.flags |= lambdajit_call_floating;
   }
   fail_on(lambdajit_run(&call));
 }

@@ -1,0 +1,38 @@
+#include "runtime/debug/tools.hpp"
+
+#include <llvm/ExecutionEngine/Orc/Debugging/DebugInfoSupport.h>
+#include <llvm/ExecutionEngine/Orc/Debugging/ELFDebugObjectPlugin.h>
+#include <llvm/ExecutionEngine/Orc/Debugging/PerfSupportPlugin.h>
+#include <llvm/ExecutionEngine/Orc/TargetProcess/JITLoaderPerf.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+namespace lambdajit::debug {
+
+namespace orc = llvm::orc;
+
+debug_mode resolve(debug_mode asked) {
+  if (asked != debug_mode::automatic) return asked;
+  const auto status = llvm::MemoryBuffer::getFileAsStream("/proc/self/status");
+  const llvm::StringRef tracer = status ? (*status)->getBuffer().split("TracerPid:\t").second : "";
+  return tracer.empty() || tracer.starts_with("0") ? debug_mode::off : debug_mode::gdb;
+}
+
+llvm::Error inform(debug_mode tool, orc::ObjectLinkingLayer& layer) {
+  orc::ExecutionSession& session = layer.getExecutionSession();
+  if (tool == debug_mode::gdb) {
+    llvm::Error error = llvm::Error::success();
+    auto plugin = std::make_shared<orc::ELFDebugObjectPlugin>(session, /*RequireDebugSections=*/true,
+                                                              /*AutoRegisterCode=*/true, error);
+    if (!error) layer.addPlugin(std::move(plugin));
+    return error;
+  }
+  layer.addPlugin(std::make_shared<orc::DebugInfoPreservationPlugin>());
+  layer.addPlugin(std::make_shared<orc::PerfSupportPlugin>(
+      session.getExecutorProcessControl(), orc::ExecutorAddr::fromPtr(llvm_orc_registerJITLoaderPerfStart),
+      orc::ExecutorAddr::fromPtr(llvm_orc_registerJITLoaderPerfEnd),
+      orc::ExecutorAddr::fromPtr(llvm_orc_registerJITLoaderPerfImpl), /*EmitDebugInfo=*/true,
+      /*EmitUnwindInfo=*/false));
+  return llvm::Error::success();
+}
+
+}  // namespace lambdajit::debug

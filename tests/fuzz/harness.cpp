@@ -1,0 +1,323 @@
+// Runs each generated case with `std::` and then on every device and in every mode, and compares all memory.
+// Prints a line of JSON for each case.
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <limits>
+#include <map>
+#include <random>
+#include <string>
+
+#include "lambdajit/decisions.hpp"
+#include "tests/fuzz/world.hpp"
+
+namespace fuzz {
+
+u32 global = 0;
+
+namespace {
+
+using lambdajit::device;
+using lambdajit::jit_mode;
+using lambdajit::math_mode;
+
+// Each member of the world has its own seed, so that two worlds can differ in one thing, as a guard must see.
+using Seeds = std::map<std::string, u64>;
+
+class Random {
+ public:
+  explicit Random(u64 seed) : state_(seed) {}
+  u64 next() {
+    u64 z = state_ += 0x9e3779b97f4a7c15;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+    return z ^ (z >> 31);
+  }
+  int between(int low, int high) { return low + int(next() % u64(high - low + 1)); }
+  template <class T>
+  T one_of(std::initializer_list<T> values) {
+    return values.begin()[next() % values.size()];
+  }
+
+ private:
+  u64 state_;
+};
+
+template <class T>
+T special(Random& random) {
+  using Limits = std::numeric_limits<T>;
+  return random.one_of<T>(
+      {0, -T(0), 1, -1, 2, 0.5, T(0.1), Limits::infinity(), Limits::quiet_NaN(), Limits::denorm_min()});
+}
+
+template <class T>
+void fill(std::vector<T>& values, std::size_t size, Random random) {
+  values.resize(size);
+  const int style = random.between(0, 3);
+  for (T& value : values) {
+    const u64 bits = random.next();
+    if constexpr (std::is_integral_v<T>) {
+      value = T(style == 0 ? bits % 16 : style == 1 ? bits % 1000 : bits);
+    } else {
+      value = style == 0 && bits % 16 == 0 ? special<T>(random) : T(int(bits >> 40) - (1 << 23)) / T(7777);
+    }
+  }
+}
+
+template <class T>
+bool same(const std::vector<T>& a, const std::vector<T>& b) {
+  const auto same_value = [](const T& x, const T& y) {
+    return std::memcmp(&x, &y, sizeof x) == 0 || (std::isnan(x) && std::isnan(y));  // NOLINT: bits are meant.
+  };
+  return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0 ||
+                                  std::ranges::equal(a, b, same_value));
+}
+
+// Five zones for each type, and one more element at the start for the cells.
+struct Memory {
+  std::vector<u32> words;
+  std::vector<u64> longs;
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  std::vector<u8> bytes;
+  std::vector<u32> vector;
+  std::vector<double> results;
+
+  const char* difference(const Memory& other) const {
+    if (!same(results, other.results)) return "a result";
+    if (!same(words, other.words) || !same(longs, other.longs) || !same(bytes, other.bytes))
+      return "an integer";
+    if (!same(floats, other.floats) || !same(doubles, other.doubles)) return "a floating-point number";
+    return same(vector, other.vector) ? nullptr : "the vector";
+  }
+};
+
+// The calls of one run, as seen on their way into the runtime.
+struct Calls {
+  std::vector<lambdajit::decision> decisions;
+  const std::vector<lambdajit::decision>* to_reverse = nullptr;
+  bool are_watched = false;
+} calls;
+
+class Trial {
+ public:
+  explicit Trial(const Case& tried) : case_(tried), random_(u64(tried.seed) << 20), zone_(3 * tried.reach) {
+    std::string names = tried.names;
+    for (char* name = std::strtok(names.data(), " "); name != nullptr; name = std::strtok(nullptr, " ")) {
+      seeds_[name];
+    }
+    in_parallel_.resize(tried.lambdas);
+  }
+
+  bool run(bool has_gpu) {
+    const bool is_large = case_.most_elements > 1000;
+    for (int round = 0; round < (is_large ? 2 : 16); ++round) {
+      if (round % 8 == 0) fill_memory();
+      change_everything();
+      compare("threads", {.device = device::cpu, .jit = jit_mode::off});
+      compare_backwards();
+    }
+    compare("defaults", {});
+    for (int round = 0; round < 3; ++round) {
+      compare("jit", {.device = round < 2 || case_.seed % 4 != 0 ? device::cpu : device::serial,
+                      .jit = jit_mode::always});
+      if (round == 0 && has_gpu && !case_.uses_maths_library && case_.seed % 2 == 0) {
+        compare("cuda", {.device = device::cuda, .jit = jit_mode::always});
+      }
+      std::next(seeds_.begin(), random_.between(0, int(seeds_.size()) - 1))->second = random_.next();
+    }
+    std::printf(R"({"seed": %d, "lambdas": %d, "parallel_lambdas": %d)", case_.seed, case_.lambdas,
+                int(std::ranges::count(in_parallel_, 1)));
+    for (const auto& [name, count] : counts_) std::printf(R"(, "%s": %d)", name.c_str(), count);
+    std::printf(", \"failure\": \"%s\"}\n", failure_.c_str());
+    std::fflush(stdout);
+    return failure_.empty();
+  }
+
+ private:
+  bool uses_any(char letter) const {
+    return std::ranges::any_of(seeds_, [&](const auto& seed) { return seed.first[0] == letter; });
+  }
+
+  void fill_memory() {
+    const auto size = [&](bool is_used) { return std::size_t(is_used ? 1 + 5 * zone_ : 2); };
+    fill(start_.words, size(true), Random(random_.next()));
+    fill(start_.longs, size(uses_any('l')), Random(random_.next()));
+    fill(start_.floats, size(case_.uses_floats), Random(random_.next()));
+    fill(start_.doubles, size(uses_any('d')), Random(random_.next()));
+    fill(start_.bytes, size(uses_any('b')), Random(random_.next()));
+    fill(start_.vector, case_.most_elements + 64, Random(random_.next()));
+  }
+
+  void change_everything() {
+    for (auto& [name, seed] : seeds_) seed = random_.next();
+  }
+
+  Random random_for(const std::string& name) const {
+    const auto seed = seeds_.find(name);
+    return Random(seed != seeds_.end() ? seed->second : 0);
+  }
+
+  // Where pointer `number` of a type points, in elements.
+  int place(char letter, int number, int n) const {
+    Random random = random_for(std::string{letter, char('0' + number)});
+    const int zone = number < 3 && random.between(0, 2) == 0 ? random.between(0, 2) : number;
+    const int shift = random.one_of({0, 0, 0, 1, -1, 2, -3, n, -n, n - 1, 1 - n, random.between(-n, n)});
+    return 1 + zone * zone_ + zone_ / 2 + std::clamp(shift, -zone_ / 8, zone_ / 8);
+  }
+
+  template <class T>
+  void point(std::initializer_list<T**> pointers, char letter, std::vector<T>& values, int n) const {
+    for (int number = 0; T** pointer : pointers) {
+      *pointer = values.size() > 2 ? values.data() + place(letter, number++, n) : nullptr;
+    }
+  }
+
+  World world_over(Memory& memory) const {
+    World w{};
+    Random size = random_for("n");
+    const int most = case_.most_elements;
+    w.n = size.between(0, 15) == 0 ? size.between(0, 3) : size.between(most / 8, most);
+    w.first = random_for("first").one_of({0, 0, 1, 3, 8});
+    w.a = random_for("a").between(-3, 3);
+    w.b = random_for("b").between(-3, 3);
+    w.c = random_for("c").between(1, 8);
+    w.m = random_for("m").between(1, 40);
+    w.k = random_for("k").one_of({0, 1, w.n / 2, w.n, std::max(w.n - 1, 0), most});
+    w.mask = (1 << random_for("mask").between(0, 6)) - 1;
+    w.flag = random_for("flag").between(0, 1) == 1;
+    Random word = random_for("s");
+    w.s = word.one_of({0U, 1U, ~0U, 0x7fffffc0U, 0xffffffc0U, u32(word.next()), u32(word.next())});
+    Random number = random_for("f");
+    w.f = special<float>(number);
+    number = random_for("g");
+    w.g = special<double>(number);
+    // One entry alone changes from one seed to the next, more often than not.
+    Random table = random_for("table");
+    w.table = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8};
+    w.table.resize(table.one_of({1, 5, 5, 5, 5, 12}));
+    w.table[table.next() % w.table.size()] = u32(table.next());
+    Random weights = random_for("weights");
+    w.weights = {0.25F, -1.5F, 0.1F, 3, 1, 0, 0.7F, -2};
+    w.weights[weights.next() % 8] = special<float>(weights);
+
+    point({&w.p0, &w.p1, &w.p2, &w.p3, &w.p4}, 'p', memory.words, w.n);
+    point({&w.l0, &w.l1, &w.l2, &w.l3, &w.l4}, 'l', memory.longs, w.n);
+    point({&w.f0, &w.f1, &w.f2, &w.f3, &w.f4}, 'f', memory.floats, w.n);
+    point({&w.d0, &w.d1, &w.d2, &w.d3, &w.d4}, 'd', memory.doubles, w.n);
+    point({&w.b0, &w.b1, &w.b2, &w.b3, &w.b4}, 'b', memory.bytes, w.n);
+    for (int k = 0; u8** bytes : {&w.b0, &w.b1, &w.b2}) {
+      *bytes = reinterpret_cast<u8*>(&memory.words[place('b', k, w.n)]) + random_for("b0").between(0, 3);
+      ++k;
+    }
+    const auto word_for = [&](const char* name, u32* own) {
+      Random random = random_for(name);
+      return random.between(0, 3) != 0 ? own : random.one_of({w.p0, w.p0 + w.n / 2, w.p0 + w.n, &global});
+    };
+    w.cell = word_for("cell", memory.words.data());
+    w.ref = word_for("ref", &memory.words[1]);
+    w.total = memory.longs.data();
+    w.sum = memory.floats.data();
+    return w;
+  }
+
+  void play(Memory& memory, bool is_reference) const {
+    memory = start_;
+    World world = world_over(memory);
+    world.is_reference = is_reference;
+    world.vector.swap(memory.vector);
+    global = u32(random_for("global").next());
+    try {
+      case_.run(world);
+    } catch (int thrown) {
+      world.results.push_back(thrown + 0.5);
+    }
+    world.results.push_back(global);
+    world.vector.swap(memory.vector);
+    memory.results = world.results;
+  }
+
+  void judge(const std::string& mode) {
+    const char* difference = got_.difference(expected_);
+    if (difference == nullptr || !failure_.empty()) return;
+    failure_ = mode + ": " + difference + " differs";
+    for (const lambdajit::decision& call : calls.decisions) {
+      failure_ += " | n=" + std::to_string(call.elements) + " " + call.reason;
+    }
+    std::ranges::replace(failure_, '"', '\'');
+  }
+
+  void compare(const std::string& mode, lambdajit::options given) {
+    play(expected_, true);
+    given.threads = random_.between(2, 7);
+    // With a policy, only exact maths promises the reference's bits.
+    if (case_.uses_floats) given.math = math_mode::exact;
+    if (!case_.uses_floats && case_.seed % 5 == 0) given.math = math_mode::relaxed;
+    const lambdajit::scope scope(given);
+    calls = {.are_watched = true};
+    play(got_, false);
+    judge(mode);
+    for (std::size_t k = 0; k < calls.decisions.size(); ++k) {
+      const lambdajit::decision& call = calls.decisions[k];
+      const bool is_parallel =
+          call.device == given.device && call.device != device::serial && call.elements > 1;
+      ++counts_[mode + "_calls"];
+      counts_[mode + "_parallel"] += int(is_parallel);
+      if (is_parallel && call.jit && k < in_parallel_.size()) in_parallel_[k] = 1;
+      if (call.reason.find("a bug in LambdaJIT") != std::string::npos ||
+          call.reason.find("LLVM gave up") != std::string::npos) {
+        ++counts_["compiler_faults"];
+        std::fprintf(stderr, "seed %d: %s\n", case_.seed, call.reason.c_str());
+      }
+    }
+  }
+
+  // Threads rarely meet in a call this small, so a wrong proof would go unseen. Running backwards shows it.
+  void compare_backwards() {
+    const std::vector<lambdajit::decision> decisions = calls.decisions;
+    const lambdajit::scope scope({.device = device::serial, .jit = jit_mode::off});
+    calls = {.to_reverse = &decisions, .are_watched = true};
+    play(got_, false);
+    calls.decisions = decisions;
+    judge("backwards");
+  }
+
+  const Case& case_;
+  Random random_;
+  const int zone_;
+  Seeds seeds_;
+  Memory start_, expected_, got_;
+  std::map<std::string, int> counts_;
+  std::vector<int> in_parallel_;
+  std::string failure_;
+};
+
+}  // namespace
+}  // namespace fuzz
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names.
+extern "C" const char* __real_lambdajit_run(const lambdajit_call* call);
+
+extern "C" const char* __wrap_lambdajit_run(const lambdajit_call* call) {
+  auto& [decisions, to_reverse, are_watched] = fuzz::calls;
+  if (!are_watched || call->part_of != nullptr) return __real_lambdajit_run(call);
+  if (to_reverse != nullptr && call->skeleton == lambdajit_map && decisions.size() < to_reverse->size() &&
+      (*to_reverse)[decisions.size()].device == lambdajit::device::cpu) {
+    for (std::int64_t i = call->steps; i > 0; --i) call->run(call->arguments, i - 1, i, nullptr, false);
+    decisions.emplace_back();
+    return nullptr;
+  }
+  const char* error = __real_lambdajit_run(call);
+  decisions.push_back(lambdajit::last_decision().value());
+  return error;
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+int main(int count, char** arguments) {
+  const bool has_gpu = count > 1 && arguments[1] == std::string("--cuda");
+  lambdajit::configure({.cache_size = 0, .record = true});
+  lambdajit::set_log_handler([](lambdajit::log_level, std::string_view) {});
+  bool all_agree = true;
+  for (const fuzz::Case& each : fuzz::cases) all_agree = fuzz::Trial(each).run(has_gpu) && all_agree;
+  return all_agree ? 0 : 1;
+}

@@ -1,0 +1,65 @@
+// All that a generated lambda may capture. The harness chooses the values, so no compiler knows them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace fuzz {
+
+using u8 = std::uint8_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+
+// Pointers 0 to 2 of a type may overlap in any way. Pointers 3 and 4 each have their memory to themselves.
+struct World {
+  bool is_reference;
+  int n;      // 0..most_elements
+  int first;  // 0..8
+  int a, b;   // -3..3
+  int c;      // 1..8
+  int m;      // 1..40
+  int k;      // 0..most_elements
+  int mask;   // 0, 1, 3, ..., 63
+  bool flag;
+  u32 s;
+  float f;
+  double g;
+  std::array<float, 8> weights;
+  std::vector<u32> table;   // 1..12 elements
+  std::vector<u32> vector;  // most_elements + 64 of them
+
+  u32 *p0, *p1, *p2, *p3, *p4;
+  u64 *l0, *l1, *l2, *l3, *l4;
+  float *f0, *f1, *f2, *f3, *f4;
+  double *d0, *d1, *d2, *d3, *d4;
+  u8 *b0, *b1, *b2, *b3, *b4;  // The bytes behind p0 to p2, and two more arrays.
+  u32 *cell, *ref;             // Each its own word, or one of those behind p0.
+  u64* total;
+  float* sum;
+
+  std::vector<double> results;
+};
+
+extern u32 global;
+
+// A chain of calls. It makes them with `std::` if `world.is_reference`.
+struct Case {
+  void (*run)(World& world);
+  int seed;
+  int lambdas;
+  int most_elements;
+  int reach;          // No index is further than this from zero.
+  const char* names;  // The members of the world that it uses, each between blanks.
+  bool uses_floats;
+  bool uses_maths_library;
+};
+
+extern const std::vector<Case> cases;
+
+// What a conversion would leave undefined, and a NaN's bits, must not reach an integer.
+inline u32 to_integer(double x) { return x > -1e9 && x < 1e9 ? u32(int(x)) : 7; }
+
+inline u32 mix(u32 x, u32 y) { return (x ^ (x >> 7)) * 2654435761U + y; }
+
+}  // namespace fuzz
