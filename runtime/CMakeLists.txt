@@ -5,7 +5,7 @@ set(call_path
   cuda/sequence.cpp cuda/total.cpp cuda/transfer.cpp
   dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp dispatch/gpus.cpp dispatch/kernel.cpp
   dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
-  proof/evaluate.cpp proof/explain.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
+  proof/evaluate.cpp proof/explain.cpp proof/grid.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
   report/last_decision.cpp report/log.cpp support/rank.cpp
   proof/whole_call.cpp callees/catalogue.cpp callees/plan.cpp dispatch/callee_planning.cpp dispatch/successor.cpp
   report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp
@@ -22,7 +22,8 @@ set(compiler
   specialise/independence.cpp specialise/key.cpp specialise/lower_maths.cpp specialise/private_cells.cpp
   specialise/substitute.cpp specialise/unroll.cpp)
 list(APPEND compiler
-  cpu/build_lanes.cpp cpu/choose_vectoriser.cpp cpu/lane_pipeline.cpp
+  cpu/build_lanes.cpp cpu/choose_vectoriser.cpp cpu/lane_pipeline.cpp cpu/piecewise.cpp cpu/segment_start.cpp
+  cpu/segments.cpp
   vectorise/cost.cpp vectorise/form.cpp vectorise/group.cpp vectorise/nesting.cpp vectorise/normalise.cpp
   vectorise/private_memory.cpp vectorise/shape.cpp vectorise/uniformity.cpp vectorise/vector_maths.cpp
   vectorise/vectorise.cpp vectorise/widen.cpp vectorise/widen_arithmetic.cpp vectorise/widen_calls.cpp

@@ -162,14 +162,13 @@ class Analyser {
 
   void add_site(llvm::CallBase& call) {
     if (summary_.sites.size() == most_sites) return;
-    CallSite& site = summary_.sites.emplace_back(number_of_site(call), expressions_->guard(call.getParent()),
-                                                 expressions_->uniform(call.getCalledOperand()));
+    CallSite& site =
+        summary_.sites.emplace_back(number_of_site(call), expressions_->guard_by_edges(call.getParent()),
+                                    expressions_->uniform(call.getCalledOperand()));
     llvm::LoadInst* first = site.target == absent ? trace_target(call, site) : nullptr;
     site.access = reads_.lookup_or(first, absent);
     if (site.access == absent) return;
-    const NodeId address = summary_.accesses[site.access].address;
-    if (nodes_.depends_on_data(address) || nodes_.depends_on_step(address)) return;
-    site.back_edges = expressions_->back_edges(first->getParent());
+    site.back_edges = expressions_->likely_back_edges_of_list(*first);
     site.loops_up = expressions_->loop_depth(call.getParent()) - expressions_->loop_depth(first->getParent());
   }
 
@@ -232,7 +231,7 @@ class Analyser {
   }
 
   void add_effect(llvm::Instruction& instruction, llvm::StringRef text, bool is_atomic = false) {
-    const NodeId guard = expressions_->guard(instruction.getParent());
+    const NodeId guard = expressions_->guard_by_edges(instruction.getParent());
     if (seen_effects_.insert({guard, is_atomic}).second) {
       auto* call = dyn_cast<llvm::CallBase>(&instruction);
       const NodeId target = call != nullptr && call->isIndirectCall()

@@ -121,16 +121,27 @@ bool Expressions::runs_once_per_step(llvm::BasicBlock* block) const {
          });
 }
 
-NodeId Expressions::back_edges(llvm::BasicBlock* block) {
-  const llvm::Loop* loop = loops_.getLoopFor(block);
-  const llvm::SCEV* most = loop != nullptr ? evolution_.getSymbolicMaxBackedgeTakenCount(loop) : nullptr;
-  if (most == nullptr || isa<llvm::SCEVCouldNotCompute>(most)) return absent;
-  const NodeId count = range(most, nullptr);
-  return nodes_[count].uniform ? count : absent;
+NodeId Expressions::uniform_count(const llvm::SCEV* count) {
+  const NodeId node = isa<llvm::SCEVCouldNotCompute>(count) ? absent : range(count, nullptr);
+  return node != absent && nodes_[node].uniform ? node : absent;
+}
+
+NodeId Expressions::likely_back_edges_of_list(llvm::LoadInst& load) {
+  const auto* walk = dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(load.getPointerOperand()));
+  const llvm::Loop* loop = loops_.getLoopFor(load.getParent());
+  if (loop == nullptr) return absent;
+  const NodeId address = range(load.getPointerOperand(), load.getParent());
+  const bool starts_alike = walk != nullptr && nodes_[range(walk->getStart(), nullptr)].uniform;
+  if (!starts_alike && (nodes_.depends_on_data(address) || nodes_.depends_on_step(address))) return absent;
+  // A loop over pointers that a callee may throw out of has a count only if they are a whole number apart.
+  llvm::SmallVector<const llvm::SCEVPredicate*> unchecked;
+  return uniform_count(evolution_.getPredicatedSymbolicMaxBackedgeTakenCount(loop, unchecked));
 }
 
 bool Expressions::may_trap() {
-  const auto may_not_end = [&](llvm::Loop* loop) { return back_edges(loop->getHeader()) == absent; };
+  const auto may_not_end = [&](llvm::Loop* loop) {
+    return uniform_count(evolution_.getSymbolicMaxBackedgeTakenCount(loop)) == absent;
+  };
   const auto traps = [&](llvm::Instruction& instruction) {
     if (instruction.isIntDivRem() && !llvm::isSafeToSpeculativelyExecute(&instruction)) {
       return uniform(instruction.getOperand(1)) == absent || !runs_once_per_step(instruction.getParent());
@@ -368,6 +379,14 @@ NodeId Expressions::apply_facts(NodeId node, const llvm::SCEV* expression, const
     apply(*facts, facts->right, llvm::CmpInst::getSwappedPredicate(facts->predicate), facts->left);
   }
   return node;
+}
+
+NodeId Expressions::guard_by_edges(llvm::BasicBlock* block) {
+  if (!block->hasNPredecessorsOrMore(2) || loops_.isLoopHeader(block)) return guard(block);
+  NodeId steps = nodes_.leaf(Op::nothing);
+  for (llvm::BasicBlock* from : llvm::predecessors(block))
+    steps = nodes_.binary(Op::either, steps, guard(conditions_.on_edge(from, block)));
+  return steps;
 }
 
 NodeId Expressions::guard(const Fact* facts) {

@@ -37,12 +37,14 @@ class Expressions {
   // The steps that can reach `block`.
   NodeId guard(llvm::BasicBlock* block) { return guard(conditions_.in(block)); }
 
+  // Likewise, but by each way in: the optimiser gives many tests one block that throws.
+  NodeId guard_by_edges(llvm::BasicBlock* block);
+
   bool runs_once_per_step(llvm::BasicBlock* block) const;
   // Whether some data could make a step abort, divide by zero or never end, though the first step does not.
   bool may_trap();
-  // The most back edges of the innermost loop around `block`, if that is the same in every step; else
-  // `absent`.
-  NodeId back_edges(llvm::BasicBlock* block);
+  // If the load walks the same list in every step: a guess at the back edges of its loop. Else `absent`.
+  NodeId likely_back_edges_of_list(llvm::LoadInst& load);
   unsigned loop_depth(llvm::BasicBlock* block) const { return loops_.getLoopDepth(block); }
 
  private:
@@ -57,6 +59,7 @@ class Expressions {
   NodeId unclamped_range(llvm::Value* value, Where where);
   NodeId guard(const Fact* facts);
 
+  NodeId uniform_count(const llvm::SCEV* count);
   NodeId leaf(llvm::Value* value);
   NodeId operation(llvm::Value* value, Operand operand);
   NodeId pointer_offset(llvm::GEPOperator& step, Operand operand);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "runtime/callees/catalogue.hpp"
 #include "runtime/proof/evaluate.hpp"
@@ -26,7 +27,8 @@ struct Plan {
 
 // What earlier rewrites of a kernel have dealt with.
 struct Settled {
-  std::vector<const void*> refused;   // Their bitcode could not be used.
+  std::vector<const void*> refused;  // Their bitcode could not be used.
+  std::set<const void*> inlined;
   std::vector<const void*> switched;  // Found in the data, and already inlined.
 };
 

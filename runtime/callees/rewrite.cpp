@@ -60,6 +60,7 @@ void inline_targets(llvm::Module& kernel, llvm::ArrayRef<llvm::CallBase*> sites,
       settled.refused.push_back(wish.target);
       continue;
     }
+    settled.inlined.insert(wish.target);
     if (wish.is_sampled && !llvm::is_contained(settled.switched, wish.target))
       settled.switched.push_back(wish.target);
     // A symbol's address never changes, so a direct call needs no comparison.

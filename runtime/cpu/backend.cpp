@@ -12,6 +12,7 @@
 #include "runtime/cpu/build_whole_call.hpp"
 #include "runtime/cpu/choose_vectoriser.hpp"
 #include "runtime/cpu/link.hpp"
+#include "runtime/cpu/segments.hpp"
 #include "runtime/cpu/stream_stores.hpp"
 #include "runtime/debug/frames.hpp"
 
@@ -50,8 +51,11 @@ void refer_to_address_table(llvm::Module& kernel, llvm::ArrayRef<llvm::StringRef
   }
 }
 
-llvm::Expected<std::string> finish(llvm::Module& kernel, llvm::TargetMachine& machine, Dump dump) {
-  stream_marked_stores(*kernel.getFunction(entry_name));
+llvm::Expected<std::string> finish(llvm::Module& kernel, const Segments& segments,
+                                   llvm::TargetMachine& machine, Dump dump) {
+  llvm::Function& steps = *kernel.getFunction(entry_name);
+  loop_over_segments(steps, segments);
+  stream_marked_stores(steps, kernel.getFunction(entry_name));
   refer_to_address_table(kernel, address_names(kernel));
   debug::add_frames(kernel, entry_name);
   if (dump) {
@@ -99,21 +103,26 @@ class CpuBackend final : public Backend {
     embed_tables(kernel, analysis, variant);
     substitute_slots(kernel, analysis.summary, variant);
     Optimised result;
+    Segments segments;
     if (variant.mode.skeleton > lambdajit_reduce) {
       if (llvm::Error error = build_whole_call(kernel, analysis, variant.mode, *machine)) return error;
       set_vector_width(kernel, 512);
       if (llvm::Error error = optimise(kernel, *machine, dump)) return error;
     } else {
       lower_maths(kernel, variant.mode);
+      segments = cut_into_segments(kernel, analysis, variant.mode, *machine);
       if (llvm::Error error =
               optimise_steps(kernel, analysis, variant, independent, *machine, dump).moveInto(result))
         return error;
       if (has_outputs || variant.tuning[Knob::streaming] == streaming_off)
         result.remarks.tuning[Knob::streaming] = has_outputs ? streaming_on : streaming_off;
     }
-    llvm::Expected<std::string> object = finish(result.copy ? *result.copy : kernel, *machine, dump);
+    llvm::Expected<std::string> object =
+        finish(result.copy ? *result.copy : kernel, segments, *machine, dump);
     if (!object) return object;
-    const Remarks& remarks = result.remarks;
+    Remarks& remarks = result.remarks;
+    if (const std::string text = segments.remark(); !text.empty())
+      remarks.text = remarks.text.empty() ? text : text + "; " + remarks.text;
     const Header header{remarks.tuning, remarks.steps_at_once, remarks.lanes_apply,
                         std::uint32_t(remarks.text.size())};
     return std::string(reinterpret_cast<const char*>(&header), sizeof header) + remarks.text + *object;

@@ -62,7 +62,7 @@ bool mark_outputs(const Analysis& analysis, std::uint64_t isolated) {
   return marked;
 }
 
-void stream_marked_stores(llvm::Function& function) {
+void stream_marked_stores(llvm::Function& function, llvm::Function* entry) {
   llvm::SmallVector<std::pair<llvm::StoreInst*, std::uint64_t>> stores;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
@@ -74,7 +74,7 @@ void stream_marked_stores(llvm::Function& function) {
   if (stores.empty()) return;
   for (const auto& [store, size] : stores) stream_if_aligned(*store, size);
   // Streaming stores are not ordered with the ones that tell another thread that the piece is done.
-  for (llvm::BasicBlock& block : function) {
+  for (llvm::BasicBlock& block : entry != nullptr ? *entry : function) {
     if (llvm::isa<llvm::ReturnInst>(block.getTerminator()))
       llvm::IRBuilder<>(block.getTerminator()).CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
   }

@@ -12,6 +12,7 @@ bool mark_outputs(const Analysis& analysis, std::uint64_t isolated);
 void mark_output(llvm::StoreInst& store);
 
 // Makes each marked store of a whole vector a streaming one, whenever its address is aligned.
-void stream_marked_stores(llvm::Function& function);
+// If the function is called many times by an `entry`, only that waits for the stores.
+void stream_marked_stores(llvm::Function& function, llvm::Function* entry = nullptr);
 
 }  // namespace lambdajit::cpu

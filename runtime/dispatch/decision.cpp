@@ -5,6 +5,8 @@
 
 #include <set>
 
+#include "runtime/dispatch/successor.hpp"
+
 namespace lambdajit {
 namespace {
 
@@ -32,7 +34,8 @@ std::string explain_placement(const Decision& decision, const lambdajit_call& ca
   return {};
 }
 
-std::string describe(const Variant& variant, const Summary& summary, const lambdajit_call& call) {
+std::string describe(const Variant& variant, const Kernel& kernel, const lambdajit_call& call) {
+  const Summary& summary = kernel.summary;
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> names;
   const auto add = [&](const char* lead, std::uint32_t name) {
     if (!summary.text(name).empty()) names.insert(lead + ("`" + summary.text(name)) + "`");
@@ -46,8 +49,13 @@ std::string describe(const Variant& variant, const Summary& summary, const lambd
     add("the contents of ", summary.bases[table.base].name);
   const bool has_key = call.skeleton >= lambdajit_extremes && variant.mode.stable == Stable::all &&
                        summary.key.value_size == call.value_size;
-  const std::string code = has_key ? "JIT code for the comparator's key" : "JIT code";
-  return names.empty() ? code : code + (has_key ? "," : "") + " specialised on " + llvm::join(names, ", ");
+  std::string code = has_key ? "JIT code for the comparator's key" : "JIT code";
+  if (!names.empty()) code += (has_key ? ", specialised on " : " specialised on ") + llvm::join(names, ", ");
+  const std::size_t callees =
+      kernel.callees.made_as != nullptr ? kernel.callees.made_as->settled.inlined.size() : 0;
+  if (callees != 0)
+    code += ", with " + std::to_string(callees) + (callees == 1 ? " callee" : " callees") + " inlined";
+  return code;
 }
 
 std::string why_aot(const Decision& decision, const lambdajit_call& call, const Kernel& kernel) {
@@ -121,8 +129,7 @@ std::string reason_for(const Decision& decision, const lambdajit_call& call, con
   const GpuChoice gpu = decision.gpu.choice;
   if (decision.device == device::cuda) {
     return reason + (gpu == GpuChoice::forced ? "; the device is set to " : "; it should be fastest on ") +
-           decision.gpu.gpu->device->name + "; " +
-           describe(decision.gpu.version->variant, kernel.summary, call);
+           decision.gpu.gpu->device->name + "; " + describe(decision.gpu.version->variant, kernel, call);
   }
   if (gpu != GpuChoice::unconsidered && gpu != GpuChoice::in_order) {
     reason += "; not on the GPU, as " + why_not_on_gpu(decision, call, kernel, gpu_failure);
@@ -135,7 +142,7 @@ std::string reason_for(const Decision& decision, const lambdajit_call& call, con
   }
   if (decision.code == CodeChoice::jit) {
     const std::string& remark = decision.version->remarks.text;
-    return reason + "; " + describe(decision.version->variant, kernel.summary, call) +
+    return reason + "; " + describe(decision.version->variant, kernel, call) +
            (remark.empty() ? "" : "; " + remark);
   }
   return reason + "; ahead-of-time code, as " + why_aot(decision, call, kernel);

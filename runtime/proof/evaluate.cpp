@@ -64,10 +64,15 @@ class Ranges {
       const Node& node = nodes_[id];
       ranges_[id] =
           node.uniform ? Range::exactly(llvm::SignExtend64(uniform.value(id), node.width)) : compute(node);
+      splits_step =
+          splits_step || (node.op >= Op::lshr && node.op <= Op::bit_and && Grid::splits_step(node, ranges_));
     }
   }
 
   const Range& operator[](NodeId id) const { return ranges_[id]; }
+  llvm::ArrayRef<Range> all() const { return ranges_; }
+
+  bool splits_step = false;
 
  private:
   Range compute(const Node& node) const {
@@ -100,11 +105,12 @@ class Ranges {
 // No object lies beyond this, and sums of a few such numbers cannot overflow.
 constexpr std::int64_t address_limit = std::int64_t{1} << 58;
 
-Footprint footprint_of(const Summary& summary, const Access& access, const Ranges& ranges) {
+Footprint footprint_of(const Summary& summary, const Access& access, const Ranges& ranges,
+                       const Range& reach) {
   const Range& steps = ranges[access.guard];
   const Range& size = ranges[access.size];
-  if (steps.is_empty() || size.is_empty() || ranges[access.address].is_empty()) return {};
-  const Range address = RangeMaths(steps.min, steps.max).tighten(ranges[access.address]);
+  if (steps.is_empty() || size.is_empty() || reach.is_empty()) return {};
+  const Range address = RangeMaths(steps.min, steps.max).tighten(reach);
   if (address.is_empty() || size.max <= 0) return {};
 
   Footprint print{.low = -address_limit, .high = address_limit, .first = steps.min, .last = steps.max};
@@ -187,7 +193,18 @@ void Evaluation::narrow_to(std::int64_t begin, std::int64_t end) {
   const RangeMaths maths(begin, end - 1);
   const Ranges ranges(summary_, *this, maths);
   footprints.clear();
-  for (const Access& access : summary_.accesses) footprints.push_back(footprint_of(summary_, access, ranges));
+  grid_prints.clear();
+  if (ranges.splits_step) {
+    const Grid grid(summary_.nodes, ranges.all(), begin, end - 1);
+    grid_extents = grid.extents();
+    for (const Access& access : summary_.accesses) {
+      footprints.push_back(footprint_of(summary_, access, ranges, grid.refined(access.address)));
+      grid_prints.push_back({grid.on_axes(access.address), ranges[access.size].max});
+    }
+  } else {
+    for (const Access& access : summary_.accesses)
+      footprints.push_back(footprint_of(summary_, access, ranges, ranges[access.address]));
+  }
   unreadable_slot = absent;
   for (const std::uint32_t slot : unreadable_) {
     const NodeId guard = summary_.slots[slot].guard;

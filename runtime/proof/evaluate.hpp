@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "lambdajit/abi.hpp"
+#include "runtime/proof/grid.hpp"
 #include "runtime/proof/readable.hpp"
 #include "runtime/proof/summary.hpp"
 
@@ -49,10 +50,12 @@ class Evaluation {
   }
 
   ReadableMemory memory;
-  llvm::SmallVector<std::uint64_t, 64> slots;   // Then the addresses of the cells.
-  llvm::SmallVector<Footprint, 48> footprints;  // One for each access.
-  const void* stencil = nullptr;                // The arguments, if the call is a stencil.
+  const void* stencil = nullptr;  // The arguments, if the call is a stencil.
   Radius radius{};
+  llvm::SmallVector<std::uint64_t, 64> slots;    // Then the addresses of the cells.
+  llvm::SmallVector<Footprint, 48> footprints;   // One for each access.
+  llvm::SmallVector<GridPrint, 32> grid_prints;  // Likewise, if the step is split into coordinates.
+  PerAxis grid_extents{};
   std::uint32_t unreadable_slot = absent;
   std::uint64_t reached_sites = 0;
   std::uint32_t reached_effect = absent;  // The first, with atomics last.

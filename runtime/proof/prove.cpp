@@ -119,10 +119,13 @@ class Prover {
     if (write.kind == AccessKind::cell || access.kind == AccessKind::cell) {
       return refuse({Obstacle::overlap, k, other});
     }
+    const auto& on_grid = evaluation_.grid_prints;
+    if (!on_grid.empty() && !may_conflict(on_grid[k], on_grid[other], evaluation_.grid_extents)) return;
     if (const auto distance = find_conflict(print(k), print(other))) {
       if (is_barely_bounded(k)) refuse({Obstacle::unknown_address, k});
       if (is_barely_bounded(other)) refuse({Obstacle::unknown_address, other, k});
-      refuse({Obstacle::overlap, k, other, *distance});
+      const bool is_sure = print(k).is_exact && print(other).is_exact && print(k).step != 0;
+      refuse({Obstacle::overlap, k, other, is_sure ? *distance : 0});
     }
   }
 
