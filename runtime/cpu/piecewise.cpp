@@ -168,7 +168,9 @@ void Piecewise::consider_cut(Instruction& instruction) {
     return;
   cuts.push_back(&instruction);
   cuts_an_address |= is_in_address;
-  has_rows |= divides && as_division(instruction)->constant_divisor < std::uint64_t{1} << 31;  // Else a cast.
+  // A mask alone, or a larger divisor, may be what the optimiser has made of a cast.
+  has_rows |= divides && instruction.getOpcode() != Instruction::And &&
+              as_division(instruction)->constant_divisor < std::uint64_t{1} << 31;
 }
 
 }  // namespace lambdajit::cpu

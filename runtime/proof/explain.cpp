@@ -48,7 +48,7 @@ std::string explain_overlap(const Summary& summary, const Obstacle& obstacle) {
   const std::string verb = other.writes() ? "writes" : "reads";
 
   if (summary.nodes[write.address].uniform && write.address == other.address) {
-    return "every element updates " + name +
+    return "every element updates " + (summary.text(write.name).empty() ? "the same variable" : name) +
            (write.is_floating ? ", and floating-point rounding depends on the order; if any order will do, "
                                 "use `reduce` or `transform_reduce` with `par`"
                               : ", in a way that may depend on the order");

@@ -46,7 +46,9 @@ TEST_F(Effects, AnOutsideFunctionIsNotTakenAtItsWord) {
 
 TEST_F(Effects, ACallThroughAPointerKeepsItsOrder) {
   const auto next = at_run_time(+[](int& counter) { return counter++; });
-  expect_refused("through a pointer", n, [&](int i) { out[i] = next(cell); });
+  expect_refused("every element updates the same variable", n, [&](int i) { out[i] = next(cell); });
+  const auto outside = at_run_time(&rand_r);
+  expect_refused("`rand_r` through a pointer", n, [&](int i) { out[i] = outside(&unsigned_cell); });
 }
 
 TEST_F(Effects, AllocationIsAnEffect) {

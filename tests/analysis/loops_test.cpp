@@ -38,7 +38,7 @@ TEST_F(Loops, PlanesNestTwoLoops) {
     };
   };
   expect_parallel(20, fill_plane(42));
-  expect_refused("element i+1 writes", 20, fill_plane(41));
+  expect_refused("what another writes, through `out`", 20, fill_plane(41));
 }
 
 TEST_F(Loops, PointersAndDownwardCountsAreBoundedToo) {
@@ -121,7 +121,7 @@ TEST_F(Loops, ALoopThatOnlyAnExceptionEndsIsStillEntered) {
   void (*stop)(std::size_t) = at_run_time(+[](std::size_t k) {
     if (k == 200) throw 200;
   });
-  expect_refused("effects are unknown", n, [=, this, limit = at_run_time(SIZE_MAX)](int i) {
+  expect_refused("may throw", n, [=, this, limit = at_run_time(SIZE_MAX)](int i) {
     out[i] = i;
     for (std::size_t k = 0; k < limit; ++k) {
       if (k > 100) stop(k);

@@ -83,7 +83,7 @@ TEST_F(Segments, EveryComparisonChangesAtTheRightStep) {
   };
   for (const int value : {0, 1, -1, 77, 1499, -1500, INT_MAX, INT_MIN}) {
     bound = value;
-    EXPECT_THAT(run(-1500, tests), testing::HasSubstr(by_rows));
+    EXPECT_THAT(run(-1500, tests), testing::HasSubstr(by_parts));
   }
 }
 
