@@ -3,9 +3,10 @@ find_package(benchmark 1.7 REQUIRED)
 # Ours is built with plain -O2, whatever the build type.
 add_compile_options(-O2 -Wno-deprecated-declarations)  # libstdc++ 12 warns about its own stable_sort.
 
-set(cases cases/streaming.cpp cases/specialise.cpp cases/algorithms.cpp cases/callees.cpp cases/grids.cpp)
-lambdajit_add_program(benchmark_cases ${cases} main.cpp)
-set_target_properties(benchmark_cases PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set(cases streaming specialise algorithms lanes callees grids fusion)
+list(TRANSFORM cases REPLACE ".+" "cases/\\0.cpp")
+lambdajit_join_sources(all_cases benchmark_cases ${cases} main.cpp)
+lambdajit_add_program(benchmark_cases ${all_cases})
 lambdajit_add_program(benchmark_calls costs/calls.cpp costs/libc_calls.cpp)
 target_link_libraries(benchmark_cases PRIVATE benchmark::benchmark)
 target_link_libraries(benchmark_calls PRIVATE benchmark::benchmark)
@@ -18,22 +19,19 @@ set_tests_properties(benchmarks.warm_call_takes_no_lock_and_no_memory PROPERTIES
 set_tests_properties(benchmarks.results_are_right benchmarks.warm_call_takes_no_lock_and_no_memory PROPERTIES
   ENVIRONMENT "LAMBDAJIT_JIT=always;LAMBDAJIT_CACHE_SIZE=0")
 
-# Builds `sources` as one file on the standard library alone, with the compiler and flags that follow.
-function(add_peer name sources)
-  list(TRANSFORM sources REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")
-  string(JOIN "" includes ${sources})
-  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${includes}")
+# Builds `source` on the standard library alone, with the compiler and flags that follow.
+function(add_peer name source)
   add_custom_command(OUTPUT ${name}
-    COMMAND ${ARGN} -std=c++20 -DNDEBUG -DBENCHMARK_PEER -MD -MF ${name}.d ${name}.cpp -o ${name}
+    COMMAND ${ARGN} -std=c++20 -DNDEBUG -DBENCHMARK_PEER -MD -MF ${name}.d ${source} -o ${name}
             -Wl,--as-needed $<TARGET_LINKER_FILE:benchmark::benchmark> $<TARGET_LINKER_FILE:TBB::tbb>
     DEPFILE ${name}.d
     VERBATIM)
 endfunction()
 
 set(peer_flags -w -O3 -march=native -fno-math-errno -fopenmp-simd)
-add_peer(benchmark_cases_clang "${cases};main.cpp" ${LAMBDAJIT_CLANG} ${peer_flags} -fveclib=libmvec)
-add_peer(benchmark_cases_gcc "${cases};main.cpp" g++ ${peer_flags})
-add_peer(benchmark_start_up_plain costs/start_up.cpp ${LAMBDAJIT_CLANG} -O2)
+add_peer(benchmark_cases_clang ${all_cases} ${LAMBDAJIT_CLANG} ${peer_flags} -fveclib=libmvec)
+add_peer(benchmark_cases_gcc ${all_cases} g++ ${peer_flags})
+add_peer(benchmark_start_up_plain ${CMAKE_CURRENT_SOURCE_DIR}/costs/start_up.cpp ${LAMBDAJIT_CLANG} -O2)
 
 # What scripts/benchmark runs. The peers are not part of the default build.
 add_custom_target(cpu_benchmarks DEPENDS benchmark_cases_clang benchmark_cases_gcc benchmark_start_up_plain)

@@ -13,20 +13,27 @@
 constexpr std::size_t beyond_cache = 1 << 24;
 constexpr std::size_t within_cache = 1 << 20;
 
+inline bool add_warm(const std::string& name, void (*run)(benchmark::State&)) {
+  benchmark::RegisterBenchmark(name.c_str(), run)->UseRealTime()->MinWarmUpTime(0.2)->MinTime(0.2);
+  return true;
+}
+
 // The cold figure means what it says only for the first case that a process runs.
 inline bool add_case(const std::string& name, void (*run)(benchmark::State&)) {
   benchmark::RegisterBenchmark((name + "/cold").c_str(), run)->UseRealTime()->Iterations(1);
-  benchmark::RegisterBenchmark((name + "/warm").c_str(), run)
-      ->UseRealTime()
-      ->MinWarmUpTime(0.2)
-      ->MinTime(0.2);
-  return true;
+  return add_warm(name + "/warm", run);
 }
 
 #define CASE(name)                                               \
   static void name##_case(benchmark::State&);                    \
   static const bool name##_added = add_case(#name, name##_case); \
   static void name##_case(benchmark::State& state)
+
+// The same problem as the case above it, tuned by hand. Its time is that of the build that runs it fastest.
+#define RIVAL(name, how)                                                                 \
+  static void name##_##how(benchmark::State&);                                           \
+  static const bool name##_##how##_added = add_warm(#name "/rival/" #how, name##_##how); \
+  static void name##_##how(benchmark::State& state)
 
 void time_calls(benchmark::State& state, auto call) {
   while (state.KeepRunning()) {

@@ -9,14 +9,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 SOURCES = Path(__file__).parent
 CONTENDERS = ("benchmark_cases", "benchmark_cases_clang", "benchmark_cases_gcc")
+HALIDE_PEER, HALIDE_CASES = SOURCES / "halide_peer.py", ("blur", "unsharp_mask", "jacobi_3d")
 Row = tuple[str, ...]
+Times = dict[str, list[float]]  # For "warm", "cold" and each rival, the time in each program that has it.
 
 
 def run(*command: str | Path, **settings: str) -> str:
@@ -52,14 +56,51 @@ def print_table(header: Row, rows: Iterable[Row]) -> None:
         print("| " + " | ".join(row) + " |", flush=True)
 
 
-def speed_row(programs: Path, case: str, rounds: int) -> Row:
-    # The contenders take turns, so that a slow spell of the machine falls on all of them.
-    samples = [[measure(programs / name, f"^{case}/") for name in CONTENDERS] for _ in range(rounds)]
+def time_case(programs: Path, case: str, rounds: int) -> Times:
+    """The contenders take turns, so that a slow spell of the machine falls on all of them."""
+    samples: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for _ in range(rounds):
+        results = {name: measure(programs / name, f"^{case}/") for name in CONTENDERS}
+        if case in HALIDE_CASES and find_spec("halide") and HALIDE_PEER.exists():
+            results["halide"] = json.loads(run(sys.executable, HALIDE_PEER, case))["benchmarks"]
+        for program, found in results.items():
+            for result in found:
+                label = result["name"].replace("/rival/", "/").split("/")[1]
+                samples[label, program].append(result["real_time"])
+    times: Times = defaultdict(list)
+    for (label, _), values in samples.items():
+        times[label].append(median(values))
+    return times
+
+
+def speed_row(case: str, times: Times) -> Row:
     row = [case]
-    for phase in (1, 0):  # Warm comes first in the table and second in the process.
-        times = [median(run[phase]["real_time"] for run in runs) for runs in zip(*samples, strict=True)]
-        row += [*map(duration, times), f"**{min(times[1:]) / times[0]:.2f}x**"]
+    for ours, *peers in (times["warm"], times["cold"]):
+        row += [*map(duration, (ours, *peers)), f"**{min(peers) / ours:.2f}x**"]
     return tuple(row)
+
+
+def rival_rows(case: str, times: Times) -> Iterator[Row]:
+    ours = times["warm"][0]
+    for rival in sorted(times.keys() - {"warm", "cold"}):
+        best = min(times[rival])
+        yield case, rival.replace("_", " "), duration(ours), duration(best), f"{best / ours:.2f}x"
+
+
+def print_speeds(programs: Path, cases: list[str], rounds: int) -> None:
+    rivals: list[Row] = []
+
+    def rows() -> Iterator[Row]:
+        for case in cases:
+            times = time_case(programs, case, rounds)
+            rivals.extend(rival_rows(case, times))
+            yield speed_row(case, times)
+
+    header = [f"{phase}: {name}" for phase in ("warm", "cold") for name in ("ours", "Clang", "GCC", "speed-up")]
+    print_table(("case", *header), rows())
+    print("\nThe speed-up is over the faster peer. Every result agreed with sequential code.")
+    if rivals:
+        print_table(("case", "tuned by hand with", "ours", "theirs", "our speed"), rivals)
 
 
 def cost(what: str, value: float, limit: float, show: Callable[[float], str] = duration) -> Row:
@@ -168,9 +209,7 @@ def main() -> None:
 
     print_machine()
     if cases:
-        header = [f"{phase}: {name}" for phase in ("warm", "cold") for name in ("ours", "Clang", "GCC", "speed-up")]
-        print_table(("case", *header), (speed_row(programs, case, rounds) for case in cases))
-        print("\nThe speed-up is over the faster peer. Every result agreed with sequential code.")
+        print_speeds(programs, cases, rounds)
     if costs:
         rows = (row for name in costs for row in COSTS[name](programs, rounds))
         print_table(("cost", "measured", "limit", "within"), rows)

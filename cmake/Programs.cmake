@@ -23,3 +23,12 @@ function(lambdajit_add_program target)
   add_executable(${target} ${ARGN})
   lambdajit_build_with_plugin(${target})
 endfunction()
+
+# Writes one file that includes all the sources, because parsing the headers takes longer than most of them do.
+# CMake's own unity build would forget that they depend on the plugin.
+function(lambdajit_join_sources result name)
+  list(TRANSFORM ARGN REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")
+  string(JOIN "" includes ${ARGN})
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${includes}")
+  set(${result} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp PARENT_SCOPE)
+endfunction()

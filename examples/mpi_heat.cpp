@@ -34,11 +34,14 @@ class Slab {
   }
 
   void run(int steps) {
-    for (int k = 0; k < steps; ++k) {
-      exchange(1, above_, rows_ + 1, below_);
-      exchange(rows_, below_, 0, above_);
-      step();
-    }
+    // On a GPU, only the fenced rows then move between steps.
+    lambdajit::region([&] {
+      for (int k = 0; k < steps; ++k) {
+        exchange(1, above_, rows_ + 1, below_);
+        exchange(rows_, below_, 0, above_);
+        step();
+      }
+    });
   }
 
   // Integers, so that the order of the sum does not matter.
@@ -59,14 +62,16 @@ class Slab {
   double* row(int y) { return now_.data() + std::size_t(y) * pitch(); }
 
   void exchange(int sent_row, int to, int received_row, int from) {
+    lambdajit::fence(row(sent_row), row(sent_row + 1));
+    lambdajit::fence(row(received_row), row(received_row + 1));
     MPI_Sendrecv(row(sent_row), pitch(), MPI_DOUBLE, to, 0, row(received_row), pitch(), MPI_DOUBLE, from, 0,
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
 
   void step() {
     lambdajit::for_each_index(
-        rows_ * pitch() - 2, [u = row(1) + 1, v = &next_[pitch() + 1], down = pitch()](int i) {
-          if (i % down >= down - 2) return;
+        rows_, side_, [u = row(1) + 1, v = &next_[pitch() + 1], down = pitch()](int y, int x) {
+          const int i = y * down + x;
           v[i] = u[i] + 0.2 * (u[i - down] + u[i + down] + u[i - 1] + u[i + 1] - 4 * u[i]);
         });
     now_.swap(next_);

@@ -1,14 +1,10 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# Builds `<name>_test` with the plugin. Its sources are compiled as one file, because parsing the headers
-# takes longer than most of them do. CMake's own unity build would forget that they depend on the plugin.
+# Builds `<name>_test` with the plugin.
 function(lambdajit_add_test name)
-  list(TRANSFORM ARGN REPLACE ".+"
-    "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")
-  string(JOIN "" includes ${ARGN})
-  file(CONFIGURE OUTPUT ${name}_test.cpp CONTENT "${includes}")
-  lambdajit_add_program(${name}_test ${CMAKE_CURRENT_BINARY_DIR}/${name}_test.cpp)
+  lambdajit_join_sources(joined ${name}_test ${ARGN})
+  lambdajit_add_program(${name}_test ${joined})
   target_link_libraries(${name}_test PRIVATE lambdajit_test_support)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
@@ -26,3 +22,4 @@ add_subdirectory(algorithms)
 add_subdirectory(command)
 add_subdirectory(gpu)
 add_subdirectory(mpi)
+add_subdirectory(docs)

@@ -1,4 +1,4 @@
-// Scan, select, extremes and sort.
+// Scan, select, search, extremes and sort.
 #include "../contender.hpp"
 
 CASE(scan) {
@@ -16,6 +16,18 @@ CASE(copy_if) {
   time_calls(state, [&] { end = contender::copy_if(par_unseq, in.begin(), in.end(), out.begin(), is_low); });
   std::copy_if(in.begin(), in.end(), std::back_inserter(expected), is_low);
   require(std::equal(out.begin(), end, expected.begin(), expected.end()));
+}
+
+CASE(find_if) {
+  auto in = random_vector<float>(4 * within_cache, 0, 1);
+  in[in.size() / 4 * 3] = 2;
+  const auto is_outlier = [mean = at_run_time(0.5F)](float x) { return (x - mean) * (x - mean) > 1; };
+  auto found = in.begin();
+  time_calls(state, [&] {
+    found = contender::find_if(par_unseq, in.begin(), in.end(), is_outlier);
+    benchmark::DoNotOptimize(&found);
+  });
+  require(found == std::find_if(in.begin(), in.end(), is_outlier));
 }
 
 CASE(min_element) {
@@ -41,5 +53,23 @@ CASE(stable_sort_by_key) {
     contender::stable_sort(par_unseq, out.begin(), out.end(), by_key);
   });
   std::stable_sort(in.begin(), in.end(), by_key);
+  require(out == in);
+}
+
+// No single key orders these, so this is a comparison sort for both contenders.
+CASE(sort_by_comparison) {
+  std::vector<Record> in = random_records(within_cache), out;
+  const auto by_ratio = [](const Record& a, const Record& b) {
+    const auto left = std::uint64_t{a.key} * (b.position + 1),
+               right = std::uint64_t{b.key} * (a.position + 1);
+    return left != right ? left < right : a.position < b.position;
+  };
+  time_calls(state, [&] {
+    state.PauseTiming();
+    out = in;
+    state.ResumeTiming();
+    contender::sort(par_unseq, out.begin(), out.end(), by_ratio);
+  });
+  std::sort(in.begin(), in.end(), by_ratio);
   require(out == in);
 }

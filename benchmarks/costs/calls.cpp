@@ -6,7 +6,6 @@
 #include <fstream>
 #include <lambdajit/lambdajit.hpp>
 
-#include "benchmarks/decision.hpp"
 #include "benchmarks/inputs.hpp"
 #include "libc_calls.hpp"
 
@@ -42,6 +41,12 @@ struct Filter {
   }
 };
 
+bool runs_jit_code(Filter& filter) {
+  const lambdajit::scope recording({.record = true});
+  filter();
+  return lambdajit::last_decision().value().jit;
+}
+
 // A lambda with a loop has no known cost, so the runtime times some of its small calls.
 void small_looping_call(benchmark::State& state, auto transform) {
   Filter filter{at_run_time(4U)};
@@ -52,7 +57,7 @@ void small_looping_call(benchmark::State& state, auto transform) {
 void dispatch(benchmark::State& state) {
   const lambdajit::scope whole_path({.jit = lambdajit::jit_mode::always, .threads = 1});
   Filter filter{16};
-  if (decision_of(std::ref(filter)).code != "jit") state.SkipWithError("the call did not run JIT code");
+  if (!runs_jit_code(filter)) state.SkipWithError("the call did not run JIT code");
   while (state.KeepRunning()) filter();
 }
 
@@ -63,7 +68,7 @@ void large_call(benchmark::State& state) {
   });
   if (warming.allocations == 0 || warming.locks == 0)
     state.SkipWithError("the runtime's calls are not counted");
-  if (decision_of(std::ref(filter)).code != "jit") state.SkipWithError("the call did not run JIT code");
+  if (!runs_jit_code(filter)) state.SkipWithError("the call did not run JIT code");
   LibcCalls warm{};
   while (state.KeepRunning()) {
     const LibcCalls one = count_libc_calls(std::ref(filter));

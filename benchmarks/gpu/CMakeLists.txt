@@ -1,8 +1,7 @@
 # The peers are built by nvcc, on the machine that runs the bundle.
-lambdajit_add_program(gpu_benchmarks cases.cpp gpu.cpp main.cpp ours.cpp trial.cpp)
+lambdajit_join_sources(joined gpu_benchmarks cases.cpp gpu.cpp main.cpp trial.cpp)
+lambdajit_add_program(gpu_benchmarks ${joined} ours.cpp)
 target_link_libraries(gpu_benchmarks PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(gpu_benchmarks PROPERTIES UNITY_BUILD ON)
-
 
 add_test(NAME benchmarks.gpu_bundle_runs_on_the_simulated_driver
   COMMAND sh -ec [[rm -rf lambdajit-gpu; "$1" "$2" bundle.tar.gz; tar xf bundle.tar.gz; shift 2; exec "$@"]] -

@@ -88,12 +88,14 @@ double solver(const Problem& p) {
   const auto* right_side = static_cast<float*>(p.first);
   float *guess = static_cast<float*>(p.output), *next = static_cast<float*>(p.second);
   double changes = 0;
-  for (int step = 0; step < p.steps; ++step, std::swap(guess, next)) {
-    lambdajit::transform(par_unseq, counting_iterator(0), counting_iterator(p.n), next,
-                         [=, n = p.n](int i) { return relax(right_side, guess, i, n); });
-    changes += lambdajit::transform_reduce(par_unseq, guess, guess + p.n, next, 0.0, std::plus(),
-                                           [](float a, float b) { return squared_change(a, b); });
-  }
+  lambdajit::region([&] {
+    for (int step = 0; step < p.steps; ++step, std::swap(guess, next)) {
+      lambdajit::transform(par_unseq, counting_iterator(0), counting_iterator(p.n), next,
+                           [=, n = p.n](int i) { return relax(right_side, guess, i, n); });
+      changes += lambdajit::transform_reduce(par_unseq, guess, guess + p.n, next, 0.0, std::plus(),
+                                             [](float a, float b) { return squared_change(a, b); });
+    }
+  });
   return changes;
 }
 
