@@ -6,6 +6,7 @@ set(call_path
   dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp dispatch/gpus.cpp dispatch/kernel.cpp
   dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
   proof/evaluate.cpp proof/explain.cpp proof/grid.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
+  tune/duel.cpp tune/offers.cpp tune/schedule.cpp tune/search.cpp tune/trial.cpp tune/tuner.cpp
   report/last_decision.cpp report/log.cpp support/rank.cpp
   proof/whole_call.cpp callees/catalogue.cpp callees/plan.cpp dispatch/callee_planning.cpp dispatch/successor.cpp
   report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp

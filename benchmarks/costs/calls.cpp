@@ -64,7 +64,8 @@ void dispatch(benchmark::State& state) {
 void large_call(benchmark::State& state) {
   Filter filter{1 << 18};
   const LibcCalls warming = count_libc_calls([&] {
-    for (int k = 0; k < 2000; ++k) filter();
+    const lambdajit::scope to_the_end({.tune = lambdajit::tune_mode::full});  // A search takes both.
+    for (int k = 0; k < 2000 || (!lambdajit::last_tuning().is_final && k < 1'000'000); ++k) filter();
   });
   if (warming.allocations == 0 || warming.locks == 0)
     state.SkipWithError("the runtime's calls are not counted");

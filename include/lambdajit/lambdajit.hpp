@@ -6,3 +6,4 @@
 #include "error.hpp"
 #include "options.hpp"
 #include "region.hpp"
+#include "tuning.hpp"

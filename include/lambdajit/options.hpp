@@ -17,6 +17,7 @@ enum class jit_mode { automatic, always, off };
 enum class math_mode { automatic, exact, relaxed };
 enum class log_mode { off, summary, calls };
 enum class debug_mode { automatic, off, gdb, perf };
+enum class tune_mode { automatic, full, off };
 
 // A member without a value leaves that setting as it is. An empty path means the default.
 struct options {
@@ -35,6 +36,8 @@ struct options {
   std::optional<debug_mode> debug = {};          // Which tool is told about JIT code.
   std::optional<int> compile_limit = {};         // Milliseconds of processor time for one compilation.
   std::optional<std::uint64_t> code_limit = {};  // Bytes of JIT code in the process.
+  std::optional<tune_mode> tune = {};
+  std::optional<std::string> schedule = {};  // Pins or bounds knobs, as in "width=256 unroll=1..4".
 };
 
 namespace detail {
@@ -58,6 +61,8 @@ inline void send(const options& given, const char* (*receiver)(const lambdajit_s
   if (given.compile_limit)
     texts.emplace_back("LAMBDAJIT_COMPILE_LIMIT", std::to_string(*given.compile_limit));
   if (given.code_limit) texts.emplace_back("LAMBDAJIT_CODE_LIMIT", std::to_string(*given.code_limit));
+  word("LAMBDAJIT_TUNE", given.tune, {"auto", "full", "off"});
+  if (given.schedule) texts.emplace_back("LAMBDAJIT_SCHEDULE", *given.schedule);
   if (given.threads) texts.emplace_back("LAMBDAJIT_THREADS", std::to_string(*given.threads));
   if (given.cache_size) texts.emplace_back("LAMBDAJIT_CACHE_SIZE", std::to_string(*given.cache_size));
   if (given.cache_dir) texts.emplace_back("LAMBDAJIT_CACHE_DIR", *given.cache_dir);

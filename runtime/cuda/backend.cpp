@@ -57,7 +57,7 @@ std::uint32_t choose_width(const Analysis& analysis, const Variant& variant) {
 }
 
 // Turns each `kernel_NAME(const Launch&)` into a kernel NAME with the words as its parameter.
-void add_kernels(llvm::Module& kernel, std::size_t words) {
+void add_kernels(llvm::Module& kernel, std::size_t words, std::uint32_t block) {
   llvm::SmallVector<llvm::Function*> bodies;
   for (llvm::Function& function : kernel) {
     if (function.getName().starts_with(kernel_prefix)) bodies.push_back(&function);
@@ -68,7 +68,7 @@ void add_kernels(llvm::Module& kernel, std::size_t words) {
         llvm::Function::Create(body->getFunctionType(), llvm::GlobalValue::ExternalLinkage,
                                "lambdajit_" + body->getName().drop_front(kernel_prefix.size()), kernel);
     entry->setCallingConv(llvm::CallingConv::PTX_Kernel);
-    entry->addFnAttr("nvvm.maxntid", std::to_string(block_threads));
+    entry->addFnAttr("nvvm.maxntid", std::to_string(block));
     entry->addFnAttr(llvm::Attribute::Convergent);
     entry->addParamAttr(0, llvm::Attribute::getWithAlignment(kernel.getContext(), llvm::Align(8)));
     if (8 * words <= most_parameter_bytes) {
@@ -130,7 +130,9 @@ class CudaBackend final : public Backend {
     Shape shape{
         .skeleton = has_cells ? lambdajit_reduce : mode.skeleton,
         .value_size = has_cells ? std::uint32_t(8 * analysis.cells.size()) : std::uint32_t(mode.value_size),
-        .width = choose_width(analysis, variant)};
+        .width = choose_width(analysis, variant),
+.block = block_threads,
+.is_tunable = mode.skeleton == lambdajit_map || (mode.skeleton == lambdajit_reduce && mode.regroup)};
     if (mode.skeleton == lambdajit_extremes) shape.value_size *= 2;  // Two places.
     if (shape.value_size > Pool::largest_value) {
       return llvm::createStringError("its values are larger than %zu bytes", Pool::largest_value);
@@ -152,17 +154,22 @@ class CudaBackend final : public Backend {
     retarget(kernel, *machine_);
     if (llvm::Error error = link_maths(kernel, mode.own_maths)) return error;
     if (!unroll_constant_loops(kernel, *machine_)) shape.width = 1;
+    if (shape.is_tunable != 0) {
+      shape.width = variant.tuning.value_or(Knob::items, int(shape.width));
+      shape.block = variant.tuning.value_or(Knob::block, block_threads);
+    }
     if (has_cells) reduce_cells(kernel, analysis.cells);
     const std::size_t word_count = sizeof(Launch) / 8 + words.addresses + address_names(kernel).size();
     if (llvm::Error error = link_skeleton(kernel, std::string("cuda/") + skeleton_name(shape.skeleton), mode,
                                           {{"value_size", shape.value_size},
                                            {"width", shape.width},
+{"block_size", shape.block},
                                            {"key_bytes", shape.key_bytes},
                                            {"may_regroup", mode.regroup || mode.independent},
                                            {"without_kernel_pack_marks", variant.mode.marked == 0}})) {
       return error;
     }
-    add_kernels(kernel, word_count);
+    add_kernels(kernel, word_count, shape.block);
     retarget(kernel, *machine_);
     return shape;
   }
@@ -192,6 +199,16 @@ class CudaBackend final : public Backend {
     Module module = nullptr;
     if (llvm::Error error = driver().load_module(&module, image.data())) return error;
     return new Program{header.shape, module, addresses.vec()};
+  }
+
+  Remarks remarks(llvm::StringRef code) const override {
+    Header header{};
+    std::memcpy(&header, code.data(), sizeof header);
+    Remarks remarks;
+    if (header.shape.is_tunable == 0) return remarks;
+    remarks.tuning[Knob::items] = std::int32_t(header.shape.width);
+    remarks.tuning[Knob::block] = std::int32_t(header.shape.block);
+    return remarks;
   }
 
   const Device& device_;

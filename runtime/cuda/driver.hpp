@@ -75,6 +75,7 @@ struct Driver {
   Entry<Link> destroy_link{"cuLinkDestroy"};
   Entry<Module*, const void*> load_module{"cuModuleLoadData"};
   Entry<Function*, Module, const char*> function{"cuModuleGetFunction"};
+  Entry<Function, int> prefer_cache{"cuFuncSetCacheConfig"};
   Entry<Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,
         void**>
       launch{"cuLaunchKernel"};

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "runtime/tune/knobs.hpp"
+
 namespace lambdajit::cuda {
 
 llvm::Error Launcher::operator()(const char* kernel, std::int64_t blocks, Launch launch,
@@ -20,7 +22,11 @@ llvm::Error Launcher::operator()(const char* kernel, std::int64_t blocks, Launch
           driver().function(&function, program.module, (std::string("lambdajit_") + kernel).c_str())) {
     return error;
   }
-  return driver().launch(function, blocks, 1, 1, block_threads, 1, 1, shared_bytes, stream, &parameter,
+  if (cache != 0 || program.has_cache_preference) {
+    program.has_cache_preference = true;
+    if (llvm::Error error = driver().prefer_cache(function, std::max(cache - prefer_nothing, 0))) return error;
+  }
+  return driver().launch(function, blocks, 1, 1, program.shape.block, 1, 1, shared_bytes, stream, &parameter,
                          nullptr);
 }
 

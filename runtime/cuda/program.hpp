@@ -32,12 +32,15 @@ struct Shape {
   std::uint32_t width;
   std::uint32_t key_bytes;
   std::uint32_t may_stop;
+  std::uint32_t block;       // Threads in a block.
+  std::uint32_t is_tunable;  // Width, block and grid may be anything, and the result stays as promised.
 };
 
 struct Program {
   Shape shape;
   Module module;
   std::vector<const void*> addresses;
+  mutable bool has_cache_preference = false;  // The driver keeps one from launch to launch.
 };
 
 }  // namespace lambdajit::cuda

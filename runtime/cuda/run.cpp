@@ -149,15 +149,16 @@ class Pipeline {
     if (llvm::Error error = upload_common()) return error;
     std::deque<Piece> queued;
     const Lane* previous = nullptr;
+    const std::size_t lanes = task_.tuning.value_or(Knob::streams, int(pool_.lanes.size()));
     for (std::int64_t next = done_, number = 0; done_ < steps();) {
-      if (next == steps() || queued.size() == pool_.lanes.size()) {
+      if (next == steps() || queued.size() == lanes) {
         if (llvm::Error error = commit(queued.front())) return error;
         queued.pop_front();
         continue;
       }
       const std::int64_t end = std::min(next + length, steps());
       task_.evaluation.narrow_to(next, end);
-      Lane& lane = pool_.lanes[number++ % pool_.lanes.size()];
+      Lane& lane = pool_.lanes[number++ % lanes];
       queued.push_back({lane, next, end,
                         Layout(task_.summary, task_.evaluation.footprints, task_.variant.mode.marked,
                                [&](std::size_t k) { return is_own(k); })});
@@ -183,11 +184,17 @@ class Pipeline {
     return lane.out.data() + Pool::total_offset + Pool::largest_value;
   }
 
+  std::int64_t most_blocks() const {
+    const Shape& shape = task_.program.shape;
+    if (shape.is_tunable != 0 && task_.tuning[Knob::grid] != 0) return task_.tuning[Knob::grid];
+    if (shape.skeleton == lambdajit_map) return std::numeric_limits<std::int32_t>::max();
+    return task_.is_exact ? exact_blocks : 8 * device_.multiprocessors;
+  }
+
   llvm::Error queue(Piece& piece, const Lane* previous) {
     if (!piece.layout.foresees_writes)
       return llvm::createStringError("the writes of a piece could not be foreseen");
-    const Sequence sequence{task_.program.shape, task_.call, piece.begin, piece.end,
-                            task_.is_exact ? exact_blocks : 8 * device_.multiprocessors};
+    const Sequence sequence{task_.program.shape, task_.call, piece.begin, piece.end, most_blocks()};
     return in_turn([&] { return reserve(piece, sequence); }, [&] { return send(piece, previous); },
                    [&] { return compute(piece, sequence, previous); }, [&] { return fetch(piece); });
   }
@@ -238,7 +245,7 @@ class Pipeline {
     const Address data = lane.data.address();
     point_at(layout, data);
     slots()[map_.stop] = lane.control.address();
-    const Launcher launch{task_.program, lane.stream, words_, data + layout.size()};
+    const Launcher launch{task_.program, lane.stream, words_, data + layout.size(), task_.tuning[Knob::cache]};
     const Address total_in = (previous != nullptr ? previous : &lane)->control.address() + Pool::total_offset;
     launched_ = piece.end;
     return in_turn(
@@ -254,7 +261,7 @@ class Pipeline {
           const std::int64_t words = layout.marked_size / 32;
           if (words == 0) return llvm::Error(llvm::Error::success());
           return launch(
-              "pack_marks", llvm::divideCeilSigned(words, block_threads),
+              "pack_marks", llvm::divideCeilSigned(words, task_.program.shape.block),
               {.end = words, .from = data + layout.marks_offset(), .to = data + layout.bits_offset()});
         });
   }
@@ -318,6 +325,8 @@ class Pipeline {
 };
 
 }  // namespace
+
+bool has_pieces(std::int64_t bytes) { return bytes >= 2 * piece_bytes; }
 
 Progress run(Device& device, const Task& task) {
   const std::scoped_lock lock(device.mutex);

@@ -21,6 +21,7 @@ struct Task {
   bool in_one_piece;  // Its steps may meet through atomics.
   bool is_exact;      // The grouping of a reduction must not depend on the device.
   Transfer transfer;
+  Tuning tuning;
 };
 
 struct Progress {
@@ -28,6 +29,9 @@ struct Progress {
   std::string failure;  // Why not all.
   bool allocated;       // Then its time says little about later calls.
 };
+
+// Whether so much data would go through in several pieces.
+bool has_pieces(std::int64_t bytes);
 
 Progress run(Device& device, const Task& task);
 

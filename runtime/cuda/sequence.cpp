@@ -76,11 +76,11 @@ llvm::Error Sequence::queue(const Launcher& launch, Address scratch, Address tot
                    .to = total_out,
                    .scratch = scratch,
                    .detail = call.total != nullptr ? 1 : 0};
-  const std::int64_t blocks = divideCeilSigned(busy_threads(begin, end, shape.width), block_threads);
+  const std::int64_t blocks = divideCeilSigned(busy_threads(begin, end, shape.width), shape.block);
   const std::int64_t striding = std::min(blocks, most_blocks);
-  const std::size_t shared = 16 + (block_warps + 1) * std::max(shape.value_size, 8U);
+  const std::size_t shared = 16 + (shape.block / 32 + 1) * std::max(shape.value_size, 8U);
   switch (shape.skeleton) {
-    case lambdajit_map: return launch("map", blocks, all);
+    case lambdajit_map: return launch("map", striding, all);
     case lambdajit_search: return launch("search", striding, all);
     case lambdajit_sort: return queue_sort(*this, launch, scratch);
     case lambdajit_scan:

@@ -47,8 +47,8 @@ GpuChoice Planner::choose_gpu_version(bool pays) {
   wanted.stable = Stable::all;  // Also with atomics, as the device has a copy of its own.
   wanted.marked = survey_->marked;
   wanted.own_maths = wanted.own_maths || settings_.forces_device();
-  gpu.version = kernel_.version_for(*gpu.gpu->device->backend,
-                                    {kernel_.summary, *evaluation_, *verdict_, wanted, survey_->aligned});
+  gpu.version = as_pinned(kernel_.version_for(*gpu.gpu->device->backend,
+{kernel_.summary, *evaluation_, *verdict_, wanted, survey_->aligned}));
   if (gpu.version == nullptr) return GpuChoice::too_many_versions;
   switch (ask_for(*gpu.version, settings_.forces_device() || settings_.jit == jit_mode::always, pays)) {
     case State::ready: break;

@@ -3,6 +3,7 @@
 #include "runtime/dispatch/jobs.hpp"
 #include "runtime/report/report.hpp"
 #include "runtime/support/background.hpp"
+#include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
 #include "runtime/support/survive.hpp"
 
@@ -29,6 +30,25 @@ void start_job(Product& product, std::function<llvm::Expected<State>()> job) {
   // The job cannot begin until the caller lets go of the mutex.
   if (!started) product.failure = "no thread could be started for the compiler";
   product.state = started ? State::working : State::failed;
+}
+
+Version& Version::retuned(const Tuning& tuning) {
+  const Tuning wanted = tuning.compiled();
+  if (wanted == variant.tuning) return *this;
+  const auto find = [&] {
+    Version* known = first_retuned;
+    while (known != nullptr && known->variant.tuning != wanted) known = known->next;
+    return known;
+  };
+  if (Version* known = find()) return *known;
+  const std::scoped_lock lock(runtime_mutex());
+  if (Version* known = find()) return *known;
+  auto* made = new Version;
+  made->backend = backend;
+  made->variant = variant;
+  made->variant.tuning = wanted;
+  made->next = first_retuned.load();
+  return *(first_retuned = made);
 }
 
 Kernel& Kernel::of(const lambdajit_kernel& descriptor) {
@@ -66,11 +86,13 @@ void Kernel::ask_for_code(Version& version, bool may_compile, const lambdajit_ca
   if (may_compile) aot_time = 0;
   start_job(version,
             [&version, may_compile, job = Job{source_, settings, site_of(call)}]() -> llvm::Expected<State> {
+              const std::int64_t start = now();
               if (llvm::Error error =
                       job.make_code(*version.backend, version.variant, may_compile, &version.remarks)
                           .moveInto(version.entry)) {
                 return error;
               }
+              version.making_time = now() - start;
               return version.entry != nullptr ? State::ready : State::not_cached;
             });
 }

@@ -13,6 +13,10 @@
 
 namespace lambdajit {
 
+namespace tune {
+class Tuner;
+}
+
 enum class State : std::uint8_t { unasked, working, not_cached, ready, failed };
 
 // Something that the compiler thread makes.
@@ -22,12 +26,18 @@ struct Product {
 };
 
 struct Version : Product {
+  // The version that assumes the same as this one, and is compiled with other knobs.
+  Version& retuned(const Tuning& tuning);
   const Backend* backend = nullptr;
   Variant variant;
   void* entry = nullptr;
   Remarks remarks;
   Speed speed;
+  std::int64_t making_time = 0;  // Of compiling or loading it.
   std::atomic<Version*> next = nullptr;
+  std::atomic<Version*> first_retuned = nullptr;
+  std::atomic<tune::Tuner*> tuners = nullptr;
+  std::atomic<std::int64_t> untuned_time = 0;
 };
 
 // A copy of the descriptor's contents, because its library may be unloaded while a job runs.

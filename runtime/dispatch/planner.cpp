@@ -9,6 +9,7 @@
 #include "runtime/cpu/threads.hpp"
 #include "runtime/cpu/traffic.hpp"
 #include "runtime/support/clock.hpp"
+#include "runtime/tune/schedule.hpp"
 
 namespace lambdajit {
 namespace {
@@ -168,6 +169,11 @@ Mode Planner::mode() const {
           .vouched = is_vouched() && !verdict_->independent()};
 }
 
+Version* Planner::as_pinned(Version* version) const {
+  const bool has_pins = version != nullptr && settings_.schedule != nullptr && can_slice();
+  return has_pins ? &version->retuned(settings_.schedule->first) : version;
+}
+
 State Planner::ask_for(Version& version, bool waits, bool pays) {
   if (version.state == State::ready) return State::ready;
   if (waits) wait_for(version);  // Perhaps only a look in the cache.
@@ -187,7 +193,7 @@ CodeChoice Planner::choose_cpu_version() {
     situation.most_lanes =
         std::bit_floor(std::uint32_t(std::clamp<std::int64_t>(share, 1, situation.most_lanes)));
   }
-  decision_.version = kernel_.version_for(cpu::backend(), situation);
+  decision_.version = as_pinned(kernel_.version_for(cpu::backend(), situation));
   if (decision_.version == nullptr) return CodeChoice::too_many_versions;
   const bool forced_device_needs_it =
       settings_.forces_device() && needs_proof() && verdict_->independent() && proof_needs_jit();

@@ -43,6 +43,7 @@ class Planner {
   std::optional<CodeChoice> resolve_callees(bool waits, bool pays);
   Mode mode() const;
   CodeChoice choose_cpu_version();
+  Version* as_pinned(Version* version) const;
   // Gives the state that the version is in afterwards.
   State ask_for(Version& version, bool waits, bool pays);
 

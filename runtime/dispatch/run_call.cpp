@@ -18,6 +18,8 @@
 #include "runtime/support/process.hpp"
 #include "runtime/support/program_errno.hpp"
 #include "runtime/verify/verify.hpp"
+#include "runtime/tune/offers.hpp"
+#include "runtime/tune/trial.hpp"
 
 namespace lambdajit {
 namespace {
@@ -25,6 +27,7 @@ namespace {
 constexpr double slice_time = 300 * microsecond;
 constexpr double piece_time = 10 * microsecond;
 constexpr std::int64_t most_pieces_per_thread = 32;
+constexpr std::int64_t most_pieces = 1 << 16;  // However fine a grain is asked for.
 constexpr std::int64_t exact_pieces = 256;
 // One call in this many is timed, which adds about 3 ns to each.
 constexpr std::int64_t untimed_calls = 32;
@@ -82,7 +85,13 @@ class Call {
   }
 
   void run_on_gpu(Planner& planner) {
-    const GpuDecision& choice = last_.gpu;
+    GpuDecision& choice = last_.gpu;
+    const auto offer = [&] {
+      return tune::gpu_choices(*choice.version, choice.gpu->device->multiprocessors, cuda::has_pieces(choice.work.bytes));
+    };
+    tune::Trial trial({call_, settings_, *kernel_, *choice.version, 1, done_ == 0}, offer);
+    schedule_ = trial.schedule();
+    choice.version = schedule_.version;
     const std::int64_t start = now();
     const cuda::Progress progress =
         cuda::run(*choice.gpu->device, {.call = call_,
@@ -94,13 +103,17 @@ class Call {
                                         .begin = done_,
                                         .in_one_piece = planner.verdict().stable != Stable::all,
                                         .is_exact = !choice.version->variant.mode.regroup,
-                                        .transfer = {settings_.trace, last_.threads}});
+                                        .transfer = {settings_.trace, last_.threads},
+.tuning = schedule_.tuning});
     gpu_steps_ = progress.done - std::exchange(done_, progress.done);
     gpu_failure_ = progress.failure;
     if (!gpu_failure_.empty()) {
       ++kernel_->gpu_failures;
-    } else if (!progress.allocated && choice.resident == 0) {
-      kernel_->gpu_cost().record(choice.work, now() - start, choice.gpu->link);
+    } else if (!progress.allocated) {
+      const std::int64_t time = now() - start;
+      if (choice.resident == 0 && schedule_.standing != tune::Standing::challenger)
+        kernel_->gpu_cost().record(choice.work, time, choice.gpu->link);
+      trial.finish(time);
     }
   }
 
@@ -112,7 +125,7 @@ class Call {
                             contiguous_range(kernel_->summary, planner.evaluation(), call_), last_.threads);
     if (ending == cpu::Ending::done) {
       done_ = call_.steps;
-      record_jit_time((now() - start) * last_.threads, call_.steps);
+      record_jit_time(*last_.version, (now() - start) * last_.threads, call_.steps);
       return true;
     }
     last_.code = ending == cpu::Ending::no_memory ? CodeChoice::no_memory : CodeChoice::found_nan;
@@ -124,31 +137,51 @@ class Call {
     return false;
   }
 
-  void record_jit_time(std::int64_t time, std::int64_t steps) const {
-    last_.version->speed.record(time, steps);
+  void record_jit_time(Version& version, std::int64_t time, std::int64_t steps) const {
+    version.speed.record(time, steps);
     if (last_.gpu.missed_share <= 0) return;
     const auto missed = std::int64_t(last_.gpu.missed_share * double(time));
     last_.gpu.gpu->missed_gain.fetch_add(missed, std::memory_order_relaxed);
     kernel_->missed_gpu_gain.fetch_add(missed, std::memory_order_relaxed);
   }
 
-  void run_on_cpu(Planner& planner) {
-    if (last_.code == CodeChoice::jit && call_.skeleton > lambdajit_reduce && run_whole_in_jit_code(planner))
-      return;
-    const bool is_jit = last_.code == CodeChoice::jit;
-    const std::int64_t steps = slice_length(planner.time_per_step());
-    cpu::Code code;
-    if (is_jit) code = {last_.version->entry, planner.evaluation().slots.data()};
-
-    cpu::Schedule schedule{last_.threads, grain(steps, planner.time_per_step())};
-    if (is_jit && call_.skeleton == lambdajit_map && steps >= 4096 && !planner.verdict().has_effects)
-      schedule.head = cpu::steps_to_alignment(kernel_->summary, planner.evaluation(), done_);
-
+  // Gives the time that the threads were busy.
+  std::int64_t run_steps(cpu::Code code, cpu::Schedule schedule, std::int64_t steps) {
     const auto run = [&] { return cpu::run(call_, code, schedule, done_, done_ + steps); };
     const std::int64_t time = schedule.threads == 1 ? errno_.lend_to(run) : run();
     done_ += steps;
-    if (is_jit) return record_jit_time(time, steps);
+    return time;
+  }
 
+  void run_steps_in_jit_code(Planner& planner, std::int64_t steps) {
+    Version& estimate = *last_.version;
+    const bool grain_is_free = fixed_grain_ == 0 && last_.threads > 1 && last_.placement != Placement::may_block;
+    const auto offer = [&] { return tune::cpu_choices(estimate, steps, grain_is_free ? last_.threads : 1); };
+    tune::Trial trial({call_, settings_, *kernel_, estimate, last_.threads, steps == call_.steps}, offer);
+    schedule_ = trial.schedule();
+    const double time_per_step = planner.time_per_step();
+    last_.version = schedule_.version;
+
+    cpu::Schedule schedule{last_.threads, grain(steps, time_per_step)};
+    if (grain_is_free && schedule_.tuning[Knob::grain] != 0)
+      schedule.grain = std::max<std::int64_t>(schedule_.tuning[Knob::grain], steps / most_pieces);
+    if (call_.skeleton == lambdajit_map && steps >= 4096 && !planner.verdict().has_effects)
+      schedule.head = cpu::steps_to_alignment(kernel_->summary, planner.evaluation(), done_);
+
+    const std::int64_t start = trial.wants_time() && last_.threads > 1 ? now() : 0;
+    const std::int64_t time = run_steps({last_.version->entry, planner.evaluation().slots.data()}, schedule, steps);
+    if (schedule_.standing != tune::Standing::challenger) record_jit_time(estimate, time, steps);
+    trial.finish(start != 0 ? now() - start : time);
+  }
+
+  void run_on_cpu(Planner& planner) {
+    schedule_ = {};
+    if (last_.code == CodeChoice::jit && call_.skeleton > lambdajit_reduce && run_whole_in_jit_code(planner))
+      return;
+    const std::int64_t steps = slice_length(planner.time_per_step());
+    if (last_.code == CodeChoice::jit) return run_steps_in_jit_code(planner, steps);
+
+    const std::int64_t time = run_steps({}, {last_.threads, grain(steps, planner.time_per_step())}, steps);
     aot_steps_ += steps;
     aot_time_ += time;
     if (aot_time_ >= inline_time) kernel_->aot_time.fetch_add(time, std::memory_order_relaxed);
@@ -211,7 +244,7 @@ class Call {
     }
     if (last_.device != device::cuda && gpu_steps_ > 0)
       reason += "; the GPU had finished " + elements(gpu_steps_) + " elements";
-    return reason;
+    return reason + schedule_.remark();
   }
 
   lambdajit_call call_;  // With the newest descriptor of its kernel.
@@ -227,6 +260,7 @@ class Call {
   std::int64_t footprint_ = 0;
   std::string gpu_failure_;
   Decision last_;
+  tune::Schedule schedule_;
 };
 
 void run_parts(const lambdajit_call& call, const Settings& settings, ProgramErrno& program_errno) {

@@ -5,6 +5,7 @@
 #include <llvm/Support/Path.h>
 
 #include "runtime/support/process.hpp"
+#include "runtime/tune/schedule.hpp"
 
 namespace lambdajit {
 namespace {
@@ -76,6 +77,16 @@ constexpr Variable variables[] = {
      }},
     {"LAMBDAJIT_RECORD", "0 or 1",
      [](Settings& s, StringRef text) { return choose(s.record, text, {{"0", false}, {"1", true}}); }},
+    {"LAMBDAJIT_TUNE", "auto, full or off",
+     [](Settings& s, StringRef text) {
+       return choose(s.tune, text, {{"auto", tune_mode::automatic}, {"full", tune_mode::full}, {"off", tune_mode::off}});
+     }},
+    {"LAMBDAJIT_SCHEDULE", tune::valid_schedules,
+     [](Settings& s, StringRef text) {
+       std::optional<tune::Bounds> bounds = tune::parse_bounds(text);
+       if (bounds) s.schedule = std::make_shared<tune::Bounds>(std::move(*bounds));
+       return bounds.has_value();
+     }},
     {"LAMBDAJIT_THREADS", "a whole number from 1 up",
      [](Settings& s, StringRef text) { return llvm::to_integer(text, s.threads, 10) && s.threads > 0; }},
     {"LAMBDAJIT_CACHE_SIZE",

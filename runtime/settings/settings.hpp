@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "lambdajit/options.hpp"
@@ -10,6 +11,9 @@
 namespace lambdajit {
 
 class Trace;
+namespace tune {
+struct Bounds;
+}
 
 // A variable's name to its value.
 using SettingTexts = std::map<std::string, std::string>;
@@ -26,6 +30,8 @@ struct Settings {
   debug_mode debug = debug_mode::automatic;
   int compile_limit = 10'000;  // Milliseconds.
   std::uint64_t code_limit = 256 << 20;
+  tune_mode tune = tune_mode::automatic;
+  std::shared_ptr<const tune::Bounds> schedule;  // Null if every knob is free.
   DiskCache cache;
   std::string trace_path;
   std::string dump_folder;

@@ -25,6 +25,8 @@ Variant History::propose(const Situation& call) {
   slots_.resize(summary.slots.size());
   tables_.resize(summary.bases.size());
   Variant variant{.mode = call.mode, .isolated = call.verdict.isolated, .most_lanes = call.most_lanes};
+  if (first_most_lanes_ == 0) first_most_lanes_ = call.most_lanes;
+  if (call.most_lanes >= 4 * first_most_lanes_) variant.most_lanes = Variant().most_lanes;  // Sizes grow.
   if (call.aligned != 0) variant.aligned = always_aligned_ &= call.aligned;
   if (call.mode.no_folding) return variant;
 

@@ -21,6 +21,7 @@ class History {
 
   std::vector<Values> slots_, tables_;
   std::uint64_t always_aligned_ = ~std::uint64_t{0};
+  std::uint32_t first_most_lanes_ = 0;
   bool incidental_values_change_ = false;
 };
 

@@ -10,7 +10,8 @@ bool Variant::accepts(const Situation& call) const {
       return now.base == table.base && now.offset == table.offset && now.bytes == table.bytes;
     });
   };
-  return mode == call.mode && (isolated & ~call.verdict.isolated) == 0 && (aligned & ~call.aligned) == 0 &&
+  const bool is_wide_enough = most_lanes >= 32 || call.most_lanes < 4 * most_lanes;
+  return mode == call.mode && is_wide_enough && (isolated & ~call.verdict.isolated) == 0 && (aligned & ~call.aligned) == 0 &&
          std::ranges::all_of(constants,
                              [&](const Constant& c) { return call.value_of(c.slot) == c.value; }) &&
          std::ranges::all_of(tables, is_current);

@@ -72,7 +72,7 @@ struct Variant {
   std::vector<Constant> constants;
   std::vector<ConstantTable> tables;
   Tuning tuning;                   // Asked of the compiler. It changes no result, so no guard looks at it.
-  std::uint32_t most_lanes = 128;  // Likewise.
+  std::uint32_t most_lanes = 128;  // Nor does this, but code for a few steps would be slow for many.
 
   bool streams() const {
     return tuning.value_or(Knob::streaming, mode.exceeds_cache ? streaming_on : streaming_off) ==

@@ -13,17 +13,19 @@ enum class Knob : std::uint8_t {
   width,   // Bits in a vector.
   unroll,  // Vectors in flight.
   streaming,
-  items,
+  items,  // Consecutive steps in a GPU thread.
+  block,  // Threads in a block.
   // These are chosen for each call.
-  grain,
+  grain,  // Steps in a piece.
   tile_rows,
   tile_columns,
-  block,
-  grid,
+  grid,  // The most blocks in a launch.
   streams,
   cache,
 };
 inline constexpr std::size_t knob_count = std::size_t(Knob::cache) + 1;
+
+inline constexpr std::size_t compiled_knob_count = std::size_t(Knob::block) + 1;
 
 // The values of the knobs that are no numbers.
 enum : std::int32_t { loop_vectoriser = 1, lane_vectoriser };
@@ -38,6 +40,12 @@ struct Tuning {
   std::int32_t operator[](Knob knob) const { return values[std::size_t(knob)]; }
   std::int32_t value_or(Knob knob, std::int32_t estimate) const {
     return (*this)[knob] != 0 ? (*this)[knob] : estimate;
+  }
+  // Without the knobs that are chosen for each call.
+  Tuning compiled() const {
+    Tuning part;
+    for (std::size_t k = 0; k < compiled_knob_count; ++k) part.values[k] = values[k];
+    return part;
   }
   bool operator==(const Tuning&) const = default;
 };

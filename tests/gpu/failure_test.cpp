@@ -47,6 +47,16 @@ TEST_F(GpuFailure, DataLargerThanTheDeviceGoesThroughInPieces) {
   EXPECT_LE(tables, 4);
 }
 
+TEST_F(GpuFailure, PiecesGoThroughAnyNumberOfStreams) {
+  for (const std::string pin : {"streams=1", "streams=2"}) {
+    shrink_to(200 << 10);
+    const scope pinned({.schedule = pin});
+    const long before = calls_of("kernel");
+    EXPECT_THAT(step_all().last_call().reason, testing::AllOf(HasSubstr("device is set to"), HasSubstr(pin)));
+    EXPECT_GT(calls_of("kernel") - before, 2 * 2);
+  }
+}
+
 TEST_F(GpuFailure, TheCpuFinishesAfterAnyFailure) {
   for (const char* function :
        {"kernel", "cuLaunchKernel", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuStreamWaitEvent"}) {

@@ -71,6 +71,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned option
 CUresult cuModuleUnload(CUmodule module);
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name);
 CUresult cuFuncGetAttribute(int* value, int attribute, CUfunction function);
+CUresult cuFuncSetCacheConfig(CUfunction function, int preference);
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** parameters, void** extra);

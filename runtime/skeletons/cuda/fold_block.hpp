@@ -18,8 +18,8 @@ void fold_block(char* total, Index count, Fold fold) {
   if (lane() == 0) copy(shared(warp() * value_size), total);
   __syncthreads();
   if (warp() != 0) return;
-  if (lane() < block_warps) copy(total, shared(lane() * value_size));
-  fold_warp((count + 31) / 32, block_warps / 2);
+  if (lane() < block_size / 32) copy(total, shared(lane() * value_size));
+  fold_warp((count + 31) / 32, int(block_size / 64));
 }
 
 // For a grid of one block: folds the `launch.end` values at `launch.scratch`.
@@ -28,7 +28,7 @@ void fold_partials(const Launch& launch, char* total, Fold fold) {
   char* other = LOCAL_VALUES(1);
   clear(total);
   if (thread() < launch.end) copy(total, global(launch.scratch) + thread() * value_size);
-  for (Index k = thread() + block_threads; k < launch.end; k += block_threads) {
+  for (Index k = thread() + block_size; k < launch.end; k += block_size) {
     copy(other, global(launch.scratch) + k * value_size);
     fold(total, other);
   }

@@ -24,7 +24,7 @@ extern "C" void kernel_reduce(const Launch& launch) {
       elements.call(start, groups.other(own), total);
     }
   }
-  const Index busy = larger(groups.count, groups.others()) - block() * block_threads;
+  const Index busy = larger(groups.count, groups.others()) - block() * block_size;
   fold_block(total, busy, [&](char* into, char* part) { elements.fold(into, part); });
   if (thread() == 0) copy(global(launch.scratch) + block() * value_size, total);
 }

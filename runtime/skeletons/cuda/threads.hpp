@@ -10,6 +10,7 @@ using namespace lambdajit::cuda;
 
 extern "C" {
 extern const Index width;  // Consecutive steps per thread, so that their accesses merge into vectors.
+extern const Index block_size;  // Only a map or a reduction has any but `block_threads`.
 alignas(16) extern __attribute__((address_space(3))) char shared_bytes[];
 }
 
@@ -20,8 +21,8 @@ inline int lane() { return thread() % 32; }
 inline int warp() { return thread() / 32; }
 inline Index block() { return __nvvm_read_ptx_sreg_ctaid_x(); }
 inline Index blocks() { return __nvvm_read_ptx_sreg_nctaid_x(); }
-inline Index grid_thread() { return block() * block_threads + thread(); }
-inline Index grid_threads() { return blocks() * block_threads; }
+inline Index grid_thread() { return block() * block_size + thread(); }
+inline Index grid_threads() { return blocks() * block_size; }
 
 template <class T = char>
 T* global(Word address) {

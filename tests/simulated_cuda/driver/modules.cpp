@@ -199,6 +199,14 @@ CUresult cuFuncGetAttribute(int* value, int attribute, CUfunction function) {
                [&] { put(value, function_attribute(*driver().handles.get<Function>(function), attribute)); });
 }
 
+// There are no caches to configure.
+CUresult cuFuncSetCacheConfig(CUfunction function, int preference) {
+  return enter(__func__, Needs::context, [&] {
+    driver().handles.get<Function>(function);
+    require(preference >= 0 && preference <= 3);
+  });
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** parameters, void** extra) {

@@ -1,0 +1,1 @@
+lambdajit_add_test(tune tune_test.cpp)
