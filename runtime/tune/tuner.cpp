@@ -3,8 +3,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 
-
-
 #include "runtime/cpu/threads.hpp"
 #include "runtime/report/log.hpp"
 #include "runtime/report/report.hpp"
@@ -67,9 +65,10 @@ Tuner::Tuner(const Class& calls, const Work& work, Offer offer, const Schedule& 
 
 void Tuner::restore(const Work& work) {
   const lambdajit_kernel& descriptor = *work.call.kernel;
-  cache_key_ = cache_key({"schedule", llvm::toStringRef(descriptor.hash), work.estimate.variant.key(),
-                          work.estimate.backend->identity(), std::to_string(cpu::available_threads()),
-                          llvm::StringRef(reinterpret_cast<const char*>(&class_), sizeof class_)});
+  cache_key_ =
+      cache_key({"schedule", llvm::toStringRef(llvm::ArrayRef(descriptor.hash)), work.estimate.variant.key(),
+                 work.estimate.backend->identity(), std::to_string(cpu::available_threads()),
+                 llvm::StringRef(reinterpret_cast<const char*>(&class_), sizeof class_)});
   if (const std::optional<std::string> saved = work.settings.cache.load(cache_key_)) search_.restore(*saved);
 }
 
@@ -84,8 +83,8 @@ double Tuner::risk_of(const Tuning& challenger) const {
 }
 
 State Tuner::make(const Work& work, Version& version, double risk) {
-  
-  const bool waits = work.settings.jit == jit_mode::always && (risk == 0 || work.settings.tune == tune_mode::full);
+  const bool waits =
+      work.settings.jit == jit_mode::always && (risk == 0 || work.settings.tune == tune_mode::full);
   if (version.state == State::unasked && &version != &work.estimate) is_unpaid_ = true;
   const bool may_compile = can_afford(work, compile_time(work, version.variant.tuning) + risk);
   if (may_compile || risk == 0) work.kernel.ask_for_code(version, may_compile, work.call, work.settings);
@@ -156,7 +155,9 @@ void Tuner::conclude(const Work& work, bool challenger_won, const std::string& o
   search_.conclude(challenger_won);
   duel_.reset();
   budget_ -= saving_time;
-  auto save = [cache = work.settings.cache, key = cache_key_, bytes = search_.save()] { cache.store(key, bytes); };
+  auto save = [cache = work.settings.cache, key = cache_key_, bytes = search_.save()] {
+    cache.store(key, bytes);
+  };
   if (work.settings.tune == tune_mode::full) return save();  // The program may be about to end.
   const std::scoped_lock lock(runtime_mutex());
   background::submit(std::move(save));
@@ -173,7 +174,8 @@ void Tuner::tell(const Work& work, const char* name, const Tuning& tuning, const
                                            {"reason", outcome}});
   }
   if (settings.tune != tune_mode::full && settings.log != log_mode::calls) return;
-  log(log_level::info, llvm::formatv("tuning {0}: n={1}: {2} {3}", site_of(work.call), work.call.elements, to_text(tuning), outcome));
+  log(log_level::info, llvm::formatv("tuning {0}: n={1}: {2} {3}", site_of(work.call), work.call.elements,
+                                     to_text(tuning), outcome));
 }
 
 }  // namespace lambdajit::tune
