@@ -37,6 +37,8 @@ endforeach()
 list(APPEND call_path
   region/fused.cpp region/pass.cpp region/plan.cpp region/recorded.cpp region/region.cpp)
 list(APPEND compiler region/fuse.cpp)
+list(APPEND call_path
+  cuda/mirror.cpp resident/keeper.cpp resident/reach.cpp resident/replay_log.cpp support/span_set.cpp)
 add_library(lambdajit_compiler OBJECT ${compiler})
 target_compile_options(lambdajit_compiler PRIVATE -O1)
 target_link_libraries(lambdajit_compiler PRIVATE lambdajit_llvm_headers lambdajit_warnings)

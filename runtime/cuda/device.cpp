@@ -53,7 +53,8 @@ llvm::Expected<std::unique_ptr<Device>> Device::open(int index) {
         "the device %s is too old: it has compute capability %d.%d, and 7.0 is needed", name.data(), major,
         minor);
   }
-  device->target = {target->architecture, target->ptx, *version};
+  // From PTX 8.3 on, a widened load says which bytes it needs, so checkers do not take it for an overrun.
+  device->target = {target->architecture, std::max(target->ptx, *version >= 12030 ? 83 : 0), *version};
 
   if (llvm::Error error = cu.retain_context(&device->context, handle)) return error;
   const CurrentContext current(*device);

@@ -60,6 +60,7 @@ struct Driver {
   Entry<Address, const void*, std::size_t, Stream> upload{"cuMemcpyHtoDAsync_v2"};
   Entry<void*, Address, std::size_t, Stream> download{"cuMemcpyDtoHAsync_v2"};
   Entry<void*, Address, std::size_t> download_now{"cuMemcpyDtoH_v2"};
+  Entry<Address, Address, std::size_t, Stream> copy{"cuMemcpyDtoDAsync_v2"};
   Entry<Address, unsigned char, std::size_t, Stream> fill{"cuMemsetD8Async"};
   Entry<unsigned, int*, void**, Address> pointer_attributes{"cuPointerGetAttributes"};
 

@@ -25,20 +25,6 @@ void join(std::vector<Part>& parts) {
   parts = std::move(joined);
 }
 
-// A read that only may happen can reach past the end of what is mapped. No element reads there.
-void add_readable(std::vector<Layout::Part>& into, Span span, std::int64_t shift) {
-  const auto page = std::int64_t(page_size);
-  std::int64_t from = span.low;
-  for (std::int64_t at = span.low; at < span.high;) {
-    const std::int64_t next = std::min((at / page + 1) * page, span.high);
-    const bool is_readable = is_page_readable(at);
-    const std::int64_t to = is_readable ? next : at;
-    if ((!is_readable || next == span.high) && from < to) into.push_back({{from, to}, from + shift});
-    if (!is_readable) from = next;
-    at = next;
-  }
-}
-
 // The fields of one struct are strided writes that together leave no gap.
 void join_fields(std::vector<Layout::Write>& writes) {
   std::ranges::sort(writes, {}, &Layout::Write::offset);
@@ -114,7 +100,10 @@ void Layout::find_reads(llvm::ArrayRef<Footprint> footprints,
     (is_valid ? reads : doubtful).push_back({{print.low, print.high}, print.low + shifts[access.base]});
   }
   join(doubtful);
-  for (const Part& part : doubtful) add_readable(reads, part.host, part.offset - part.host.low);
+  for (const Part& part : doubtful) {
+    for (const Span span : readable_parts(part.host))
+      reads.push_back({span, span.low + part.offset - part.host.low});
+  }
   join(reads);
 }
 

@@ -67,11 +67,39 @@ llvm::Error Pool::create() {
 
 void Pool::trim(std::size_t limit) {
   if (common.size() > limit) common.release();
+  std::erase_if(spares, [&](DeviceBuffer& spare) {
+    if (spare.size() > limit) spare.release();
+    return spare.size() == 0;
+  });
   for (Lane& lane : lanes) {
     if (lane.data.size() > limit) lane.data.release();
     for (StagingBuffer* buffer : {&lane.in, &lane.out}) {
       if (buffer->size() > limit || !buffer->is_pinned()) buffer->release();
     }
+  }
+}
+
+llvm::Error Pool::borrow(DeviceBuffer& into, std::size_t size) {
+  const auto fits = [&](const DeviceBuffer& spare) {
+    return spare.size() >= size && spare.size() <= 2 * with_room(size);
+  };
+  if (const auto spare = std::ranges::find_if(spares, fits); spare != spares.end()) {
+    into = *spare;
+    spares.erase(spare);
+  }
+  if (!llvm::errorToBool(into.reserve(size))) return llvm::Error::success();
+  trim(0);
+  return into.reserve(size);
+}
+
+void Pool::take_back(DeviceBuffer& buffer, std::size_t limit) {
+  constexpr std::size_t most_spares = 64;
+  spares.push_back(std::exchange(buffer, {}));
+  std::size_t size = 0;
+  for (const DeviceBuffer& spare : spares) size += spare.size();
+  for (; size > limit || spares.size() > most_spares; spares.erase(spares.begin())) {
+    size -= spares.front().size();
+    spares.front().release();
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <vector>
 
 #include "runtime/cuda/driver.hpp"
 
@@ -55,9 +56,13 @@ struct Pool {
   // Frees the buffers that are larger than `limit`. No work may be queued.
   void trim(std::size_t limit);
   std::size_t size() const;
+  // For arrays that stay on the device. Spare buffers are kept up to `limit` bytes in all.
+  llvm::Error borrow(DeviceBuffer& into, std::size_t size);
+  void take_back(DeviceBuffer& buffer, std::size_t limit);
 
   std::array<Lane, 3> lanes;
-  DeviceBuffer common;  // What every piece reads.
+  DeviceBuffer common;               // What every piece reads.
+  std::vector<DeviceBuffer> spares;  // The oldest first.
 };
 
 }  // namespace lambdajit::cuda

@@ -132,7 +132,8 @@ class Pipeline {
 
   llvm::Error upload_common() {
     for (const auto [k, base] : llvm::enumerate(task_.summary.bases)) {
-      slots()[map_.bases + k] = task_.evaluation.value(base.node);
+      slots()[map_.bases + k] =
+          task_.evaluation.value(base.node) + (task_.shifts.empty() ? 0 : task_.shifts[k]);
     }
     if (common_ == 0) return llvm::Error::success();
     task_.evaluation.narrow_to(done_, steps());
@@ -245,7 +246,8 @@ class Pipeline {
     const Address data = lane.data.address();
     point_at(layout, data);
     slots()[map_.stop] = lane.control.address();
-    const Launcher launch{task_.program, lane.stream, words_, data + layout.size(), task_.tuning[Knob::cache]};
+    const Launcher launch{task_.program, lane.stream, words_, data + layout.size(),
+                          task_.tuning[Knob::cache]};
     const Address total_in = (previous != nullptr ? previous : &lane)->control.address() + Pool::total_offset;
     launched_ = piece.end;
     return in_turn(

@@ -22,6 +22,8 @@ struct Task {
   bool is_exact;      // The grouping of a reduction must not depend on the device.
   Transfer transfer;
   Tuning tuning;
+  llvm::ArrayRef<std::int64_t>
+      shifts;  // If given, how far from each resident base its copy on the device lies.
 };
 
 struct Progress {

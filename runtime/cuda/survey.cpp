@@ -26,6 +26,15 @@ bool is_certain(const Access& access, const Footprint& print) {
          print.low == std::min(at_first, at_last) && print.high == std::max(at_first, at_last) + print.width;
 }
 
+SpanSet readable_parts(Span span) {
+  const auto page = std::int64_t(page_size);
+  SpanSet parts = span;
+  for (std::int64_t at = span.low & -page; at < span.high; at += page) {
+    if (!is_page_readable(at)) parts -= Span{at, at + page};
+  }
+  return parts;
+}
+
 Residence find_resident(const Device& device, const Summary& summary, Evaluation& evaluation) {
   Residence found;
   for (const auto [access, print] : llvm::zip(summary.accesses, evaluation.footprints)) {

@@ -4,7 +4,7 @@
 #include <llvm/ADT/SmallVector.h>
 
 #include "runtime/proof/evaluate.hpp"
-#include "runtime/support/span.hpp"
+#include "runtime/support/span_set.hpp"
 
 namespace lambdajit::cuda {
 
@@ -21,6 +21,9 @@ inline bool is_read(const Access& access) {
 
 // Whether the access is sure to touch `width` bytes at `step * i + offset` in each of its steps.
 bool is_certain(const Access& access, const Footprint& print);
+
+// An access that only may happen can reach past the end of what is mapped. No element goes there.
+SpanSet readable_parts(Span span);
 
 struct Residence {
   std::uint64_t bases = 0;  // Those that point into the memory of a GPU already.

@@ -64,6 +64,16 @@ void Transfer::copy(void* to, const void* from, std::int64_t size) const {
   });
 }
 
+void Transfer::copy_changes(char* to, const char* from, char* snapshot, std::int64_t size) const {
+  run_pieces(llvm::divideCeilSigned(size, bytes_per_task), threads_, [=](int, std::int64_t task) {
+    char unchanged = 0;  // Storing there is quicker than a branch that goes either way.
+    for (std::int64_t at = task * bytes_per_task; at < std::min(size, (task + 1) * bytes_per_task); ++at) {
+      char* volatile place = std::exchange(snapshot[at], from[at]) != from[at] ? to + at : &unchanged;
+      *place = from[at];
+    }
+  });
+}
+
 llvm::Error Transfer::upload(const Layout& layout, Address buffer, char* staging, Stream stream) const {
   for (const Layout::Part& read : layout.reads) {
     const char* from = host(read.host.low);

@@ -26,8 +26,12 @@ class Transfer {
   // Once the download has ended: stores the bytes that elements wrote, and no others.
   void commit(const Layout& layout, const char* staging) const;
 
- private:
+  // Between places on the host, on several threads.
   void copy(void* to, const void* from, std::int64_t size) const;
+  // Likewise, but only the bytes that differ from `snapshot`, which gets them too.
+  void copy_changes(char* to, const char* from, char* snapshot, std::int64_t size) const;
+
+ private:
   void commit_marked(const Layout::Write& write, const char* data, const std::uint64_t* bits) const;
   void note(const char* direction, std::size_t size, std::int64_t start) const;
 

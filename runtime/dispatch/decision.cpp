@@ -98,6 +98,7 @@ std::string why_not_on_gpu(const Decision& decision, const lambdajit_call& call,
     case GpuChoice::forced:
     case GpuChoice::faster: return {};
     case GpuChoice::slower:
+      if (gpu.can_stay) return "the region's calls so far would not gain what its copies cost";
       return "it would be no faster there, with " + std::to_string(gpu.work.bytes) + " bytes to copy";
     case GpuChoice::not_worth_it: return "preparing it would not pay yet";
     case GpuChoice::being_prepared: return "it is not ready yet";
@@ -129,7 +130,8 @@ std::string reason_for(const Decision& decision, const lambdajit_call& call, con
   const GpuChoice gpu = decision.gpu.choice;
   if (decision.device == device::cuda) {
     return reason + (gpu == GpuChoice::forced ? "; the device is set to " : "; it should be fastest on ") +
-           decision.gpu.gpu->device->name + "; " + describe(decision.gpu.version->variant, kernel, call);
+           decision.gpu.gpu->device->name + (decision.gpu.stays ? "; its arrays stay on the GPU; " : "; ") +
+           describe(decision.gpu.version->variant, kernel, call);
   }
   if (gpu != GpuChoice::unconsidered && gpu != GpuChoice::in_order) {
     reason += "; not on the GPU, as " + why_not_on_gpu(decision, call, kernel, gpu_failure);

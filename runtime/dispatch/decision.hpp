@@ -73,6 +73,8 @@ enum class GpuChoice : std::uint8_t {
 struct GpuDecision {
   GpuChoice choice = GpuChoice::unconsidered;
   bool is_required = false;       // The call uses GPU memory but cannot run there, which is an error.
+  bool can_stay = false;          // It is in a region, and could run on arrays that stay on the GPU...
+  bool stays = false;             // ...and would.
   std::uint32_t access = absent;  // With an unknown footprint.
   std::uint64_t resident = 0;
   Gpu* gpu = nullptr;

@@ -15,7 +15,7 @@ constexpr double steps_to_fill_gpu = 50'000;
 constexpr int samples_to_trust = 2;
 
 double copy_time(const GpuWork& work, const Speed& link) {
-  return double(work.bytes) * (link.is_measured() ? link.per_step() : link_time_per_byte);
+  return double(work.bytes) * GpuCost::time_per_byte(link);
 }
 
 double kernel_time(const GpuWork& work) {
@@ -27,6 +27,10 @@ double model(const GpuWork& work, const Speed& link) {
 }
 
 }  // namespace
+
+double GpuCost::time_per_byte(const Speed& link) {
+  return link.is_measured() ? link.per_step() : link_time_per_byte;
+}
 
 std::size_t GpuCost::size_class(std::int64_t steps) {
   return std::min<std::size_t>(std::size_t(2 * std::log2(double(steps))), 95);

@@ -19,6 +19,8 @@ class GpuCost {
   // No call is quicker than this, so one that the CPU does sooner needs no estimate.
   static constexpr double least_time = 20'000;
 
+  static double time_per_byte(const Speed& link);
+
   double estimate(const GpuWork& work, const Speed& link) const;
   void record(const GpuWork& work, std::int64_t time, Speed& link);
 

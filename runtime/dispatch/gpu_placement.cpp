@@ -2,6 +2,7 @@
 // to lose, as much time without it as starting takes.
 #include "runtime/cpu/threads.hpp"
 #include "runtime/dispatch/planner.hpp"
+#include "runtime/resident/keeper.hpp"
 #include "runtime/support/clock.hpp"
 
 namespace lambdajit {
@@ -17,9 +18,8 @@ constexpr int most_failures = 3;
 
 std::optional<GpuChoice> Planner::why_not_gpu() {
   if (gpu_has_failed_) return GpuChoice::run_failed;
-  const bool has_jit_code = decision_.code == CodeChoice::jit;
-  if (why_in_order(has_jit_code)) return GpuChoice::in_order;
-  if (!has_jit_code) return GpuChoice::no_jit_code;
+  if (why_in_order(may_use_jit_)) return GpuChoice::in_order;
+  if (!may_use_jit_) return GpuChoice::no_jit_code;
   if (verdict_->against_footprints.kind != Obstacle::none) decision_.obstacle = verdict_->against_footprints;
   if (!verdict_->footprints_hold) return GpuChoice::obstacle;
 
@@ -38,7 +38,42 @@ std::optional<GpuChoice> Planner::why_not_gpu() {
   decision_.gpu.access = survey_->unknown_access;
   if (survey_->unknown_access != absent) return GpuChoice::unknown_footprint;
   decision_.gpu.work = {call_.steps - begin_, survey_->bytes};
+  if (data_.keeper != nullptr && !data_.keeper->has_failed() && residence_.bases == 0) {
+    reach_ = std::make_unique<resident::Reach>(summary, *evaluation_, *verdict_, call_);
+    decision_.gpu.can_stay = reach_->is_known && reach_->can_stay;
+  }
   return std::nullopt;
+}
+
+void Planner::keep_arrays_there() {
+  GpuDecision& gpu = decision_.gpu;
+  gpu.stays = true;
+  gpu.resident = reach_->arrays;
+  gpu.work.bytes = 0;
+  survey_.emplace(kernel_.summary, *evaluation_, gpu.resident, verdict_->independent());
+}
+
+// With the copies that this call has to answer for. Also settles whether its arrays would stay.
+double Planner::time_on_gpu(double cpu_time) {
+  GpuDecision& choice = decision_.gpu;
+  const auto estimate = [&](bool arrays_stay) {
+    static const GpuCost unknown;
+    const GpuCost* known = kernel_.gpu_cost_if_any(arrays_stay);
+    GpuWork work = choice.work;
+    if (arrays_stay) work.bytes = 0;
+    return known != nullptr ? known->estimate(work, choice.gpu->link)
+                            : unknown.estimate(work, choice.gpu->link) / clear_gain;
+  };
+  const double per_byte = GpuCost::time_per_byte(choice.gpu->link);
+  if (!choice.can_stay) return estimate(false) + per_byte * double(data_.bytes_there);
+
+  resident::Account& account = data_.keeper->account;
+  const double time = estimate(true);
+  if (begin_ == 0)
+    account.add(kernel_.led_gainful_region, cpu_time - time, reach_->needed, reach_->array_writes, per_byte);
+  if (!account.pays() && data_.bytes_there == 0) return estimate(false);
+  keep_arrays_there();
+  return time + (account.pays() ? 0 : per_byte * double(data_.keeper->bytes_to_run_there(*reach_)));
 }
 
 GpuChoice Planner::choose_gpu_version(bool pays) {
@@ -47,8 +82,8 @@ GpuChoice Planner::choose_gpu_version(bool pays) {
   wanted.stable = Stable::all;  // Also with atomics, as the device has a copy of its own.
   wanted.marked = survey_->marked;
   wanted.own_maths = wanted.own_maths || settings_.forces_device();
-  gpu.version = as_pinned(kernel_.version_for(*gpu.gpu->device->backend,
-{kernel_.summary, *evaluation_, *verdict_, wanted, survey_->aligned}));
+  gpu.version = as_pinned(kernel_.version_for(
+      *gpu.gpu->device->backend, {kernel_.summary, *evaluation_, *verdict_, wanted, survey_->aligned}));
   if (gpu.version == nullptr) return GpuChoice::too_many_versions;
   switch (ask_for(*gpu.version, settings_.forces_device() || settings_.jit == jit_mode::always, pays)) {
     case State::ready: break;
@@ -57,6 +92,7 @@ GpuChoice Planner::choose_gpu_version(bool pays) {
     default: return GpuChoice::not_worth_it;
   }
   decision_.device = device::cuda;
+  decision_.code = CodeChoice::jit;
   decision_.placement = is_vouched() ? Placement::vouched : Placement::proven;
   decision_.threads =
       settings_.threads > 0 ? settings_.threads : cpu::available_threads();  // They stage copies.
@@ -67,8 +103,9 @@ GpuChoice Planner::choose_gpu_version(bool pays) {
 void Planner::force_gpu() {
   GpuDecision& gpu = decision_.gpu;
   const std::optional<GpuChoice> refusal = why_not_gpu();
-  gpu.choice = refusal ? *refusal : choose_gpu_version(true);
   gpu.resident = residence_.bases;
+  if (gpu.can_stay) keep_arrays_there();
+  gpu.choice = refusal ? *refusal : choose_gpu_version(true);
   if (decision_.device == device::cuda) return;
   const bool knows_all = verdict_ && verdict_->footprints_hold;
   gpu.is_required =
@@ -79,7 +116,8 @@ void Planner::force_gpu() {
 void Planner::consider_gpu() {
   const double core_time = time_per_step() * double(call_.steps - begin_);
   const double cpu_time = core_time / decision_.threads;
-  if (cpu_time < GpuCost::least_time) return;
+  const bool follows_data = data_.bytes_there > 0;
+  if (cpu_time < GpuCost::least_time && !follows_data) return;
   GpuDecision& choice = decision_.gpu;
   Gpu& gpu = *(choice.gpu = &Gpu::numbered(settings_.cuda_index));
   const auto choose = [&] {
@@ -88,11 +126,11 @@ void Planner::consider_gpu() {
     if (kernel_.gpu_failures >= most_failures) return GpuChoice::keeps_failing;
 
     choice.work.core_time = core_time;
-    const GpuCost* known = kernel_.gpu_cost_if_any();
-    static const GpuCost unknown;
-    const double gpu_time = (known != nullptr ? *known : unknown).estimate(choice.work, gpu.link);
-    if (gpu_time >= cpu_time * (known != nullptr ? 1 : clear_gain)) return GpuChoice::slower;
-    const double gain = cpu_time - gpu_time;
+    const double fetch_time =
+        follows_data ? GpuCost::least_time + GpuCost::time_per_byte(gpu.link) * double(data_.bytes_there) : 0;
+    const double gain = cpu_time + fetch_time - time_on_gpu(cpu_time);
+    if (gain <= 0) return GpuChoice::slower;
+    if (follows_data) return choose_gpu_version(true);
     if (!decision_.version->speed.is_measured()) {  // The gain is over ahead-of-time code, so far.
       decision_.provisional = gain >= compile_time;
       return GpuChoice::not_worth_it;

@@ -97,12 +97,13 @@ void Kernel::ask_for_code(Version& version, bool may_compile, const lambdajit_ca
             });
 }
 
-GpuCost& Kernel::gpu_cost() {
-  if (gpu_cost_ == nullptr) {
+GpuCost& Kernel::gpu_cost(bool arrays_stay) {
+  std::atomic<GpuCost*>& cost = gpu_costs_[arrays_stay ? 1 : 0];
+  if (cost == nullptr) {
     const std::scoped_lock lock(runtime_mutex());
-    if (gpu_cost_ == nullptr) gpu_cost_ = new GpuCost;
+    if (cost == nullptr) cost = new GpuCost;
   }
-  return *gpu_cost_;
+  return *cost;
 }
 
 Version* Kernel::find(const Backend& backend, const Situation& call) const {

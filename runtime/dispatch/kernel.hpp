@@ -72,13 +72,14 @@ class Kernel {
   const Source& source() const { return source_; }
 
   // Made by the first call that is timed on a GPU.
-  GpuCost& gpu_cost();
-  const GpuCost* gpu_cost_if_any() const { return gpu_cost_; }
+  GpuCost& gpu_cost(bool arrays_stay);
+  const GpuCost* gpu_cost_if_any(bool arrays_stay) const { return gpu_costs_[arrays_stay ? 1 : 0]; }
 
   Speed aot_speed;
   std::atomic<std::int64_t> aot_time = 0;  // Spent in ahead-of-time code since the last compilation began.
   std::atomic<std::int64_t> missed_gpu_gain = 0;  // What its calls would have saved on the GPU.
   std::atomic<int> gpu_failures = 0;
+  std::atomic<bool> led_gainful_region = false;  // The last region that it began would gain from the GPU.
   Product analysis;
   Summary summary;
   Callees callees;
@@ -88,7 +89,7 @@ class Kernel {
 
   Source source_;
   History history_;
-  std::atomic<GpuCost*> gpu_cost_ = nullptr;
+  std::array<std::atomic<GpuCost*>, 2> gpu_costs_{};
   std::atomic<Version*> versions_ = nullptr;
   std::size_t version_count_ = 0;
 };

@@ -38,14 +38,21 @@ double estimated_time_per_step(const lambdajit_kernel& descriptor) {
 }
 
 Planner::Planner(const lambdajit_call& call, const Settings& settings, Kernel& kernel, std::int64_t begin,
-                 bool gpu_has_failed)
-    : call_(call), settings_(settings), kernel_(kernel), begin_(begin), gpu_has_failed_(gpu_has_failed) {
+                 bool gpu_has_failed, Whereabouts data)
+    : call_(call),
+      settings_(settings),
+      kernel_(kernel),
+      begin_(begin),
+      gpu_has_failed_(gpu_has_failed),
+      data_(data) {
   const bool is_timed = aot_time_per_step() > 0;
-  const bool insists = settings.jit == jit_mode::always || settings.forces_device() || may_block();
+  const bool insists =
+      settings.jit == jit_mode::always || settings.forces_device() || may_block() || data.bytes_there > 0;
   if (!insists && is_timed && remaining_aot_time() < inline_time) return;
 
   if (settings.device == device::cuda) decision_.gpu.gpu = &Gpu::numbered(settings.cuda_index);
   decision_.code = prove_call();
+  may_use_jit_ = decision_.code == CodeChoice::jit;
   if (decision_.is_superseded) return;
   if (settings.device == device::cuda) force_gpu();
   if (decision_.device == device::cuda || decision_.gpu.is_required) return;
@@ -59,7 +66,8 @@ Planner::Planner(const lambdajit_call& call, const Settings& settings, Kernel& k
       (decision_.placement == Placement::unanalysed && kernel.analysis.state == State::working);
   const bool awaits_timing = !is_timed && decision_.code != CodeChoice::jit && decision_.threads == 1;
   decision_.provisional = awaits_compiler || awaits_timing;
-  if (settings.device == device::automatic && decision_.code == CodeChoice::jit) consider_gpu();
+  const bool may_gain = decision_.code == CodeChoice::jit || (may_use_jit_ && data.bytes_there > 0);
+  if (settings.device == device::automatic && may_gain) consider_gpu();
   decision_.provisional = decision_.provisional && decision_.placement != Placement::may_block && can_slice();
 }
 

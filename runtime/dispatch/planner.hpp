@@ -6,8 +6,18 @@
 
 #include "runtime/cuda/survey.hpp"
 #include "runtime/dispatch/decision.hpp"
+#include "runtime/resident/reach.hpp"
 
 namespace lambdajit {
+namespace resident {
+class Keeper;
+}
+
+// What a call's region has on the GPU.
+struct Whereabouts {
+  resident::Keeper* keeper = nullptr;
+  std::int64_t bytes_there = 0;  // To copy if the call runs on the CPU.
+};
 
 // Below this much work, entering the runtime would be a noticeable part of a call.
 inline constexpr double inline_time = 1500;
@@ -16,12 +26,14 @@ inline constexpr double inline_time = 1500;
 class Planner {
  public:
   Planner(const lambdajit_call& call, const Settings& settings, Kernel& kernel, std::int64_t begin,
-          bool gpu_has_failed);
+          bool gpu_has_failed, Whereabouts data = {});
 
   const Decision& decision() const { return decision_; }
   // For JIT code only.
   Evaluation& evaluation() { return *evaluation_; }
   const Verdict& verdict() const { return *verdict_; }
+  // If its arrays stay on the GPU.
+  const resident::Reach& reach() const { return *reach_; }
   // Of the CPU code chosen, or zero if nothing is known.
   double time_per_step() const;
 
@@ -54,16 +66,21 @@ class Planner {
   void consider_gpu();
   std::optional<GpuChoice> why_not_gpu();
   GpuChoice choose_gpu_version(bool pays);
+  double time_on_gpu(double cpu_time);
+  void keep_arrays_there();
 
   const lambdajit_call& call_;
   const Settings& settings_;
   Kernel& kernel_;
   const std::int64_t begin_;
   const bool gpu_has_failed_;
+  const Whereabouts data_;
+  bool may_use_jit_ = false;
   std::optional<Evaluation> evaluation_;
   std::optional<Verdict> verdict_;
   cuda::Residence residence_;
   std::optional<cuda::Survey> survey_;
+  std::unique_ptr<resident::Reach> reach_;
   Decision decision_;
 };
 

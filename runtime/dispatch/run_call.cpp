@@ -4,6 +4,7 @@
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/MathExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "runtime/cpu/run.hpp"
 #include "runtime/cpu/traffic.hpp"
@@ -13,13 +14,14 @@
 #include "runtime/dispatch/successor.hpp"
 #include "runtime/proof/whole_call.hpp"
 #include "runtime/report/report.hpp"
+#include "runtime/resident/keeper.hpp"
 #include "runtime/settings/scope.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
 #include "runtime/support/program_errno.hpp"
-#include "runtime/verify/verify.hpp"
 #include "runtime/tune/offers.hpp"
 #include "runtime/tune/trial.hpp"
+#include "runtime/verify/verify.hpp"
 
 namespace lambdajit {
 namespace {
@@ -59,7 +61,8 @@ class Call {
     while (done_ < call_.steps) {
       call_.kernel = &newest_descriptor(embedded_);
       kernel_ = &Kernel::of(*call_.kernel);
-      Planner planner(call_, settings_, *kernel_, done_, !gpu_failure_.empty());
+      Planner planner(call_, settings_, *kernel_, done_, !gpu_failure_.empty(),
+                      keeper_ != nullptr ? whereabouts() : Whereabouts{});
       last_ = planner.decision();
       if (last_.is_superseded) continue;
       if (last_.gpu.is_required) {
@@ -67,6 +70,7 @@ class Call {
                       why_not_on_gpu(last_, call_, *kernel_, gpu_failure_));
       }
       if (settings_.trace != nullptr && last_.code == CodeChoice::jit) note_footprint(planner);
+      if (keeper_ != nullptr && (last_.device != device::cuda || !last_.gpu.stays)) take_from_region();
       last_.device == device::cuda ? run_on_gpu(planner) : run_on_cpu(planner);
     }
     grant_inline_calls();
@@ -76,6 +80,12 @@ class Call {
   device ran_on() const { return last_.device; }
 
  private:
+  Whereabouts whereabouts() { return {keeper_, keeper_->prepare(call_, settings_)}; }
+
+  void take_from_region() const {
+    keeper_->lend(/*keeps_off_gpu=*/!last_.gpu.can_stay && last_.placement != Placement::too_small);
+  }
+
   // For `lambdajit report`, which weighs it against the time.
   void note_footprint(Planner& planner) {
     if (footprint_ != 0) return;
@@ -87,32 +97,36 @@ class Call {
   void run_on_gpu(Planner& planner) {
     GpuDecision& choice = last_.gpu;
     const auto offer = [&] {
-      return tune::gpu_choices(*choice.version, choice.gpu->device->multiprocessors, cuda::has_pieces(choice.work.bytes));
+      return tune::gpu_choices(*choice.version, choice.gpu->device->multiprocessors,
+                               cuda::has_pieces(choice.work.bytes));
     };
     tune::Trial trial({call_, settings_, *kernel_, *choice.version, 1, done_ == 0}, offer);
     schedule_ = trial.schedule();
     choice.version = schedule_.version;
     const std::int64_t start = now();
-    const cuda::Progress progress =
-        cuda::run(*choice.gpu->device, {.call = call_,
-                                        .summary = kernel_->summary,
-                                        .evaluation = planner.evaluation(),
-                                        .variant = choice.version->variant,
-                                        .program = *static_cast<const cuda::Program*>(choice.version->entry),
-                                        .resident = choice.resident,
-                                        .begin = done_,
-                                        .in_one_piece = planner.verdict().stable != Stable::all,
-                                        .is_exact = !choice.version->variant.mode.regroup,
-                                        .transfer = {settings_.trace, last_.threads},
-.tuning = schedule_.tuning});
+    const cuda::Task task{.call = call_,
+                          .summary = kernel_->summary,
+                          .evaluation = planner.evaluation(),
+                          .variant = choice.version->variant,
+                          .program = *static_cast<const cuda::Program*>(choice.version->entry),
+                          .resident = choice.resident,
+                          .begin = done_,
+                          .in_one_piece = planner.verdict().stable != Stable::all,
+                          .is_exact = !choice.version->variant.mode.regroup,
+                          .transfer = {settings_.trace, last_.threads},
+                          .tuning = schedule_.tuning};
+    cuda::Device& device = *choice.gpu->device;
+    const cuda::Progress progress = choice.stays
+                                        ? keeper_->run(device, task, *kernel_, planner.reach(), settings_)
+                                        : cuda::run(device, task);
     gpu_steps_ = progress.done - std::exchange(done_, progress.done);
     gpu_failure_ = progress.failure;
     if (!gpu_failure_.empty()) {
       ++kernel_->gpu_failures;
     } else if (!progress.allocated) {
       const std::int64_t time = now() - start;
-      if (choice.resident == 0 && schedule_.standing != tune::Standing::challenger)
-        kernel_->gpu_cost().record(choice.work, time, choice.gpu->link);
+      if ((choice.resident == 0 || choice.stays) && schedule_.standing != tune::Standing::challenger)
+        kernel_->gpu_cost(choice.stays).record(choice.work, time, choice.gpu->link);
       trial.finish(time);
     }
   }
@@ -155,7 +169,8 @@ class Call {
 
   void run_steps_in_jit_code(Planner& planner, std::int64_t steps) {
     Version& estimate = *last_.version;
-    const bool grain_is_free = fixed_grain_ == 0 && last_.threads > 1 && last_.placement != Placement::may_block;
+    const bool grain_is_free =
+        fixed_grain_ == 0 && last_.threads > 1 && last_.placement != Placement::may_block;
     const auto offer = [&] { return tune::cpu_choices(estimate, steps, grain_is_free ? last_.threads : 1); };
     tune::Trial trial({call_, settings_, *kernel_, estimate, last_.threads, steps == call_.steps}, offer);
     schedule_ = trial.schedule();
@@ -169,7 +184,8 @@ class Call {
       schedule.head = cpu::steps_to_alignment(kernel_->summary, planner.evaluation(), done_);
 
     const std::int64_t start = trial.wants_time() && last_.threads > 1 ? now() : 0;
-    const std::int64_t time = run_steps({last_.version->entry, planner.evaluation().slots.data()}, schedule, steps);
+    const std::int64_t time =
+        run_steps({last_.version->entry, planner.evaluation().slots.data()}, schedule, steps);
     if (schedule_.standing != tune::Standing::challenger) record_jit_time(estimate, time, steps);
     trial.finish(start != 0 ? now() - start : time);
   }
@@ -250,6 +266,9 @@ class Call {
   lambdajit_call call_;  // With the newest descriptor of its kernel.
   const Settings& settings_;
   ProgramErrno& errno_;
+  // A call that an element makes belongs to no region.
+  resident::Keeper* const keeper_ = resident::Keeper::offered;
+  const llvm::SaveAndRestore<resident::Keeper*> withdrawn_{resident::Keeper::offered, nullptr};
   const lambdajit_kernel& embedded_;
   Kernel* kernel_;
   std::int64_t fixed_grain_ = 0;  // Under exact maths, the grouping of a reduction depends on its size alone.

@@ -11,6 +11,7 @@
 
 #include "runtime/dispatch/run_call.hpp"
 #include "runtime/region/pass.hpp"
+#include "runtime/resident/keeper.hpp"
 #include "runtime/settings/scope.hpp"
 
 namespace lambdajit::region {
@@ -81,22 +82,30 @@ class Region {
     const bool waits = recorded->may_wait;
     if (!recorded->may_fuse) {
       run_queue();
-      return error_ != nullptr ? take_error() : run_alone(call, settings, recorded->note);
+      const llvm::SaveAndRestore offer(resident::Keeper::offered, &keeper_);
+      if (error_ == nullptr) error_ = run_alone(call, settings, recorded->note);
+    } else {
+      enqueue(std::move(recorded));
+      if (!waits || waiting_ == most_waiting_calls) run_queue();
     }
-    enqueue(std::move(recorded));
-    if (!waits || waiting_ == most_waiting_calls) run_queue();
+    if ((call.flags & lambdajit_call_has_rest) != 0) keeper_.lend_rest(call, settings);
     return take_error();
   }
 
   void settle(Span span) {
     const llvm::SaveAndRestore<Region*> suspended(current, nullptr);
-    if (llvm::any_of(queue_, [&](const Pass& pass) { return pass.touches(span); })) run_queue();
-    if (!span.contains(all_memory)) return;
-    run_queue();
-    settings_ = nullptr;  // Its scope may end now.
+    const bool is_all = span.contains(all_memory);
+    if (is_all || is_awaited(span)) run_queue();
+    keeper_.settle(span);
+    if (is_all) settings_ = nullptr;  // Its scope may end now.
   }
 
   void discard(Span span) {
+    if (is_awaited(span)) {
+      discarded_ |= span;
+    } else {
+      keeper_.discard(span);
+    }
     for (auto pass = queue_.begin(); pass != queue_.end(); ++pass) {
       pass->discard(span, [&](Span written) {
         return std::any_of(pass + 1, queue_.end(), [&](const Pass& later) { return later.reads(written); });
@@ -104,10 +113,17 @@ class Region {
     }
   }
 
-  const char* take_error() { return std::exchange(error_, nullptr); }
+  const char* take_error() {
+    return error_ != nullptr ? std::exchange(error_, nullptr) : keeper_.take_error();
+  }
 
  private:
+  bool is_awaited(Span span) const {
+    return llvm::any_of(queue_, [&](const Pass& pass) { return pass.touches(span); });
+  }
+
   std::unique_ptr<Recorded> record(const lambdajit_call& call) {
+    keeper_.refresh_variables(call, *settings_, 0, call.steps);
     return std::make_unique<Recorded>(call, *settings_, *cpu_settings_, [this](Span span) {
       return llvm::any_of(queue_, [&](const Pass& pass) { return pass.writes(span); });
     });
@@ -122,6 +138,9 @@ class Region {
 
   void enqueue(std::unique_ptr<Recorded> recorded) {
     if (waiting_++ == 0) std::atomic_ref(lambdajit_watchers).fetch_add(1, std::memory_order_relaxed);
+    for (const Touch& touch : recorded->touches) {
+      if (touch.writes) discarded_ -= touch.span();
+    }
     if (queue_.empty() || !queue_.back().admits(*recorded)) queue_.emplace_back();
     queue_.back().add(std::move(recorded));
   }
@@ -134,9 +153,11 @@ class Region {
       set_floating_point_mode(mode);
     });
     set_floating_point_mode(mode_);
+    const llvm::SaveAndRestore offer(resident::Keeper::offered, &keeper_);
     for (Pass& pass : queue_) {
       if (error_ == nullptr) error_ = pass.run(*settings_);
     }
+    for (const Span span : std::exchange(discarded_, {})) keeper_.discard(span);
   }
 
   const Span library_;  // Empty under an `eager` guard.
@@ -145,6 +166,8 @@ class Region {
   std::optional<CpuSettings> cpu_settings_;
   unsigned mode_ = 0;
   llvm::SmallVector<Pass, 4> queue_;
+  resident::Keeper keeper_;
+  SpanSet discarded_;  // Once the queue has run, the GPU need not give these back.
   std::size_t waiting_ = 0;
   const char* error_ = nullptr;
 };

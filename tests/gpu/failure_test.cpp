@@ -22,15 +22,6 @@ class GpuFailure : public SimulatedGpuTest {
     return events;
   }
 
-  // Leaves the pool empty, whatever earlier tests put there.
-  void shrink_to(std::size_t bytes) {
-    std::vector<char> large(64 << 20);
-    fail("cuMemAlloc", 0, out_of_memory);
-    refusal([&] { lambdajit::fill(large.begin(), large.end(), 1); });
-    driver_function<void()>("simulated_cuda_reset")();
-    set_memory(bytes);
-  }
-
   const std::vector<long> table = seeded_values<long>(751, 1, 99, 2);
   std::vector<long> values = seeded_values<long>(60'001, 0, 999);
   std::vector<long> expected = values;

@@ -59,6 +59,15 @@ void SimulatedGpuTest::set_memory(std::size_t bytes) {
   driver_function<void(std::size_t)>("simulated_cuda_set_memory")(bytes);
 }
 
+void SimulatedGpuTest::shrink_to(std::size_t bytes) {
+  constexpr int out_of_memory = 2;
+  std::vector<char> large(64 << 20);
+  fail("cuMemAlloc", 0, out_of_memory);
+  refusal([&] { lambdajit::fill(large.begin(), large.end(), 1); });
+  driver_function<void()>("simulated_cuda_reset")();
+  set_memory(bytes);
+}
+
 long SimulatedGpuTest::calls_of(const char* function) {
   return driver_function<long(const char*)>("simulated_cuda_calls")(function);
 }

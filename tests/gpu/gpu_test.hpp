@@ -8,8 +8,8 @@
 #include <lambdajit/lambdajit.hpp>
 #include <numeric>
 
-#include "tests/support/traced_test.hpp"
 #include "tests/support/inputs.hpp"
+#include "tests/support/traced_test.hpp"
 
 namespace lambdajit::test {
 
@@ -51,6 +51,8 @@ class SimulatedGpuTest : public GpuTest {
   void TearDown() override;
   static void fail(const char* function, int nth, int code);
   static void set_memory(std::size_t bytes);
+  // Leaves the pool empty, whatever earlier tests put there.
+  void shrink_to(std::size_t bytes);
   static long calls_of(const char* function);
 };
 

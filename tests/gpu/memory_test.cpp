@@ -176,6 +176,39 @@ TEST_F(GpuMemory, DeviceMemoryIsUsedWhereItLies) {
   EXPECT_EQ(scalars.values()[1], std::reduce(values.begin(), values.end(), 100));
 }
 
+// The last load of a window is widened to 16 bytes, and must say which of them count.
+TEST_F(GpuMemory, AWindowEndsWithItsDeviceAllocation) {
+  const auto values = seeded_values<int>(1024 + 7, 0, 99);
+  const DeviceArray<int> in(values);
+  const DeviceArray<int> out(std::vector<int>(1024));
+  run_there([&] {
+    lambdajit::transform(Count(0), Count(1024), out.begin(), [in = in.begin()](int i) {
+      int sum = 0;
+      for (int k = 0; k < 8; ++k) sum += in[i + k];
+      return sum;
+    });
+  });
+  EXPECT_EQ(out.values().back(), std::reduce(values.end() - 8, values.end()));
+}
+
+TEST_F(GpuMemory, AGridSendsOnlyTheRowsThatItReads) {
+  const int nx = at_run_time(50);
+  const int pitch = at_run_time(64);
+  const auto in = seeded_values<int>(pitch * 100, 0, 99);
+  std::vector<int> out(in.size(), -1);
+  const Events events = run_there([&] {
+    lambdajit::for_each(Count(0), Count(nx * 20), [=, in = in.data(), out = out.data()](int k) {
+      const int at = (k / nx + 1) * pitch + k % nx + 1;
+      out[at] = in[at - pitch] + in[at + 1];
+    });
+  });
+  EXPECT_LE(bytes_copied(events, "to device"), 4 * pitch * 22);
+  for (int at = 0; at < pitch * 100; ++at) {
+    const bool is_inside = at / pitch >= 1 && at / pitch <= 20 && at % pitch >= 1 && at % pitch <= nx;
+    ASSERT_EQ(out[at], is_inside ? in[at - pitch] + in[at + 1] : -1) << at;
+  }
+}
+
 TEST_F(GpuMemory, ACallOnDeviceMemoryThatCannotRunThereIsAnError) {
   const std::vector<int> values(length, 1);
   const DeviceArray<int> data(values);

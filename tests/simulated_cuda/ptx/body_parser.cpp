@@ -1,5 +1,6 @@
 // The inside of a function: nested scopes, registers, stack variables, labels and instructions.
 #include <charconv>
+#include <utility>
 
 #include "address_space.hpp"
 #include "ptx/parser.hpp"
@@ -117,6 +118,7 @@ void Parser::parse_instruction(std::string_view mnemonic, Operand guard) {
   Instruction instruction = statement.decode();
   instruction.guard = guard;
   instruction.text = text;
+  instruction.used_bytes = std::exchange(used_bytes_, Instruction{}.used_bytes);
   if (!statement.label.empty()) add_jumps(statement, instruction);
   function_->code.push_back(std::move(instruction));
 }

@@ -78,9 +78,10 @@ unsigned char* locate_private(Thread& thread, uint64_t address, uint32_t size, A
 // Checks the access at operand `index` and returns where its bytes are.
 unsigned char* locate(Thread& thread, const Instruction& instruction, int index, Access access) {
   uint64_t address = thread.read(instruction.operands[index]);
-  const uint32_t size = instruction.type.bytes() * instruction.count;
+  uint32_t size = instruction.type.bytes() * instruction.count;
   const Space space = resolve(*thread.grid, instruction.space, address);
   if ((address & (size - 1)) != 0) fault(misaligned_address, "misaligned access", address, size);
+  if (access == Access::read) size = std::min<uint32_t>(size, instruction.used_bytes);
   if (space == Space::local || space == Space::parameter) {
     return locate_private(thread, static_cast<uint32_t>(address), size, access);
   }
@@ -99,8 +100,9 @@ template <typename Word>
 void load(Thread& thread, const Instruction& instruction) {
   const unsigned char* bytes = locate(thread, instruction, instruction.count, Access::read);
   for (int element = 0; element < instruction.count; ++element) {
-    Word word;
-    std::memcpy(&word, bytes + element * sizeof word, sizeof word);
+    Word word = ~Word{};
+    const int at = element * sizeof word;
+    std::memcpy(&word, bytes + at, std::clamp<int>(instruction.used_bytes - at, 0, sizeof word));
     thread.write(instruction.operands[element], instruction.type.extend(word));
   }
   if (instruction.may_poll) sometimes_give_way(thread, instruction);

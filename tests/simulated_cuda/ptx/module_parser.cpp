@@ -112,8 +112,13 @@ void Parser::parse_header() {
 bool Parser::skip_annotation() {
   if (is_one_of(tokens_.peek(), ".loc .file")) {
     tokens_.skip_line();
-  } else if (is_one_of(tokens_.peek(), ".pragma .section")) {
-    tokens_.skip_past(tokens_.peek() == ".pragma" ? ";" : "}");
+  } else if (tokens_.accept(".pragma")) {
+    constexpr std::string_view mask = "\"used_bytes_mask ";
+    if (tokens_.peek().starts_with(mask))
+      used_bytes_ = std::bit_width(std::strtoul(tokens_.peek().data() + mask.size(), nullptr, 0));
+    tokens_.skip_past(";");
+  } else if (tokens_.peek() == ".section") {
+    tokens_.skip_past("}");
   } else {
     return false;
   }

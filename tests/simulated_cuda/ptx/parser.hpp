@@ -88,6 +88,7 @@ class Parser {
   std::vector<Scope> scopes_{1};
   Function* function_ = nullptr;
   uint32_t stack_top_ = 0;
+  uint8_t used_bytes_ = Instruction{}.used_bytes;  // For the next instruction.
 };
 
 }  // namespace simulated_cuda

@@ -66,9 +66,10 @@ struct Instruction {
   bool saturate = false;
   bool relu = false;
   bool may_poll = false;
-  uint8_t count = 1;    // Vector elements.
-  uint8_t mode = 0;     // The operation, where a handler serves several.
-  uint8_t variant = 0;  // A second choice of that sort.
+  uint8_t count = 1;         // Vector elements.
+  uint8_t mode = 0;          // The operation, where a handler serves several.
+  uint8_t variant = 0;       // A second choice of that sort.
+  uint8_t used_bytes = 255;  // Of a load, after the pragma `used_bytes_mask`. The rest need not exist.
   std::array<Operand, 9> operands;
   Completion complete = nullptr;
   std::vector<int> jumps;  // Relative to this instruction.

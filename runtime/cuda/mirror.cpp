@@ -1,0 +1,133 @@
+#include "runtime/cuda/mirror.hpp"
+
+#include <llvm/ADT/ScopeExit.h>
+
+#include <cstring>
+
+namespace lambdajit::cuda {
+namespace {
+
+char* host(std::int64_t address) { return reinterpret_cast<char*>(address); }
+
+// Holds the device, for its context and for the pool's buffers.
+struct Turn {
+  explicit Turn(Device& device) : lock(device.mutex), current(device) {}
+  std::scoped_lock<std::mutex> lock;
+  CurrentContext current;
+};
+
+}  // namespace
+
+template <class Visit>
+llvm::Error Mirror::for_each_part(const SpanSet& bytes, Visit visit) const {
+  for (const Block& block : blocks_) {
+    for (const Span span : bytes& block.host) {
+      if (llvm::Error error = visit(block, span)) return error;
+    }
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error Mirror::place(Span hull) {
+  Block larger{hull};
+  for (const Block& block : blocks_) {
+    if (block.host.contains(hull)) return llvm::Error::success();
+    if (block.host.overlaps(hull)) larger.host.include(block.host);
+  }
+  const Turn turn(device_);
+  larger.snapshot.reset(new (std::nothrow) char[larger.host.size()]);
+  if (larger.snapshot == nullptr) return llvm::make_error<DriverError>("new", DriverError::out_of_memory);
+  if (llvm::Error error = device_.pool.borrow(larger.buffer, larger.host.high - larger.start())) return error;
+  if (llvm::Error error = move_into(larger)) {
+    larger.buffer.release();
+    return error;
+  }
+  std::erase_if(blocks_, [&](Block& block) {
+    if (block.host.overlaps(hull)) device_.pool.take_back(block.buffer, device_.memory / 4);
+    return block.host.overlaps(hull);
+  });
+  blocks_.push_back(std::move(larger));
+  return llvm::Error::success();
+}
+
+llvm::Error Mirror::move_into(const Block& larger) {
+  const auto move = [&](const Block& block, Span span) {
+    for (const Span unsure : SpanSet(span) - sure)
+      std::memcpy(larger.in_snapshot(unsure.low), block.in_snapshot(unsure.low), unsure.size());
+    return driver().copy(larger.on_device(span.low), block.on_device(span.low), span.size(), stream());
+  };
+  return in_turn([&] { return for_each_part(valid & larger.host, move); },
+                 [&] { return driver().synchronise(stream()); });
+}
+
+std::int64_t Mirror::shift_at(std::int64_t address) const {
+  const auto holds = [&](const Block& block) { return block.host.contains({address, address + 1}); };
+  return std::int64_t(std::ranges::find_if(blocks_, holds)->on_device(address)) - address;
+}
+
+llvm::Error Mirror::send(const SpanSet& bytes) {
+  if (bytes.is_empty()) return llvm::Error::success();
+  const Turn turn(device_);
+  const auto from_host = [&](const Block& block, Span span) {
+    return transfer_.upload(block.on_device(span.low), host(span.low), span.size(), stream());
+  };
+  const auto from_snapshot = [&](const Block& block, Span span) {
+    const void* snapshot = std::memcpy(block.in_snapshot(span.low), host(span.low), span.size());
+    return transfer_.upload(block.on_device(span.low), snapshot, span.size(), stream());
+  };
+  return in_turn([&] { return for_each_part(bytes & sure, from_host); },
+                 [&] { return for_each_part(bytes - sure, from_snapshot); },
+                 [&] {
+                   valid |= bytes;
+                   return driver().synchronise(stream());
+                 });
+}
+
+llvm::Error Mirror::fetch(const SpanSet& bytes) {
+  if (bytes.is_empty()) return llvm::Error::success();
+  const Turn turn(device_);
+  StagingBuffer& staging = device_.pool.lanes.front().out;
+  const llvm::scope_exit trim([&] { device_.pool.trim(device_.memory / 8); });
+  if (llvm::Error error = staging.reserve(bytes.size())) return error;
+
+  char* next = staging.data();
+  llvm::Error queued = for_each_part(bytes, [&](const Block& block, Span span) {
+    return transfer_.download(std::exchange(next, next + span.size()), block.on_device(span.low), span.size(),
+                              stream());
+  });
+  if (llvm::Error error = llvm::joinErrors(std::move(queued), driver().synchronise(stream()))) return error;
+
+  next = staging.data();
+  llvm::cantFail(for_each_part(bytes, [&](const Block& block, Span span) {
+    const char* data = std::exchange(next, next + span.size());
+    for (const Span part : sure& span)
+      transfer_.copy(host(part.low), data + (part.low - span.low), part.size());
+    for (const Span part : SpanSet(span) - sure)
+      transfer_.copy_changes(host(part.low), data + (part.low - span.low), block.in_snapshot(part.low),
+                             part.size());
+    return llvm::Error::success();
+  }));
+  dirty -= bytes;
+  return llvm::Error::success();
+}
+
+void Mirror::forget(const SpanSet& bytes) {
+  for (SpanSet* set : {&valid, &dirty, &sure}) *set -= bytes;
+  std::erase_if(blocks_, [&](Block& block) {
+    if (valid.overlaps(block.host)) return false;
+    const Turn turn(device_);
+    device_.pool.take_back(block.buffer, device_.memory / 4);
+    return true;
+  });
+}
+
+bool Mirror::has_host_changed(const SpanSet& bytes) const {
+  bool has_changed = false;
+  llvm::cantFail(for_each_part(bytes, [&](const Block& block, Span span) {
+    has_changed = has_changed || std::memcmp(host(span.low), block.in_snapshot(span.low), span.size()) != 0;
+    return llvm::Error::success();
+  }));
+  return has_changed;
+}
+
+}  // namespace lambdajit::cuda

@@ -1,0 +1,138 @@
+#include "runtime/resident/replay_log.hpp"
+
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <cfenv>
+#include <cstring>
+#include <map>
+
+#include "runtime/cpu/run.hpp"
+#include "runtime/cpu/threads.hpp"
+#include "runtime/resident/reach.hpp"
+#include "runtime/support/team.hpp"
+
+namespace lambdajit::resident {
+namespace {
+
+region::AlignedBytes room_for(std::size_t size) {
+  return region::AlignedBytes(llvm::divideCeil(size, sizeof(region::Line)));
+}
+
+std::vector<Variant::ConstantTable> tables_of(const Summary& summary, const Evaluation& evaluation) {
+  std::map<std::uint32_t, Span> hulls;
+  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
+    if (access.is_table && is_variable(summary, evaluation, k))
+      hulls[access.base].include({print.low, print.high});
+  }
+  std::vector<Variant::ConstantTable> tables;
+  for (const auto [base, hull] : hulls) {
+    std::string bytes(hull.size(), 0);
+    for (const Span part : cuda::readable_parts(hull))
+      std::memcpy(&bytes[part.low - hull.low], reinterpret_cast<const void*>(part.low), part.size());
+    tables.push_back({base, hull.low - std::int64_t(evaluation.value(summary.bases[base].node)), bytes});
+  }
+  return tables;
+}
+
+// Its total and its cells reached the program when it first ran, so here they go to waste.
+void repeat(ReplayLog::Call& logged, void* entry, const Settings& settings) {
+  const Summary& summary = logged.kernel->summary;
+  std::vector<std::uint64_t> cells(summary.cells.size());
+  for (const auto [k, cell] : llvm::enumerate(cells))
+    logged.slots[summary.slots.size() + k] = reinterpret_cast<std::uintptr_t>(&cell);
+  lambdajit_call call = logged.call;
+  call.arguments = logged.arguments.data();
+  call.merge = [](void*, void*, void*) {};
+  const int threads = !can_use_threads()     ? 1
+                      : settings.threads > 0 ? settings.threads
+                                             : cpu::available_threads();
+  cpu::run(call, {entry, logged.slots.data()},
+           {threads, llvm::divideCeilSigned(call.steps - logged.begin, threads)}, logged.begin, call.steps);
+}
+
+}  // namespace
+
+ReplayLog::Call::Call(const cuda::Task& task, Kernel& kernel)
+    : call(task.call),
+      kernel(&kernel),
+      begin(task.begin),
+      variant{.mode = task.variant.mode, .tables = tables_of(task.summary, task.evaluation)},
+      slots(task.evaluation.slots.begin(), task.evaluation.slots.end()),
+      arguments(room_for(call.arguments_size)) {
+  variant.mode.marked = 0;
+  variant.mode.own_maths = variant.mode.fuse;
+  call.total = call.part_of = nullptr;
+  std::memcpy(arguments.data(), call.arguments, call.arguments_size);
+}
+
+std::vector<ReplayLog::Patch> ReplayLog::Patch::of(const SpanSet& bytes) {
+  std::vector<Patch> patches;
+  for (const Span span : bytes)
+    patches.push_back({span.low, std::string(reinterpret_cast<const char*>(span.low), span.size())});
+  return patches;
+}
+
+void ReplayLog::Patch::apply() const {
+  // What has not changed may be read-only.
+  void* place = reinterpret_cast<void*>(address);
+  if (std::memcmp(place, bytes.data(), bytes.size()) != 0) std::memcpy(place, bytes.data(), bytes.size());
+}
+
+void ReplayLog::add(Call call, const SpanSet& touched) {
+  bytes_ += std::int64_t(call.call.arguments_size);
+  for (const Variant::ConstantTable& table : call.variant.tables) bytes_ += std::ssize(table.bytes);
+  entries_.emplace_back(std::move(call));
+  touched_ |= touched;
+  ++calls_;
+}
+
+void ReplayLog::note_lent(const SpanSet& bytes) {
+  const SpanSet first_time = (bytes & touched_) - lent_;
+  llvm::append_range(origins_, Patch::of(first_time));
+  bytes_ += first_time.size();
+  lent_ |= first_time;
+}
+
+void ReplayLog::note_sent(const SpanSet& bytes) {
+  for (Patch& patch : Patch::of(bytes & lent_)) {
+    bytes_ += std::ssize(patch.bytes);
+    entries_.emplace_back(std::move(patch));
+  }
+}
+
+llvm::Error ReplayLog::replay(const Settings& settings, const SpanSet& on_gpu) {
+  std::map<std::pair<const Kernel*, std::string>, Version> versions;
+  const auto version_of = [&](const Call& call) -> Version& {
+    return versions[{call.kernel, call.variant.key()}];
+  };
+  for (const auto& entry : entries_) {
+    const Call* call = std::get_if<Call>(&entry);
+    if (call == nullptr || version_of(*call).state == State::ready) continue;
+    Version& version = version_of(*call);
+    version.backend = &cpu::backend();
+    version.variant = call->variant;
+    call->kernel->ask_for_code(version, true, call->call, settings);
+    wait_for(version);
+    if (version.state != State::ready) return llvm::createStringError(version.failure);
+  }
+
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  const llvm::scope_exit restore([&] { std::fesetenv(&callers); });
+  std::fesetenv(FE_DFL_ENV);  // The only one under which calls go to the GPU.
+
+  const std::vector<Patch> present = Patch::of(lent_ - on_gpu);
+  for (const Patch& patch : origins_) patch.apply();
+  for (auto& entry : entries_) {
+    if (Call* call = std::get_if<Call>(&entry)) {
+      repeat(*call, version_of(*call).entry, settings);
+    } else {
+      std::get<Patch>(entry).apply();
+    }
+  }
+  for (const Patch& patch : present) patch.apply();
+  return llvm::Error::success();
+}
+
+}  // namespace lambdajit::resident
