@@ -62,6 +62,7 @@ void SimulatedGpuTest::set_memory(std::size_t bytes) {
 void SimulatedGpuTest::shrink_to(std::size_t bytes) {
   constexpr int out_of_memory = 2;
   std::vector<char> large(64 << 20);
+  run_there([&] { lambdajit::fill(large.begin(), large.begin() + 8, 1); });  // Starts the device.
   fail("cuMemAlloc", 0, out_of_memory);
   refusal([&] { lambdajit::fill(large.begin(), large.end(), 1); });
   driver_function<void()>("simulated_cuda_reset")();
