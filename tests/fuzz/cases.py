@@ -74,9 +74,13 @@ class CaseWriter(Writer):
                 return f"{guard}{self.use(self.unreadable)}[i] += {self.value(letter, 3)};"
 
             return Call("for_each", arguments, self.function("int i", own_store))
-        count = self.random.choice([1, 1, 1, 2, 2, 3])
-        function = self.function("int i", lambda: " ".join(self.statement(2) for _ in range(count)))
-        return Call("for_each", arguments, function)
+
+        def statements() -> str:
+            if self.step and 9 * self.step.high <= self.reach and self.chance(0.25):
+                self.lay_out_grid(self.step)
+            return " ".join(self.statement(2) for _ in range(self.random.choice([1, 1, 1, 2, 2, 3])))
+
+        return Call("for_each", arguments, self.function("int i", statements))
 
     def transform(self) -> Call:
         source, target = self.random.choice(self.letters), self.random.choice(self.letters)
@@ -142,16 +146,28 @@ class CaseWriter(Writer):
             [
                 Call("min_element", arguments, function, f"r - {out}"),
                 Call("max_element", arguments, function, f"r - {out}"),
-                Call("minmax_element", arguments, function, f"(r.first - {out}) * 100000 + (r.second - {out})"),
+                Call(
+                    "minmax_element", arguments, function, f"(r.first - {out}) * 100000 + (r.second - {out})"
+                ),
                 Call("sort" if ties_cannot_show and self.chance(0.5) else "stable_sort", arguments, function),
             ]
         )
 
+    def in_region(self, calls: str) -> str:
+        self.prefix = ""
+        if self.chance(0.4):
+            array = f"w.{self.use(self.pointer('p', '0123'))}"
+            span = f"{array}, {array} + w.n"
+            calls += f"  lambdajit::discard({span}); lambdajit::fence({span}); std::fill({span}, 0U);\n"
+        return f"  lambdajit::region([&] {{\n{calls}  }});\n"
+
     def call(self) -> str:
         self.step, self.integers, self.floats, self.unreadable, self.prefix = None, [], [], "", ""
+        self.coordinates, self.place_in_grid = [], ""
         self.has_policy = self.chance(0.2)
         kinds = [self.for_each, self.transform, self.reduce, self.test, self.scan, self.order]
-        call = self.random.choices(kinds, [62, 18, 7, 7, 3, 3])[0]()
+        weights = [35, 50, 12, 1, 1, 1] if self.has_region else [62, 18, 7, 7, 3, 3]
+        call = self.random.choices(kinds, weights)[0]()
         policy = self.random.choice(["par, ", "par_unseq, "]) if self.has_policy else ""
         theirs = f"std::{call.algorithm}({call.arguments})"
         ours = f"lambdajit::{call.algorithm}({policy}{call.arguments})"
@@ -165,10 +181,12 @@ class CaseWriter(Writer):
 def write_case(seed: int) -> tuple[str, str]:
     """Gives the function and its entry in the table of cases."""
     writer = CaseWriter(seed)
-    calls = [writer.call() for _ in range(writer.random.choice([1, 1, 1, 2, 3]))]
+    lengths = [2, 3, 4] if writer.has_region else [1, 1, 1, 2, 3]
+    calls = [writer.call() for _ in range(writer.random.choice(lengths))]
+    body = writer.in_region("".join(calls)) if writer.has_region else "".join(calls)
     names = sorted(writer.names)
     copies = "".join(f" auto {name} = w.{name};" for name in names if name not in {"global", "vector"})
-    function = f"static void case_{seed}(World& w) {{\n {copies}\n{''.join(calls)}}}\n"
+    function = f"static void case_{seed}(World& w) {{\n {copies}\n{body}}}\n"
     facts = [seed, len(calls), writer.most_elements, writer.reach, f'"{" ".join(names)}"']
     facts += [str("f" in writer.letters).lower(), str(writer.uses_maths_library).lower()]
     return function, f"  {{case_{seed}, {', '.join(map(str, facts))}}},\n"

@@ -15,7 +15,7 @@ from pathlib import Path
 from cases import write_program
 
 HERE = Path(__file__).resolve().parent
-LEVELS = ["-O1", "-O2", "-O1", "-O0"]
+LEVELS = ["-O0", "-O2", "-O0 -g", "-O1"]
 
 
 @dataclass
@@ -28,23 +28,24 @@ class Builder:
     def __init__(self, prefix: Path, folder: Path) -> None:
         self.driver = [str(prefix / "bin/lambdajit++"), "-std=c++20", "-w", f"-I{HERE.parent.parent}"]
         self.folder = folder
-        self.harness = folder / "harness.o"
-        subprocess.run([*self.driver, "-O2", "-c", HERE / "harness.cpp", "-o", self.harness], check=True)
+        sources = [HERE / "harness.cpp", HERE / "callees.cpp"]
+        self.objects = [str(folder / f"{source.stem}.o") for source in sources]
+        subprocess.run([*self.driver, "-O1", "-c", *sources], cwd=folder, check=True)
 
     def build(self, seeds: range, level: str) -> Path:
         program = self.folder / f"cases_{seeds.start}"
         source = program.with_suffix(".cpp")
         source.write_text(write_program(seeds))
-        link = [str(self.harness), "-Wl,--wrap=lambdajit_run", "-o", str(program)]
+        link = [*self.objects, "-Wl,--wrap=lambdajit_run", "-o", str(program)]
         subprocess.run([*self.driver, *level.split(), source, *link], check=True)
         return program
 
 
-def run(program: Path, seeds: range, libraries: Path | None, has_gpu: bool) -> Findings:
+def run(program: Path, seeds: range, driver_folder: Path | None) -> Findings:
     variables = {name: value for name, value in os.environ.items() if not name.startswith("LAMBDAJIT_")}
-    if libraries:
-        variables["LD_LIBRARY_PATH"] = str(libraries)
-    command = ["timeout", "3000", str(program), *(["--cuda"] if has_gpu else [])]
+    if driver_folder:
+        variables["LD_LIBRARY_PATH"] = str(driver_folder)
+    command = ["timeout", "3000", str(program), *(["--cuda"] if driver_folder else [])]
     ran = subprocess.run(command, env=variables, stdout=subprocess.PIPE, text=True, check=False)
     findings = Findings()
     lines = ran.stdout.splitlines()
@@ -64,9 +65,11 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--seeds", type=int, default=100, help="how many; each gives 1.6 lambdas on average")
     parser.add_argument("--batch", type=int, default=100, help="seeds in one program")
-    parser.add_argument("--flags", help="for the programs; by default they take turns at -O1, -O2 and -O0")
+    parser.add_argument("--flags", help="for the programs; by default they take turns at -O0, -O1 and -O2")
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--cuda", type=Path, metavar="FOLDER", help="also use the libcuda.so.1 in this folder")
+    parser.add_argument(
+        "--cuda", type=Path, metavar="FOLDER", help="also use the libcuda.so.1 in this folder"
+    )
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the programs here")
     given = parser.parse_args()
     if min(given.seeds, given.batch, given.jobs) < 1 or given.first < 0:
@@ -82,7 +85,7 @@ def main() -> int:
         def try_batch(start: int) -> Findings:
             seeds = range(start, min(start + given.batch, end))
             level = given.flags or LEVELS[start // given.batch % len(LEVELS)]
-            findings = run(builder.build(seeds, level), seeds, given.cuda, given.cuda is not None)
+            findings = run(builder.build(seeds, level), seeds, given.cuda)
             for failure in findings.failures:
                 print(f"FAILED at {level}, {failure}")
             print(f"seeds {seeds.start} to {seeds[-1]}: {json.dumps(findings.counts)}", flush=True)

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 #include <map>
-#include <random>
+#include <sstream>
 #include <string>
 
 #include "lambdajit/decisions.hpp"
@@ -92,11 +92,19 @@ struct Memory {
   }
 };
 
-// The calls of one run, as seen on their way into the runtime.
+// A line of the log, since a region's calls are decided after they have returned.
+struct Decision {
+  std::string line;
+  bool has(const char* text) const { return line.find(text) != std::string::npos; }
+  bool is_parallel() const {
+    return (has(" cpu jit ") || has(" cpu aot ") || has(" cuda jit ")) && !has("n=0 ") && !has("n=1 ");
+  }
+};
+
+// Of one run.
 struct Calls {
-  std::vector<lambdajit::decision> decisions;
-  const std::vector<lambdajit::decision>* to_reverse = nullptr;
-  bool are_watched = false;
+  std::vector<Decision> decisions;
+  const std::vector<Decision>* to_reverse = nullptr;
 } calls;
 
 class Trial {
@@ -114,14 +122,20 @@ class Trial {
     for (int round = 0; round < (is_large ? 2 : 16); ++round) {
       if (round % 8 == 0) fill_memory();
       change_everything();
-      compare("threads", {.device = device::cpu, .jit = jit_mode::off});
-      compare_backwards();
+      // A lambda's first call starts in order, and proves only the steps that are left. The second proves
+      // all.
+      for (int attempt = 0; attempt < 2; ++attempt) {
+        compare("threads", {.device = device::cpu, .jit = jit_mode::off});
+        play_backwards();
+        if (got_.difference(expected_) == nullptr) break;
+      }
+      judge("backwards");
     }
     compare("defaults", {});
-    for (int round = 0; round < 3; ++round) {
-      compare("jit", {.device = round < 2 || case_.seed % 4 != 0 ? device::cpu : device::serial,
-                      .jit = jit_mode::always});
-      if (round == 0 && has_gpu && !case_.uses_maths_library && case_.seed % 2 == 0) {
+    // Compiling takes nearly all the time, so the cases take turns at the other devices.
+    for (int round = 0; round < (case_.seed % 8 == 1 ? 3 : 2); ++round) {
+      compare("jit", {.device = round < 2 ? device::cpu : device::serial, .jit = jit_mode::always});
+      if (round == 0 && has_gpu && !case_.uses_maths_library && case_.seed % 4 == 0) {
         compare("cuda", {.device = device::cuda, .jit = jit_mode::always});
       }
       std::next(seeds_.begin(), random_.between(0, int(seeds_.size()) - 1))->second = random_.next();
@@ -216,6 +230,7 @@ class Trial {
     };
     w.cell = word_for("cell", memory.words.data());
     w.ref = word_for("ref", &memory.words[1]);
+    choose_callees(w, [&](const char* name) { return random_for(name).next(); });
     w.total = memory.longs.data();
     w.sum = memory.floats.data();
     return w;
@@ -237,13 +252,23 @@ class Trial {
     memory.results = world.results;
   }
 
+  std::string describe_world() {
+    const World w = world_over(got_);
+    std::ostringstream text;
+    text << "n=" << w.n << " first=" << w.first << " a=" << w.a << " b=" << w.b << " c=" << w.c
+         << " m=" << w.m << " k=" << w.k << " mask=" << w.mask << " s=" << w.s << " ref=p0+" << w.ref - w.p0
+         << " cell=p0+" << w.cell - w.p0;
+    for (const auto& [name, seed] : seeds_) {
+      if (name.size() == 2) text << ' ' << name << '@' << place(name[0], name[1] - '0', w.n);
+    }
+    return text.str();
+  }
+
   void judge(const std::string& mode) {
     const char* difference = got_.difference(expected_);
     if (difference == nullptr || !failure_.empty()) return;
-    failure_ = mode + ": " + difference + " differs";
-    for (const lambdajit::decision& call : calls.decisions) {
-      failure_ += " | n=" + std::to_string(call.elements) + " " + call.reason;
-    }
+    failure_ = mode + ": " + difference + " differs, with " + describe_world();
+    for (const Decision& call : calls.decisions) failure_ += " | " + call.line;
     std::ranges::replace(failure_, '"', '\'');
   }
 
@@ -254,32 +279,32 @@ class Trial {
     if (case_.uses_floats) given.math = math_mode::exact;
     if (!case_.uses_floats && case_.seed % 5 == 0) given.math = math_mode::relaxed;
     const lambdajit::scope scope(given);
-    calls = {.are_watched = true};
+    calls = {};
     play(got_, false);
     judge(mode);
     for (std::size_t k = 0; k < calls.decisions.size(); ++k) {
-      const lambdajit::decision& call = calls.decisions[k];
-      const bool is_parallel =
-          call.device == given.device && call.device != device::serial && call.elements > 1;
+      const Decision& call = calls.decisions[k];
+      const bool is_parallel = call.is_parallel() && (mode != "cuda" || call.has(" cuda jit "));
       ++counts_[mode + "_calls"];
       counts_[mode + "_parallel"] += int(is_parallel);
-      if (is_parallel && call.jit && k < in_parallel_.size()) in_parallel_[k] = 1;
-      if (call.reason.find("a bug in LambdaJIT") != std::string::npos ||
-          call.reason.find("LLVM gave up") != std::string::npos) {
+      if (is_parallel && call.has(" jit ") && k < in_parallel_.size()) in_parallel_[k] = 1;
+      counts_["in_lanes"] += int(call.has("; one element per SIMD lane"));
+      counts_["in_segments"] += int(call.has("row by row") || call.has("need no test of the index"));
+      counts_["fused"] += int(call.has("fused as call"));
+      if (call.has("a bug in LambdaJIT") || call.has("LLVM gave up") || call.has("fusing failed")) {
         ++counts_["compiler_faults"];
-        std::fprintf(stderr, "seed %d: %s\n", case_.seed, call.reason.c_str());
+        std::fprintf(stderr, "seed %d: %s\n", case_.seed, call.line.c_str());
       }
     }
   }
 
   // Threads rarely meet in a call this small, so a wrong proof would go unseen. Running backwards shows it.
-  void compare_backwards() {
-    const std::vector<lambdajit::decision> decisions = calls.decisions;
+  void play_backwards() {
+    const std::vector<Decision> decisions = calls.decisions;
     const lambdajit::scope scope({.device = device::serial, .jit = jit_mode::off});
-    calls = {.to_reverse = &decisions, .are_watched = true};
+    calls = {.to_reverse = &decisions};
     play(got_, false);
     calls.decisions = decisions;
-    judge("backwards");
   }
 
   const Case& case_;
@@ -299,25 +324,31 @@ class Trial {
 extern "C" const char* __real_lambdajit_run(const lambdajit_call* call);
 
 extern "C" const char* __wrap_lambdajit_run(const lambdajit_call* call) {
-  auto& [decisions, to_reverse, are_watched] = fuzz::calls;
-  if (!are_watched || call->part_of != nullptr) return __real_lambdajit_run(call);
-  if (to_reverse != nullptr && call->skeleton == lambdajit_map && decisions.size() < to_reverse->size() &&
-      (*to_reverse)[decisions.size()].device == lambdajit::device::cpu) {
-    for (std::int64_t i = call->steps; i > 0; --i) call->run(call->arguments, i - 1, i, nullptr, false);
-    decisions.emplace_back();
-    return nullptr;
+  auto& [decisions, to_reverse] = fuzz::calls;
+  if (to_reverse == nullptr || call->part_of != nullptr || call->skeleton != lambdajit_map ||
+      decisions.size() >= to_reverse->size() || !(*to_reverse)[decisions.size()].is_parallel()) {
+    return __real_lambdajit_run(call);
   }
-  const char* error = __real_lambdajit_run(call);
-  decisions.push_back(lambdajit::last_decision().value());
-  return error;
+  for (std::int64_t i = call->steps; i > 0; --i) call->run(call->arguments, i - 1, i, nullptr, false);
+  decisions.emplace_back();
+  return nullptr;
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
-int main(int count, char** arguments) {
-  const bool has_gpu = count > 1 && arguments[1] == std::string("--cuda");
-  lambdajit::configure({.cache_size = 0, .record = true});
-  lambdajit::set_log_handler([](lambdajit::log_level, std::string_view) {});
+// cases [--cuda] [--stop] [SEED]
+int main(int count, char** given) {
+  const std::vector<std::string> arguments(given + 1, given + count);
+  const auto has = [&](const std::string& word) { return std::ranges::count(arguments, word) != 0; };
+  const bool wants_all = arguments.empty() || arguments.back().starts_with("--");
+  lambdajit::configure({.cache_size = 0, .log = lambdajit::log_mode::calls});
+  lambdajit::set_log_handler([](lambdajit::log_level level, std::string_view line) {
+    if (level == lambdajit::log_level::info) fuzz::calls.decisions.push_back({std::string(line)});
+  });
   bool all_agree = true;
-  for (const fuzz::Case& each : fuzz::cases) all_agree = fuzz::Trial(each).run(has_gpu) && all_agree;
+  for (const fuzz::Case& each : fuzz::cases) {
+    if (wants_all || has(std::to_string(each.seed)))
+      all_agree = fuzz::Trial(each).run(has("--cuda")) && all_agree;
+    if (!all_agree && has("--stop")) break;
+  }
   return all_agree ? 0 : 1;
 }

@@ -21,12 +21,16 @@ class Writer:
         self.random = random.Random(seed)
         self.most_elements, self.reach = (20_000, 60_000) if self.chance(0.06) else (200, 2_000)
         self.letters = self.random.choice(["p", "p", "pl", "pb", "pf", "pf", "pfd", "plbfd"])
+        self.has_callees = self.chance(0.1)
+        self.has_region = self.chance(0.1)
         self.names = {"n"}
         self.uses_maths_library = False
         self.prefix = ""
         # What the lambda being written can see.
         self.step: Index | None = None
         self.counters: list[Index] = []
+        self.coordinates: list[Index] = []
+        self.place_in_grid = ""
         self.integers: list[str] = []
         self.floats: list[str] = []
         self.unreadable = ""
@@ -65,7 +69,7 @@ class Writer:
     def any_index(self, depth: int) -> Index:
         base = self.step or Index("0", 0, 0)
         if depth == 0:
-            return self.random.choice([base, base, *self.counters])
+            return self.random.choice([base, base, *self.counters, *self.coordinates])
         x = self.any_index(depth - 1)
         size = max(-x.low, x.high)
         match self.random.randrange(15):
@@ -74,7 +78,9 @@ class Writer:
             case 2:
                 return self.combined(x, "+", self.constant())
             case 3:
-                return self.combined(x, "*", self.parameter("a", "c") if self.chance(0.6) else self.constant())
+                return self.combined(
+                    x, "*", self.parameter("a", "c") if self.chance(0.6) else self.constant()
+                )
             case 4:
                 return self.combined(self.parameter("n", "k"), "-", x)
             case 5:
@@ -106,8 +112,28 @@ class Writer:
         wrapped = self.combined(x, "-", self.parameter("k"))
         return Index(f"int(u32({x.text}) + (0U - u32({self.use('k')})))", wrapped.low, wrapped.high)
 
+    def lay_out_grid(self, step: Index) -> None:
+        """Takes the step for a flat index. Whether its rows overlap depends on `a`."""
+        m, a, b, c, n = map(self.use, "mabcn")
+        x = self.random.choice([step.text, step.text, f"({step.text} + {c})"])
+        row = f"({x} / {m})"
+        column = self.random.choice([f"({x} % {m})", f"({x} - {row} * {m})", f"int(u32({x}) % u32({m}))"])
+        self.coordinates = [Index(row, 0, step.high + 8), Index(column, 0, 39)]
+        self.integers += [f"u32{row}", f"u32({column})"]
+        self.place_in_grid = self.random.choice(
+            [
+                f"{row} * ({m} + {a}) + {column}",
+                f"({row} + {b}) * ({m} + {a}) + {column}",
+                f"{column} * ({n} / {m} + {a}) + {row}",
+                f"{row} / {c} * ({m} * {c} + {a}) + {row} % {c} * {m} + {column}",
+                f"({x} >> 3) * (8 + {a}) + ({x} & 7)",
+            ]
+        )
+
     def index(self, plain: float) -> str:
-        if self.step and self.chance(plain):
+        if self.place_in_grid and self.chance(0.8):
+            return self.place_in_grid + self.random.choice(["", "", "", " + 1", f" - {self.use('m')}"])
+        if self.step and self.chance(0.9 if self.has_region else plain):
             if self.counters and self.reach >= 9 * self.step.high:
                 i, j, c = self.step.text, self.counters[-1].text, self.use("c")
                 return self.random.choice([f"{i} * {c} + {j}", f"{j} * {self.use('n')} + {i}", i])
@@ -157,6 +183,13 @@ class Writer:
         def binary() -> str:
             return f"({x()} {self.random.choice('+-*^&|+')} {x()})"
 
+        if self.has_callees and self.chance(0.4):
+            return self.pick(
+                lambda: f"{self.use('callee')}({x()}, {x()})",
+                lambda: f"(*{self.use('wrapped')})({x()})",
+                lambda: f"{self.use('shape')}->of({x()})",
+                lambda: f"{self.use('shapes')}[{x()} & 3U]->of({x()})",
+            )
         return self.pick(
             *[binary] * 3,
             *[lambda: f"u32({self.element('plb')})"] * 3,
@@ -208,7 +241,9 @@ class Writer:
             text = f"float {name} = {self.value('f', 1)};"
             self.floats.append(name)
             if self.chance(0.5):
-                text += self.loop(lambda j: f"{name} += {self.use('weights')}[{j} & 7] * {self.value('f', 1)};")
+                text += self.loop(
+                    lambda j: f"{name} += {self.use('weights')}[{j} & 7] * {self.value('f', 1)};"
+                )
             return text
         text = f"u32 {name} = {self.integer(1)};"
         self.integers.append(name)
@@ -248,6 +283,10 @@ class Writer:
         letter = self.random.choice(self.letters)
         if self.prefix and self.step and self.chance(0.08):
             return f"{self.use('vector')}[{self.step.text}] = {self.integer(2)};"
+        if self.has_callees and self.chance(0.3):
+            return (
+                f"{self.use('action')}(&{self.use(self.pointer('p'))}[{self.index(0.8)}], {self.integer(1)});"
+            )
         target = f"{self.use(self.pointer(letter, '0123'))}[{self.index(0.6)}]"
         return f"{target} {self.random.choice(['=', '=', '+='])} {self.value(letter)};"
 

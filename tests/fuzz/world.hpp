@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace fuzz {
@@ -10,6 +11,11 @@ namespace fuzz {
 using u8 = std::uint8_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
+
+struct Shape {
+  virtual u32 of(u32 x) const = 0;
+  virtual ~Shape() = default;
+};
 
 // Pointers 0 to 2 of a type may overlap in any way. Pointers 3 and 4 each have their memory to themselves.
 struct World {
@@ -38,10 +44,20 @@ struct World {
   u64* total;
   float* sum;
 
+  // Known only at run time, and written in another file.
+  u32 (*callee)(u32, u32);
+  void (*action)(u32* place, u32 x);  // Changes `*place`, the word after it, or `global`.
+  const std::function<u32(u32)>* wrapped;
+  const Shape* shape;
+  std::array<const Shape*, 4> shapes;
+
   std::vector<double> results;
 };
 
 extern u32 global;
+
+// The same seed gives the same callees.
+void choose_callees(World& world, const std::function<u64(const char*)>& seed_of);
 
 // A chain of calls. It makes them with `std::` if `world.is_reference`.
 struct Case {
