@@ -65,7 +65,7 @@ class Region {
     if (&settings != settings_ || floating_point_mode() != mode_) adopt(settings);
 
     const bool is_ours = library_.contains(span_of(call.file, call.file + 1));
-    if (!is_ours || (call.flags & lambdajit_call_may_wait) == 0) {
+    if (!is_ours || (call.flags & lambdajit_call_may_wait) == 0 || settings.verify) {
       settle(all_memory);
       if (error_ != nullptr) return take_error();
       if (is_ours) return run_call(call, settings);

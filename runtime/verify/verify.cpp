@@ -7,7 +7,8 @@
 #include <mutex>
 
 #include "runtime/cuda/survey.hpp"
-#include "runtime/dispatch/decision.hpp"
+#include "runtime/dispatch/planner.hpp"
+#include "runtime/dispatch/successor.hpp"
 #include "runtime/report/report.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/verify/compare.hpp"
@@ -39,6 +40,13 @@ bool proves_dependence(const Obstacle& obstacle, const Summary& summary, const E
   };
   return obstacle.kind == Obstacle::overlap && obstacle.distance != 0 && is_sure(obstacle.first) &&
          is_sure(obstacle.second);
+}
+
+// The footprint of a callee is known only once it is part of the kernel.
+bool resolves_callees(const lambdajit_call& call, Settings settings, Kernel& kernel) {
+  if (settings.jit == jit_mode::off) return false;
+  settings.jit = jit_mode::always;
+  return Planner(call, settings, kernel, 0, false).decision().is_superseded;
 }
 
 class Check {
@@ -115,10 +123,12 @@ class Check {
 };
 
 // Either fills `check`, or gives what can be said without one.
-Finding prepare(const lambdajit_call& call, const Settings& settings, std::optional<Check>& check,
+Finding prepare(const lambdajit_call& given, const Settings& settings, std::optional<Check>& check,
                 const void* frame) {
   const auto skip = [](const std::string& why) { return Finding{Finding::not_verified, why}; };
-  if (const char* why = why_no_bitcode(*call.kernel)) return skip(why);
+  if (const char* why = why_no_bitcode(*given.kernel)) return skip(why);
+  lambdajit_call call = given;
+  call.kernel = &newest_descriptor(*given.kernel);
   Kernel& kernel = Kernel::of(*call.kernel);
   kernel.ask_for_summary(call, settings);
   wait_for(kernel.analysis);
@@ -126,6 +136,8 @@ Finding prepare(const lambdajit_call& call, const Settings& settings, std::optio
 
   const Summary& summary = kernel.summary;
   Evaluation evaluation(summary, call, 0, call.steps);
+  if (evaluation.reached_sites != 0 && resolves_callees(call, settings, kernel))
+    return prepare(given, settings, check, frame);
   if (settings.device == device::cuda &&
       cuda::find_resident(*Gpu::numbered(settings.cuda_index).device, summary, evaluation).bases != 0) {
     return skip("it uses memory that only the GPU can reach");
@@ -141,7 +153,7 @@ Finding prepare(const lambdajit_call& call, const Settings& settings, std::optio
   if (unverified_parallel_calls > 0 && !llvm::all_of(*areas, std::mem_fn(&Area::is_certain)))
     return skip("another call is running on threads, and may write what this one could");
   try {
-    check.emplace(call, summary, std::move(*areas),
+    check.emplace(given, summary, std::move(*areas),
                   is_vouched(call) && (!verdict.independent() || !summary.cells.empty()));
   } catch (const std::bad_alloc&) {
     return skip("there is no memory for a copy of what it writes");
