@@ -40,7 +40,9 @@ Placement Planner::choose_placement() {
     if (threads == 1) return Placement::one_thread;
     if (steps == 1) return Placement::too_small;
     // With nothing known, time a few steps alone. A call that cannot be sliced is judged by its length.
-    const bool looks_small = can_slice() ? steps >= 8 * threads : steps < 1000;
+    // JIT code takes all the steps that are left, so it does not risk running them on one thread.
+    const bool looks_small =
+        can_slice() ? steps >= 8 * threads && decision_.code != CodeChoice::jit : steps < 1000;
     if (!may_block() && work == 0 && looks_small) return Placement::too_small;
     if (!may_block() && work > 0) threads = std::int64_t(std::min(double(threads), work / time_per_thread));
   }

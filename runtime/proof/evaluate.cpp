@@ -62,8 +62,9 @@ class Ranges {
     ranges_.resize_for_overwrite(nodes_.size());
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       const Node& node = nodes_[id];
-      ranges_[id] =
-          node.uniform ? Range::exactly(llvm::SignExtend64(uniform.value(id), node.width)) : compute(node);
+      // In place: a copy would load as vectors what was just stored as words, and stall.
+      ::new (&ranges_[id]) Range(
+          node.uniform ? Range::exactly(llvm::SignExtend64(uniform.value(id), node.width)) : compute(node));
       splits_step =
           splits_step || (node.op >= Op::lshr && node.op <= Op::bit_and && Grid::splits_step(node, ranges_));
     }

@@ -18,7 +18,8 @@ Range bounded(Wide min, Wide max) {
 }
 
 // Keeps the bounds of `bounds`, with this form if it can be held.
-Range with_form(Range bounds, Wide step, Wide offset, Wide stride, Wide spread, Wide slack) {
+[[gnu::always_inline]] inline Range with_form(const Range& bounds, Wide step, Wide offset, Wide stride,
+                                              Wide spread, Wide slack) {
   if (!fit(step, offset, stride, spread, slack, spread + slack, offset + spread + slack, -step))
     return bounds;
   return {bounds.min,
@@ -63,16 +64,16 @@ std::optional<Range> RangeMaths::unsigned_view(const Range& a, unsigned width) {
   return a.min >= 0 ? std::optional(a) : std::nullopt;
 }
 
-Range RangeMaths::tighten(Range a) const {
+Range RangeMaths::tighten(const Range& a) const {
   if (!a.has_form) return Range::between(a.min, a.max);
   const Wide at_first = Wide(a.step) * first_ + a.offset;
   const Wide at_last = Wide(a.step) * last_ + a.offset;
   const Wide min = std::max<Wide>(a.min, std::min(at_first, at_last));
   const Wide max = std::min<Wide>(a.max, std::max(at_first, at_last) + a.spread + a.slack);
   if (min > max) return Range::nothing();
-  a.min = std::int64_t(min);
-  a.max = std::int64_t(max);
-  return a.step == 0 && (a.spread == 0 || a.is_constant()) ? Range::between(a.min, a.max) : a;
+  if (a.step == 0 && (a.spread == 0 || min == max))
+    return Range::between(std::int64_t(min), std::int64_t(max));
+  return {std::int64_t(min), std::int64_t(max), a.step, a.offset, a.stride, a.spread, a.slack, true};
 }
 
 Range RangeMaths::within(Range a, Wide min, Wide max) const {

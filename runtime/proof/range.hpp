@@ -50,7 +50,7 @@ class RangeMaths {
   static std::optional<Range> unsigned_view(const Range& a, unsigned width);
 
   // Narrows the bounds to what the form allows.
-  Range tighten(Range a) const;
+  Range tighten(const Range& a) const;
 
  private:
   Range add(const Range& a, const Range& b) const;
