@@ -104,10 +104,19 @@ class Extractor final : public llvm::ValueMaterializer {
     function.setLinkage(llvm::GlobalValue::InternalLinkage);
   }
 
+  static void declare_tap(llvm::Function& tap) {
+    tap.setMemoryEffects(llvm::MemoryEffects::readOnly() | llvm::MemoryEffects::argMemOnly());
+    tap.setWillReturn();
+    tap.addParamAttr(1, llvm::Attribute::ReadOnly);
+    for (const unsigned pointer : {0, 1})
+      tap.addParamAttr(pointer, llvm::Attribute::getWithCaptureInfo(tap.getContext(), llvm::CaptureInfo::none()));
+  }
+
   void copy_body(llvm::Function& original, unsigned budget) {
     auto* copy = llvm::cast<llvm::Function>(map(&original));
     if (!copy->isDeclaration() || !can_copy(original) || instructions_ > budget) return;
     if (original.getName() == "lambdajit_in_kernel") return answer_true(*copy);
+    if (original.getName() == format::tap) return declare_tap(*copy);
     instructions_ += original.getInstructionCount();
 
     for (auto [from, to] : llvm::zip(original.args(), copy->args())) copies_[&from] = &to;

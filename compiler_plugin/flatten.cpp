@@ -6,6 +6,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "prepare.hpp"
+#include "runtime/bitcode_format.hpp"
 
 namespace lambdajit::plugin {
 namespace {
@@ -67,7 +68,19 @@ void drop_landing_pads(llvm::Function& function) {
   function.setPersonalityFn(nullptr);
 }
 
+// A stencil's `at` works only where the runtime can replace its taps.
+bool is_only_tapped(const llvm::Value& place) {
+  return llvm::all_of(place.users(), [](const llvm::User* user) {
+    if (const auto* call = llvm::dyn_cast<llvm::CallBase>(user))
+      return call->getCalledOperand()->getName() == format::tap;
+    return llvm::isa<llvm::LoadInst>(user) || (llvm::isa<llvm::GetElementPtrInst>(user) && is_only_tapped(*user));
+  });
+}
+
 llvm::Error check_compilable(llvm::Module& kernel) {
+  if (kernel.getFunction(format::shape) != nullptr && !is_only_tapped(*kernel.getFunction(format::step)->getArg(3))) {
+    return llvm::createStringError("it stores `at`, or passes it to a function that cannot be inlined; pass the values instead");
+  }
   for (llvm::GlobalVariable& variable : kernel.globals()) {
     if (variable.isThreadLocal()) {
       return llvm::createStringError("it uses the thread_local `" + llvm::demangle(variable.getName()) +

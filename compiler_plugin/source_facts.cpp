@@ -121,6 +121,8 @@ std::optional<Member> member_at(const Place& place, std::int64_t offset, std::in
   if (const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl()) {
     if (record->isUnion() || record->isInvalidDecl()) return std::nullopt;
     std::optional<Member> found = member_of_record(place, record, offset, stride);
+    if (found && record->getName() == "lambdajit_grid")
+      found->name = place.name.starts_with("inputs") ? "input" : "output";
     if (found && found->pointee && is_standard(record, "vector")) {
       found->pointee->is_vector_storage = starts_three_pointers(place, record, offset, *found->pointee);
     }

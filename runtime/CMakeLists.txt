@@ -35,10 +35,12 @@ foreach(stage IN ITEMS flatten freeze_maths prepare simplify split_calls split_c
   list(APPEND compiler ${PROJECT_SOURCE_DIR}/compiler_plugin/${stage}.cpp)
 endforeach()
 list(APPEND call_path
-  region/fused.cpp region/pass.cpp region/plan.cpp region/recorded.cpp region/region.cpp)
-list(APPEND compiler region/fuse.cpp)
+  region/fused.cpp region/pass.cpp region/plan.cpp region/recorded.cpp region/region.cpp
+  region/sweep.cpp region/wavefront.cpp region/window.cpp)
 list(APPEND call_path
   cuda/mirror.cpp resident/keeper.cpp resident/reach.cpp resident/replay_log.cpp support/span_set.cpp)
+list(APPEND call_path stencil/check.cpp stencil/geometry.cpp stencil/schedule.cpp)
+list(APPEND compiler region/fuse.cpp cpu/build_stencil.cpp stencil/link.cpp)
 add_library(lambdajit_compiler OBJECT ${compiler})
 target_compile_options(lambdajit_compiler PRIVATE -O1)
 target_link_libraries(lambdajit_compiler PRIVATE lambdajit_llvm_headers lambdajit_warnings)

@@ -4,6 +4,7 @@
 #include "lambdajit/abi.hpp"
 #include "runtime/region/region.hpp"
 #include "runtime/settings/scope.hpp"
+#include "runtime/stencil/check.hpp"
 #include "runtime/support/team.hpp"
 
 namespace {
@@ -43,6 +44,10 @@ const char* lambdajit_fence(const void* first, const void* last) {
 
 void lambdajit_discard(const void* first, const void* last) {
   lambdajit::region::discard(lambdajit::span_of(first, last));
+}
+
+const char* lambdajit_check_stencil(const lambdajit_stencil* stencil) {
+  return lambdajit::stencil::check(*stencil);
 }
 
 void lambdajit_run_pieces(std::int64_t count, int threads, void (*run)(void*, std::int64_t), void* data) {

@@ -7,3 +7,4 @@
 #include "options.hpp"
 #include "region.hpp"
 #include "tuning.hpp"
+#include "stencil.hpp"

@@ -68,6 +68,15 @@ void survey_arguments(llvm::Function& function, Summary& summary) {
   }
 }
 
+bool is_only_followed(const llvm::Value& pointer) {
+  return llvm::all_of(pointer.uses(), [](const llvm::Use& use) {
+    const llvm::User* user = use.getUser();
+    if (isa<llvm::GetElementPtrInst>(user)) return use.getOperandNo() == 0 && is_only_followed(*user);
+    return use->getType()->isPointerTy() && (isa<llvm::LoadInst, llvm::MemIntrinsic>(user) ||
+                                             (isa<llvm::StoreInst>(user) && use.getOperandNo() == 1));
+  });
+}
+
 // Loads from a fixed address that is also stored to are no slots. Such an address may itself come from a
 // slot, so a first translation finds them, and the real one starts afresh.
 void find_written_addresses(llvm::Function& function, Vocabulary& vocabulary) {
@@ -122,6 +131,7 @@ class Analyser {
     recognise_operators();
     for (llvm::Function* function : functions) visit(*function, /*is_map=*/functions.size() == 1);
     slots_.relate_pointers();
+    find_only_followed(functions);
     std::ranges::sort(summary_.effects, {}, [](const Effect& e) { return std::pair(e.is_atomic, e.guard); });
     for (const Cell& cell : analysis_.cells) summary_.cells.push_back(cell.access);
     nodes_.move_used_into(summary_);
@@ -129,6 +139,18 @@ class Analyser {
   }
 
  private:
+  void find_only_followed(llvm::ArrayRef<llvm::Function*> functions) {
+    for (Base& base : summary_.bases) base.is_only_followed = nodes_[base.node].op == Op::load;
+    for (llvm::Function* function : functions) {
+      if (function->getName() == format::shape) continue;  // It tells only the skeleton.
+      for (llvm::Instruction& marker : llvm::instructions(*function)) {
+        if (marked_slot(marker) == absent || is_only_followed(marker)) continue;
+        const auto base = bases_.find(vocabulary_.slots[marked_slot(marker)]);
+        if (base != bases_.end()) summary_.bases[base->second].is_only_followed = false;
+      }
+    }
+  }
+
   void recognise_operators() {
     analysis_.key = recognise_key(*kernel_.getFunction(format::step));
     summary_.key = analysis_.key.facts;
@@ -189,11 +211,23 @@ class Analyser {
         add_access(copy->getRawSourceUse(), size, nullptr, AccessKind::read);
       }
     } else if (auto* call = dyn_cast<llvm::CallBase>(&instruction)) {
+      if (call->getCalledOperand()->getName() == format::tap) return add_tap(*call);
       if (const auto effect = effect_of(*call)) add_effect(instruction, *effect);
       if (number_of_site(*call) != absent) sites_.push_back(call);
     } else if (instruction.mayReadOrWriteMemory()) {
       add_effect(instruction, std::string("has a `") + instruction.getOpcodeName() + "` instruction");
     }
+  }
+
+  void add_tap(llvm::CallBase& call) {
+    Tap& tap = summary_.taps.emplace_back(expressions_->guard(call.getParent()));
+    for (const auto [offset, operand] : llvm::zip(tap.offsets, llvm::drop_begin(call.args(), 4)))
+      offset = expressions_->range(operand, call.getParent());
+  }
+
+  bool reaches_grid(const llvm::Function& function, std::uint32_t base) const {
+    return kernel_.getFunction(format::shape) != nullptr && function.getName() != format::step &&
+           base != absent && !summary_.bases[base].is_arguments;
   }
 
   void visit_atomic(llvm::Instruction& instruction) {
@@ -261,22 +295,23 @@ class Analyser {
       }
       Access access{
           .base = base_of(origin), .size = size, .kind = kind, .role = role_of(*block->getParent())};
-      access.address = access.base == absent
+      access.is_grid = reaches_grid(*block->getParent(), access.base);
+      access.address = access.base == absent || access.is_grid
                            ? nodes_.leaf(Op::any)
                            : expressions_->range(pointer.get(), block, origins.size() > 1 ? origin : nullptr);
-      access.guard = is_shared_spot ? nodes_.leaf(Op::index) : expressions_->guard(block);
+      access.guard = is_shared_spot || access.is_grid ? nodes_.leaf(Op::index) : expressions_->guard(block);
       const bool own_label = access.base == absent || nodes_[access.address].uniform;
       access.name = own_label && !label_of(instruction).empty() ? add_text(summary_, label_of(instruction))
                     : access.base != absent                     ? summary_.bases[access.base].name
                                                                 : add_text(summary_, "");
-      access.depends_on_data = nodes_.depends_on_data(access.address);
+      access.depends_on_data = !access.is_grid && nodes_.depends_on_data(access.address);
       access.is_floating = type != nullptr && type->isFPOrFPVectorTy();
       // A select stores fewer values than it has steps, so what its stores read may not be there.
       access.unconditional = (access.role == Role::other || access.writes()) && !is_shared_spot &&
                              origins.size() == 1 && expressions_->runs_once_per_step(block);
       access.is_table = kind == AccessKind::read && type != nullptr && !type->isPtrOrPtrVectorTy() &&
-                        !instruction.isAtomic() && origins.size() == 1 && !access.depends_on_data &&
-                        !nodes_.depends_on_step(access.address);
+                        !instruction.isAtomic() && origins.size() == 1 &&
+                        !nodes_.depends_on_data(access.address) && !nodes_.depends_on_step(access.address);
       record.is_table = access.is_table;
       record.bases.emplace_back(origin, access.base);
 
@@ -286,6 +321,7 @@ class Analyser {
       if (added) summary_.accesses.push_back(access);
       record.access = index = entry->second;
       summary_.accesses[index].is_choice |= origins.size() > 1;
+      summary_.accesses[index].in_load |= block->getParent()->getName() == format::load;
     }
     if (!record.bases.empty()) analysis_.pointers.push_back(std::move(record));
     return index;
@@ -342,7 +378,7 @@ Analysis analyse(llvm::Module& kernel, Stable stable) {
 llvm::SmallVector<llvm::Function*, 3> element_functions(llvm::Module& kernel) {
   llvm::SmallVector<llvm::Function*, 3> functions;
   for (const char* role : {format::step, format::start, format::combine, format::load, format::store,
-                           format::reject, format::key}) {
+                           format::reject, format::shape, format::key}) {
     llvm::Function* function = kernel.getFunction(role);
     if (function != nullptr && !function->isDeclaration()) functions.push_back(function);
   }

@@ -44,7 +44,7 @@ bool is_harmless(const llvm::CallBase& call, Visited& visited) {
   if (const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&call)) return is_harmless(*intrinsic);
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr) return false;
-  if (callee->hasFnAttribute(format::maths) || callee->getName().starts_with(format::multiply_add))
+  if (callee->hasFnAttribute(format::maths) || callee->getName().starts_with(format::multiply_add) || callee->getName() == format::tap)
     return true;
   return !callee->isDeclaration() && is_pure(*callee, visited);
 }

@@ -60,6 +60,9 @@ void NodePool::move_used_into(Summary& summary) const {
   for (CallSite& site : summary.sites)
     roots.insert(roots.end(), {&site.guard, &site.target, &site.back_edges});
 
+  for (Tap& tap : summary.taps)
+    roots.insert(roots.end(), {&tap.guard, &tap.offsets[0], &tap.offsets[1], &tap.offsets[2]});
+
   std::vector<bool> used(nodes_.size());
   const auto use = [&](NodeId id) {
     if (id != absent) used[id] = true;

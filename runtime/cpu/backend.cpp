@@ -9,6 +9,7 @@
 
 #include "runtime/codegen.hpp"
 #include "runtime/cpu/build_loop.hpp"
+#include "runtime/cpu/build_stencil.hpp"
 #include "runtime/cpu/build_whole_call.hpp"
 #include "runtime/cpu/choose_vectoriser.hpp"
 #include "runtime/cpu/link.hpp"
@@ -99,12 +100,15 @@ class CpuBackend final : public Backend {
     add_slots_parameter(kernel, analysis);
     llvm::MDNode* independent = state_independence(kernel, analysis, variant);
     if (variant.mode.independent) privatise_cells(analysis);
-    const bool has_outputs = variant.streams() && mark_outputs(analysis, variant.isolated);
+    const bool is_stencil = variant.mode.stencil.rank != 0;
+ const bool has_outputs = !is_stencil && variant.streams() && mark_outputs(analysis, variant.isolated);
     embed_tables(kernel, analysis, variant);
     substitute_slots(kernel, analysis.summary, variant);
     Optimised result;
     Segments segments;
-    if (variant.mode.skeleton > lambdajit_reduce) {
+    if (is_stencil) {
+      if (llvm::Error error = build_stencil(kernel, analysis, variant, *machine, dump).moveInto(result.remarks)) return error;
+    } else if (variant.mode.skeleton > lambdajit_reduce) {
       if (llvm::Error error = build_whole_call(kernel, analysis, variant.mode, *machine)) return error;
       set_vector_width(kernel, 512);
       if (llvm::Error error = optimise(kernel, *machine, dump)) return error;

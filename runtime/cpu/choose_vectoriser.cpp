@@ -61,7 +61,9 @@ bool is_left_scalar(const llvm::Function& entry) {
   return !has_widened_loop || !has_vectors;
 }
 
-vectorise::Target describe(const llvm::TargetMachine& machine, const Variant& variant) {
+}  // namespace
+
+vectorise::Target describe_target(const llvm::TargetMachine& machine, const Variant& variant) {
   const llvm::MCSubtargetInfo& processor = *machine.getMCSubtargetInfo();
   const bool has_avx512 = processor.checkFeatures("+avx512f,+avx512vl,+avx512bw,+avx512dq");
   const int widest = has_avx512 ? 512 : processor.checkFeatures("+avx2") ? 256 : 128;
@@ -70,8 +72,6 @@ vectorise::Target describe(const llvm::TargetMachine& machine, const Variant& va
           .has_cheap_masks = has_avx512 && !variant.streams(),  // A streaming store has no mask.
           .vector_maths = variant.mode.own_maths && !variant.mode.no_folding};
 }
-
-}  // namespace
 
 void set_vector_width(llvm::Module& kernel, unsigned bits) {
   for (llvm::Function& function : kernel) {
@@ -88,7 +88,7 @@ llvm::Expected<Optimised> optimise_steps(llvm::Module& kernel, const Analysis& a
   const Tuning& asked = variant.tuning;
   const bool leaves_no_loop = unroll_constant_loops(kernel, machine);
   const llvm::Function& step = *kernel.getFunction(format::step);
-  const vectorise::Target target = describe(machine, variant);
+  const vectorise::Target target = describe_target(machine, variant);
   set_vector_width(kernel, target.register_bits);
 
   Optimised result;

@@ -3,8 +3,11 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/specialise/specialise.hpp"
+#include "runtime/vectorise/program.hpp"
 
 namespace lambdajit::cpu {
+
+vectorise::Target describe_target(const llvm::TargetMachine& machine, const Variant& variant);
 
 // Lets every function use vectors of up to this many bits.
 void set_vector_width(llvm::Module& kernel, unsigned bits);

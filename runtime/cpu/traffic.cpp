@@ -15,7 +15,7 @@ constexpr std::int64_t cache_line = 64;
 constexpr std::int64_t smallest_cache = 4 << 20;
 
 // `sysconf` gives the whole socket's, of which a core may reach only a twelfth.
-std::int64_t last_level_cache() {
+std::int64_t read_last_level_cache() {
   const auto property = [](const char* name) {
     const auto file =
         llvm::MemoryBuffer::getFileAsStream(llvm::Twine("/sys/devices/system/cpu/cpu0/cache/index3/") + name);
@@ -32,19 +32,25 @@ std::int64_t last_level_cache() {
 
 }  // namespace
 
+std::int64_t last_level_cache() {
+  static const std::int64_t bytes = read_last_level_cache();
+  return bytes;
+}
+
 bool exceeds_cache(const Summary& summary, const Evaluation& evaluation) {
   llvm::SmallVector<std::int64_t, 64> of_base(summary.bases.size());
   for (const auto [access, footprint] : llvm::zip(summary.accesses, evaluation.footprints)) {
-    if (access.base == absent || !footprint.is_known || footprint.is_empty() || footprint.step == 0) continue;
+    if (access.base == absent || !footprint.is_known || footprint.is_empty()) continue;
+    if (footprint.step == 0 && !access.is_grid) continue;
     of_base[access.base] = std::max(of_base[access.base], footprint.high - footprint.low);
   }
   const double bytes = std::accumulate(of_base.begin(), of_base.end(), 0.0);
   if (bytes < smallest_cache) return false;
-  static const std::int64_t cache = last_level_cache();
-  return bytes > 1.5 * double(cache);
+  return bytes > 1.5 * double(last_level_cache());
 }
 
 std::int64_t steps_to_alignment(const Summary& summary, const Evaluation& evaluation, std::int64_t begin) {
+  if (evaluation.stencil != nullptr) return 0;  // It aligns each row by itself.
   const Footprint* largest = nullptr;
   for (const auto [access, footprint] : llvm::zip(summary.accesses, evaluation.footprints)) {
     const bool is_dense = footprint.is_known && footprint.is_exact && footprint.step == footprint.width;

@@ -5,6 +5,9 @@
 
 namespace lambdajit::cpu {
 
+// The bytes that this process's cores can reach.
+std::int64_t last_level_cache();
+
 // Whether the call touches so much memory that its output would leave the caches before anyone read it.
 bool exceeds_cache(const Summary& summary, const Evaluation& evaluation);
 

@@ -12,10 +12,14 @@
 #include "runtime/cuda/device.hpp"
 #include "runtime/cuda/lower.hpp"
 #include "runtime/skeletons/cuda/launch.hpp"
-#include "runtime/skeletons/link.hpp"
+#include "runtime/stencil/link.hpp"
+#include "runtime/stencil/schedule.hpp"
 
 namespace lambdajit::cuda {
 namespace {
+
+// In a stencil. A tile of 32 x 32 loads an eighth more than it computes, at radius one.
+constexpr std::uint32_t positions_per_thread = 4;
 
 // Cached code is this, the PTX, and then the driver's code for it.
 struct Header {
@@ -54,6 +58,22 @@ std::uint32_t choose_width(const Analysis& analysis, const Variant& variant) {
     widest = std::max<std::uint64_t>(widest, size.value);
   }
   return std::max<std::uint64_t>(16 / std::bit_ceil(widest), 1);
+}
+
+llvm::Error add_skeleton(llvm::Module& kernel, const Mode& mode, Shape& shape) {
+  llvm::StringMap<std::int64_t> constants{{"value_size", shape.value_size},
+                                          {"width", shape.width},
+                                          {"block_size", shape.block},
+                                          {"key_bytes", shape.key_bytes},
+                                          {"may_regroup", mode.regroup || mode.independent},
+                                          {"without_kernel_pack_marks", mode.marked == 0}};
+  if (mode.stencil.rank == 0)
+    return link_skeleton(kernel, std::string("cuda/") + skeleton_name(shape.skeleton), mode, std::move(constants));
+  const stencil::BlockTile tile = stencil::block_tile(mode, std::int64_t{shape.width} * shape.block);
+  for (const auto [name, extent] : llvm::zip(std::array{"tile_planes", "tile_rows", "tile_columns"}, tile.extents))
+    constants[name] = extent;
+  constants["shares_inputs"] = shape.tile_bytes = std::uint32_t(tile.shared_bytes);
+  return stencil::link(kernel, "cuda/stencil", mode, std::move(constants));
 }
 
 // Turns each `kernel_NAME(const Launch&)` into a kernel NAME with the words as its parameter.
@@ -154,21 +174,14 @@ class CudaBackend final : public Backend {
     retarget(kernel, *machine_);
     if (llvm::Error error = link_maths(kernel, mode.own_maths)) return error;
     if (!unroll_constant_loops(kernel, *machine_)) shape.width = 1;
+    if (mode.stencil.rank != 0) shape.width = positions_per_thread;
     if (shape.is_tunable != 0) {
       shape.width = variant.tuning.value_or(Knob::items, int(shape.width));
       shape.block = variant.tuning.value_or(Knob::block, block_threads);
     }
     if (has_cells) reduce_cells(kernel, analysis.cells);
     const std::size_t word_count = sizeof(Launch) / 8 + words.addresses + address_names(kernel).size();
-    if (llvm::Error error = link_skeleton(kernel, std::string("cuda/") + skeleton_name(shape.skeleton), mode,
-                                          {{"value_size", shape.value_size},
-                                           {"width", shape.width},
-{"block_size", shape.block},
-                                           {"key_bytes", shape.key_bytes},
-                                           {"may_regroup", mode.regroup || mode.independent},
-                                           {"without_kernel_pack_marks", variant.mode.marked == 0}})) {
-      return error;
-    }
+    if (llvm::Error error = add_skeleton(kernel, mode, shape)) return error;
     add_kernels(kernel, word_count, shape.block);
     retarget(kernel, *machine_);
     return shape;

@@ -32,6 +32,7 @@ struct Shape {
   std::uint32_t width;
   std::uint32_t key_bytes;
   std::uint32_t may_stop;
+  std::uint32_t tile_bytes;  // Of a stencil, in shared memory.
   std::uint32_t block;       // Threads in a block.
   std::uint32_t is_tunable;  // Width, block and grid may be anything, and the result stays as promised.
 };

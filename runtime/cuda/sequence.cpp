@@ -80,7 +80,7 @@ llvm::Error Sequence::queue(const Launcher& launch, Address scratch, Address tot
   const std::int64_t striding = std::min(blocks, most_blocks);
   const std::size_t shared = 16 + (shape.block / 32 + 1) * std::max(shape.value_size, 8U);
   switch (shape.skeleton) {
-    case lambdajit_map: return launch("map", striding, all);
+    case lambdajit_map: return launch("map", striding, all, shape.tile_bytes);
     case lambdajit_search: return launch("search", striding, all);
     case lambdajit_sort: return queue_sort(*this, launch, scratch);
     case lambdajit_scan:

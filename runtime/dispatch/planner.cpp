@@ -8,6 +8,7 @@
 #include "runtime/cpu/backend.hpp"
 #include "runtime/cpu/threads.hpp"
 #include "runtime/cpu/traffic.hpp"
+#include "runtime/stencil/schedule.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/tune/schedule.hpp"
 
@@ -166,7 +167,8 @@ Mode Planner::mode() const {
   const bool approximates = relaxed && (call_.flags & lambdajit_call_predicate) == 0;
   return {.value_size = call_.value_size,
           .skeleton = call_.skeleton,
-          .flags = call_.flags & ~lambdajit_call_may_wait,
+          .flags = call_.flags & ~(lambdajit_call_may_wait | lambdajit_call_stays_cached),
+.stencil = stencil::mode_of(*evaluation_, /*on_gpu=*/false),
           .stable = verdict_->stable,
           .independent = verdict_->independent(),
           .fuse = approximates,
@@ -193,7 +195,7 @@ State Planner::ask_for(Version& version, bool waits, bool pays) {
 CodeChoice Planner::choose_cpu_version() {
   const Summary& summary = kernel_.summary;
   Mode wanted = mode();
-  wanted.exceeds_cache = can_slice() && cpu::exceeds_cache(summary, *evaluation_);
+  wanted.exceeds_cache = can_slice() && (call_.flags & lambdajit_call_stays_cached) == 0 && cpu::exceeds_cache(summary, *evaluation_);
   Situation situation{summary, *evaluation_, *verdict_, wanted};
   if (!is_bounded(*call_.kernel)) {
     const std::int64_t share =

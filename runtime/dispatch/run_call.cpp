@@ -16,6 +16,7 @@
 #include "runtime/report/report.hpp"
 #include "runtime/resident/keeper.hpp"
 #include "runtime/settings/scope.hpp"
+#include "runtime/stencil/schedule.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
 #include "runtime/support/program_errno.hpp"
@@ -71,6 +72,8 @@ class Call {
       }
       if (settings_.trace != nullptr && last_.code == CodeChoice::jit) note_footprint(planner);
       if (keeper_ != nullptr && (last_.device != device::cuda || !last_.gpu.stays)) take_from_region();
+      if (settings_.reports() && last_.code == CodeChoice::jit)
+        radius_ = stencil::describe_radius(planner.evaluation());
       last_.device == device::cuda ? run_on_gpu(planner) : run_on_cpu(planner);
     }
     grant_inline_calls();
@@ -153,10 +156,7 @@ class Call {
 
   void record_jit_time(Version& version, std::int64_t time, std::int64_t steps) const {
     version.speed.record(time, steps);
-    if (last_.gpu.missed_share <= 0) return;
-    const auto missed = std::int64_t(last_.gpu.missed_share * double(time));
-    last_.gpu.gpu->missed_gain.fetch_add(missed, std::memory_order_relaxed);
-    kernel_->missed_gpu_gain.fetch_add(missed, std::memory_order_relaxed);
+    note_missed_gain(last_.gpu, *kernel_, time);
   }
 
   // Gives the time that the threads were busy.
@@ -171,13 +171,24 @@ class Call {
     Version& estimate = *last_.version;
     const bool grain_is_free =
         fixed_grain_ == 0 && last_.threads > 1 && last_.placement != Placement::may_block;
-    const auto offer = [&] { return tune::cpu_choices(estimate, steps, grain_is_free ? last_.threads : 1); };
+
+    const auto offer = [&] {
+      tune::Choices choices = tune::cpu_choices(estimate, steps, grain_is_free ? last_.threads : 1);
+      stencil::offer_tiles(planner.evaluation(), choices);
+      return choices;
+    };
     tune::Trial trial({call_, settings_, *kernel_, estimate, last_.threads, steps == call_.steps}, offer);
     schedule_ = trial.schedule();
     const double time_per_step = planner.time_per_step();
     last_.version = schedule_.version;
 
     cpu::Schedule schedule{last_.threads, grain(steps, time_per_step)};
+    if (planner.evaluation().stencil != nullptr) {
+      stencil::set_tile(planner.evaluation(), schedule_.tuning);
+      if (grain_is_free)
+        schedule.grain =
+            stencil::grain(stencil::Geometry(call_.arguments), schedule.grain, steps, last_.threads);
+    }
     if (grain_is_free && schedule_.tuning[Knob::grain] != 0)
       schedule.grain = std::max<std::int64_t>(schedule_.tuning[Knob::grain], steps / most_pieces);
     if (call_.skeleton == lambdajit_map && steps >= 4096 && !planner.verdict().has_effects)
@@ -260,7 +271,7 @@ class Call {
     }
     if (last_.device != device::cuda && gpu_steps_ > 0)
       reason += "; the GPU had finished " + elements(gpu_steps_) + " elements";
-    return reason + schedule_.remark();
+    return reason + radius_ + schedule_.remark();
   }
 
   lambdajit_call call_;  // With the newest descriptor of its kernel.
@@ -278,6 +289,7 @@ class Call {
   std::int64_t gpu_steps_ = 0;
   std::int64_t footprint_ = 0;
   std::string gpu_failure_;
+  std::string radius_;
   Decision last_;
   tune::Schedule schedule_;
 };
@@ -304,6 +316,13 @@ void run_unknown(const lambdajit_call& call, const Settings& settings, ProgramEr
 }
 
 }  // namespace
+
+void note_missed_gain(const GpuDecision& decision, Kernel& kernel, std::int64_t time) {
+  if (decision.missed_share <= 0) return;
+  const auto missed = std::int64_t(decision.missed_share * double(time));
+  decision.gpu->missed_gain.fetch_add(missed, std::memory_order_relaxed);
+  kernel.missed_gpu_gain.fetch_add(missed, std::memory_order_relaxed);
+}
 
 const char* run_call(const lambdajit_call& call, const Settings& settings) {
   ProgramErrno program_errno;

@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "runtime/proof/range.hpp"
+#include "runtime/stencil/geometry.hpp"
+#include "runtime/stencil/schedule.hpp"
 
 namespace lambdajit {
 namespace {
@@ -146,6 +148,20 @@ Footprint footprint_of(const Summary& summary, const Access& access, const Range
   return print;
 }
 
+Radius radius_of(const Summary& summary, const Ranges& ranges) {
+  Radius radius{};
+  for (const Tap& tap : summary.taps) {
+    if (ranges[tap.guard].is_empty()) continue;
+    for (std::size_t axis = 0; axis < radius.size(); ++axis) {
+      const Range offsets = RangeMaths::signed_view(ranges[tap.offsets[axis]], 64);
+      if (offsets.is_empty()) continue;
+      const bool is_far = offsets.min <= -any_radius || offsets.max >= any_radius;
+      radius[axis] = std::max<std::int64_t>(radius[axis], is_far ? any_radius : std::max(-offsets.min, offsets.max));
+    }
+  }
+  return radius;
+}
+
 }  // namespace
 
 Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::int64_t begin,
@@ -159,7 +175,9 @@ Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::
   }
   for (const Slot& slot : summary.slots) slots.push_back(values_[slot.node]);
   for (const std::uint32_t cell : summary.cells) slots.push_back(values_[summary.accesses[cell].address]);
+  if ((call.flags & lambdajit_call_stencil) != 0) stencil = call.arguments;
   narrow_to(begin, end);
+  if (stencil != nullptr) stencil::append_tile(*this);
 }
 
 std::uint64_t Evaluation::compute(const Node& node, NodeId id, const lambdajit_call& call,
@@ -195,7 +213,13 @@ void Evaluation::narrow_to(std::int64_t begin, std::int64_t end) {
   const Ranges ranges(summary_, *this, maths);
   footprints.clear();
   grid_prints.clear();
-  if (ranges.splits_step) {
+  if (stencil != nullptr) {
+    radius = radius_of(summary_, ranges);
+    for (const Access& access : summary_.accesses) {
+      footprints.push_back(access.is_grid ? stencil::Geometry(stencil).footprint(summary_, access, begin, end, radius)
+                                          : footprint_of(summary_, access, ranges, ranges[access.address]));
+    }
+  } else if (ranges.splits_step) {
     const Grid grid(summary_.nodes, ranges.all(), begin, end - 1);
     grid_extents = grid.extents();
     for (const Access& access : summary_.accesses) {

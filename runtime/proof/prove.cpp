@@ -6,6 +6,7 @@
 
 #include "runtime/proof/range.hpp"
 #include "runtime/proof/whole_call.hpp"
+#include "runtime/stencil/geometry.hpp"
 
 namespace lambdajit {
 namespace {
@@ -113,6 +114,12 @@ class Prover {
     touched_by_writes_ |= bit(access.base);
     if (!verdict_.independent()) return;
 
+    // Each position has its own element of the output: the grids were checked for that.
+    if (write.is_grid && access.is_grid) {
+      const stencil::Geometry geometry(evaluation_.stencil);
+      if (!access.writes() && geometry.may_read_output(evaluation_.radius)) refuse({Obstacle::overlap, k, other});
+      return;
+    }
     if (k == other && (write.kind == AccessKind::cell || write.kind == AccessKind::same_write)) return;
     if (!print(other).is_known) return refuse({Obstacle::unknown_address, other, k});
     // A thread's own copy of a cell is seen by no other access, not even one in the same step.

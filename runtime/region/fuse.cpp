@@ -94,7 +94,7 @@ void read_slots_from_block(llvm::Function& function, const Summary& summary, con
     llvm::IRBuilder<> builder(&marker);
     llvm::LoadInst* value = builder.CreateAlignedLoad(
         marker.getType(), byte_at(builder, function.getArg(arguments_parameter), member.slots[index]),
-        llvm::Align(8));
+        llvm::commonAlignment(llvm::Align(8), member.slots[index]));
     value->setMetadata(format::name,
                        llvm::MDNode::get(context, llvm::MDString::get(context, summary.text(slot.name))));
     const auto base = std::ranges::find(summary.bases, slot.node, &Base::node);
@@ -161,7 +161,8 @@ class Fuser {
     }
     add_role(format::step, 0);
     add_role(format::start, 0);
-    add_role(format::combine, count_ - 1);
+    for (const char* role : {format::combine, format::load, format::store, format::reject, format::shape})
+      add_role(role, count_ - 1);
     for (llvm::Function* part : parts) {
       if (!part->use_empty()) return llvm::createStringError("a call's code cannot be inlined");
       part->eraseFromParent();
@@ -234,7 +235,7 @@ class Fuser {
     function->addParamAttr(part_parameter, llvm::Attribute::NoAlias);
     llvm::IRBuilder<> builder(llvm::BasicBlock::Create(context_, "", function));
     llvm::SmallVector<llvm::Value*> arguments(llvm::make_pointer_range(function->args()));
-    if (role != format::combine) {
+    if ((role == format::step || role == format::start) && plan_.local_arrays != 0) {
       arguments[part_parameter] = builder.CreateAlloca(
           llvm::ArrayType::get(builder.getInt8Ty(), plan_.local_arrays * Plan::local_size));
     }

@@ -10,6 +10,7 @@
 #include "runtime/report/report.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
+#include "runtime/support/team.hpp"
 
 namespace lambdajit::region {
 namespace {
@@ -95,19 +96,22 @@ const lambdajit_kernel& descriptor_for(Members members, const Plan& plan, const 
   return kernel.descriptor(members, plan, settings);
 }
 
-// The block starts with the address of its call.
-const FusedCall& owner_of(const void* block) { return **static_cast<const FusedCall* const*>(block); }
+// The line before the block holds the address of its call.
+const FusedCall& owner_of(const void* block) {
+  return **reinterpret_cast<const FusedCall* const*>(static_cast<const Line*>(block) - 1);
+}
 
 }  // namespace
 
 FusedCall::FusedCall(Members members, const Settings& settings)
-    : plan(members, sizeof(void*), block_), call(members.back()->call), members_(members) {
+    : plan(members, block_), call(members.back()->call), members_(members) {
   *reinterpret_cast<const FusedCall**>(block_.data()) = this;
   call.kernel = &descriptor_for(members, plan, settings);
-  call.arguments = block_.data();
-  call.arguments_size = block_.size() * sizeof(Line);
+  call.arguments = block_.data() + 1;
+  call.arguments_size = (block_.size() - 1) * sizeof(Line);
   call.run = run_in_strips;
   call.merge = merge;
+  call.run_whole = run_in_turn;
   choose_policy(settings);
 }
 
@@ -129,6 +133,7 @@ void FusedCall::run_in_strips(void* block, std::int64_t begin, std::int64_t end,
     const std::int64_t stop = std::min(begin + strip, end);
     for (const auto [member, planned] : llvm::zip(self.members_, self.plan.members)) {
       void* arguments = static_cast<char*>(block) + planned.arguments;
+      if (member->call.skeleton > lambdajit_reduce) continue;
       if (member->version != nullptr) {
         reinterpret_cast<cpu::Entry>(member->version->entry)(member->slots.data(), arguments, begin, stop,
                                                              nullptr, false);
@@ -137,6 +142,16 @@ void FusedCall::run_in_strips(void* block, std::int64_t begin, std::int64_t end,
       }
     }
   }
+}
+
+void FusedCall::run_in_turn(void* block, std::int64_t steps, void* total, int threads) {
+  const FusedCall& self = owner_of(block);
+  const std::int64_t pieces = std::max(threads, 1);
+  run_pieces(pieces, int(pieces), [&](int, std::int64_t piece) {
+    run_in_strips(block, steps * piece / pieces, steps * (piece + 1) / pieces, nullptr, false);
+  });
+  self.members_.back()->call.run_whole(static_cast<char*>(block) + self.plan.members.back().arguments, steps,
+                                       total, threads);
 }
 
 void FusedCall::merge(void* block, void* total, void* part) {
@@ -150,7 +165,7 @@ void FusedCall::finish(std::int64_t time) {
   // Code of its own lets the call wait next time.
   if (last.wants_version) last.kernel.aot_time.fetch_add(time, std::memory_order_relaxed);
   if (!last.kernel.summary.writes_arguments) return;
-  std::memcpy(last.call.arguments, reinterpret_cast<char*>(block_.data()) + plan.members.back().arguments,
+  std::memcpy(last.call.arguments, static_cast<char*>(call.arguments) + plan.members.back().arguments,
               last.call.arguments_size);
 }
 

@@ -23,6 +23,8 @@ class FusedCall {
 
  private:
   static void run_in_strips(void* block, std::int64_t begin, std::int64_t end, void* total, bool fresh);
+  // With a scan or a select, which cannot run in strips.
+  static void run_in_turn(void* block, std::int64_t steps, void* total, int threads);
   static void merge(void* block, void* total, void* part);
   void choose_policy(const Settings& settings);
 

@@ -3,9 +3,9 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/FormatVariadic.h>
 
+#include "runtime/cuda/survey.hpp"
 #include "runtime/dispatch/run_call.hpp"
 #include "runtime/region/fused.hpp"
-#include "runtime/report/report.hpp"
 #include "runtime/support/clock.hpp"
 
 namespace lambdajit::region {
@@ -30,6 +30,7 @@ bool Pass::admits(Recorded& call) const {
     call.add_note("not fused with the call before, as " + why);
     return false;
   };
+  if (call.is_stencil() || members_.front()->is_stencil()) return false;  // They may share a sweep.
   if (call.call.steps != members_.front()->call.steps) return refuse("they differ in length");
   std::size_t touches = call.touches.size();
   for (const std::unique_ptr<Recorded>& member : members_) {
@@ -37,7 +38,8 @@ bool Pass::admits(Recorded& call) const {
     for (const Touch& earlier : member->touches) {
       for (const Touch& later : call.touches) {
         if ((!earlier.writes && !later.writes) || !earlier.span().overlaps(later.span())) continue;
-        if (!find_conflict(earlier.print, later.print)) continue;
+        const bool is_packed = later.writes && call.call.skeleton == lambdajit_select;
+        if (!is_packed && !find_conflict(earlier.print, later.print)) continue;
         return refuse(llvm::Twine("an element ") + (later.writes ? "writes" : "reads") + ", through `" +
                       call.name_of(later) + "`, what another element " +
                       (earlier.writes ? "writes" : "reads") + " at " + member->call.file + ":" +
@@ -56,6 +58,15 @@ bool Pass::has_touch(Span span, bool reading, bool writing) const {
   });
 }
 
+bool Pass::overwrites(Span span) const {
+  return llvm::any_of(members_, [&](const std::unique_ptr<Recorded>& member) {
+    return llvm::any_of(member->touches, [&](const Touch& touch) {
+      return touch.span().contains(span) &&
+             fills_its_span(member->kernel.summary.accesses[touch.access], touch.print, member->call);
+    });
+  });
+}
+
 void Pass::discard(Span span, llvm::function_ref<bool(Span)> is_read_later) {
   for (const std::unique_ptr<Recorded>& member : members_) {
     for (Touch& touch : member->touches) {
@@ -67,25 +78,34 @@ void Pass::discard(Span span, llvm::function_ref<bool(Span)> is_read_later) {
 
 const char* Pass::run(const Settings& settings) {
   const Recorded& first = *members_.front();
-  if (members_.size() == 1 && first.version == nullptr) return run_alone(first.call, settings, first.note);
+  if (!needs_fusing()) return run_alone(first.call, settings, first.note);
 
   FusedCall fused(members_, settings);
   Outcome outcome{device::serial, false, "", now()};
   fused.call.part_of = &outcome;
   if (const char* error = run_call(fused.call, settings)) return error;
   fused.finish(now() - outcome.start);
-  if (!settings.reports()) return nullptr;
+  if (settings.reports()) report(settings, outcome, &fused.plan, {});
+  return nullptr;
+}
 
+void Pass::report(const Settings& settings, Outcome outcome, const Plan* plan, const std::string& note) {
   const bool is_compiled = outcome.jit;
   for (const auto [k, member] : llvm::enumerate(members_)) {
     if (members_.size() > 1) {
       member->add_note(llvm::formatv("fused as call {0} of {1} in one pass", k + 1, members_.size()));
     }
-    if (is_compiled && fused.plan.stores_nothing(k)) member->add_note("its output is never stored");
+    if (!note.empty()) member->add_note(note);
+    if (is_compiled && plan != nullptr && plan->stores_nothing(k))
+      member->add_note("its output is never stored");
     outcome.jit = is_compiled || member->version != nullptr;
     report_with(settings, member->call, outcome, member->note);
   }
-  return nullptr;
+}
+
+bool fills_its_span(const Access& access, const Footprint& print, const lambdajit_call& call) {
+  return call.skeleton == lambdajit_map && access.writes() && cuda::is_certain(access, print) &&
+         print.step == print.width && print.first == 0 && print.last == call.steps - 1;
 }
 
 const char* run_alone(const lambdajit_call& call, const Settings& settings, const std::string& note) {

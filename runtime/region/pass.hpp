@@ -5,10 +5,13 @@
 #pragma once
 
 #include "runtime/region/recorded.hpp"
+#include "runtime/report/report.hpp"
 
 namespace lambdajit::region {
 
 using Members = llvm::ArrayRef<std::unique_ptr<Recorded>>;
+
+struct Plan;
 
 class Pass {
  public:
@@ -16,21 +19,31 @@ class Pass {
   bool admits(Recorded& call) const;
   void add(std::unique_ptr<Recorded> call) { members_.push_back(std::move(call)); }
 
+  Members members() const { return members_; }
+  // Otherwise its one call can run as it is.
+  bool needs_fusing() const { return members_.size() > 1 || members_.front()->version != nullptr; }
+
   bool reads(Span span) const { return has_touch(span, true, false); }
   bool writes(Span span) const { return has_touch(span, false, true); }
   bool touches(Span span) const { return has_touch(span, true, true); }
+  bool overwrites(Span span) const;
 
   // What lies within `span` need not be stored, unless it `is_read_later`.
   void discard(Span span, llvm::function_ref<bool(Span)> is_read_later);
 
   // Gives the message of an error, or null.
   const char* run(const Settings& settings);
+  // Reports each call, with `note` added. `plan` is null unless it `needs_fusing`.
+  void report(const Settings& settings, Outcome outcome, const Plan* plan, const std::string& note);
 
  private:
   bool has_touch(Span span, bool reading, bool writing) const;
 
   llvm::SmallVector<std::unique_ptr<Recorded>, 4> members_;
 };
+
+// Whether the access is sure to write every byte of its footprint, from the first to the last.
+bool fills_its_span(const Access& access, const Footprint& print, const lambdajit_call& call);
 
 // Runs a call as outside a region, with `note` added to its reason.
 const char* run_alone(const lambdajit_call& call, const Settings& settings, const std::string& note);

@@ -9,7 +9,7 @@ namespace {
 
 class BlockWriter {
  public:
-  explicit BlockWriter(std::size_t reserved) : bytes_(reserved) {}
+  
 
   std::uint32_t add(const void* bytes, std::size_t size, std::size_t alignment) {
     const std::size_t place = llvm::alignTo(bytes_.size(), alignment);
@@ -29,8 +29,8 @@ class BlockWriter {
   }
 
   void copy_to(AlignedBytes& block) const {
-    block.resize(llvm::divideCeil(bytes_.size(), sizeof(Line)));
-    std::memcpy(block.data(), bytes_.data(), bytes_.size());
+    block.resize(1 + llvm::divideCeil(bytes_.size(), sizeof(Line)));
+    std::memcpy(block.data() + 1, bytes_.data(), bytes_.size());
   }
 
  private:
@@ -43,6 +43,11 @@ void place_slots(const Recorded& call, BlockWriter& writer, Plan::Member& member
   member.slots.assign(summary.slots.size(), absent);
   for (const auto [k, slot] : llvm::enumerate(summary.slots)) {
     if (!slot.is_used || member.slots[k] != absent) continue;
+    if (call.is_stencil() && slot.in_arguments) {  // Grids are known by their places in the arguments.
+      const Node& address = summary.nodes[summary.nodes[slot.node].a];
+      member.slots[k] = address.op == Op::add ? std::uint32_t(summary.nodes[address.b].value) : 0;
+      continue;
+    }
     if (!slot.is_pointer) {
       member.slots[k] = writer.add(&call.slots[k], 8, 8);
       continue;
@@ -156,8 +161,8 @@ void route(Members calls, Plan& plan) {
 
 }  // namespace
 
-Plan::Plan(Members calls, std::size_t reserved, AlignedBytes& block) : members(calls.size()) {
-  BlockWriter writer(reserved);
+Plan::Plan(Members calls, AlignedBytes& lines) : members(calls.size()) {
+  BlockWriter writer;
   llvm::SmallVector<const void*, 16> addresses;
   for (const auto [call, member] : llvm::zip(calls, members)) {
     member.arguments = writer.add(call->call.arguments, call->call.arguments_size, alignof(Line));
@@ -173,8 +178,8 @@ Plan::Plan(Members calls, std::size_t reserved, AlignedBytes& block) : members(c
           {table.base, writer.add(table.bytes.data(), table.bytes.size(), 16), table.offset});
     }
   }
-  writer.copy_to(block);
-  route(calls, *this);
+  writer.copy_to(lines);
+  if (!calls.front()->is_stencil()) route(calls, *this);
 }
 
 void Plan::append_key(llvm::SmallVectorImpl<char>& key) const {

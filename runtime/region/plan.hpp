@@ -29,8 +29,8 @@ struct Plan {
     bool stores_nothing = false;
   };
 
-  // Leaves the first `reserved` bytes of `block` alone, and fills in the rest.
-  Plan(Members calls, std::size_t reserved, AlignedBytes& block);
+  // The block starts at the second line of `lines`.
+  Plan(Members calls, AlignedBytes& lines);
 
   bool stores_nothing(std::size_t member) const { return members[member].stores_nothing; }
   void append_key(llvm::SmallVectorImpl<char>& key) const;

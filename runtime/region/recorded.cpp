@@ -27,7 +27,9 @@ Recorded::Recorded(const lambdajit_call& given, const Settings& settings, CpuSet
   Evaluation evaluation(summary, call, 0, call.steps);
   for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
     if (print.is_empty() || (access.base != absent && summary.bases[access.base].is_arguments)) continue;
-    const bool is_element = print.is_known && print.is_exact && print.spread == 0 && !access.is_choice &&
+    // Only a step, not a later part of a scan or a select, sees what the maps keep in registers.
+    const bool is_element = access.role == Role::other && !access.in_load && print.is_known &&
+                            print.is_exact && print.spread == 0 && !access.is_choice &&
                             print.width <= std::abs(print.step);
     touches.push_back({print, std::uint32_t(k), access.writes(), is_element,
                        is_element && cuda::is_certain(access, print) && call.skeleton == lambdajit_map &&
@@ -37,6 +39,7 @@ Recorded::Recorded(const lambdajit_call& given, const Settings& settings, CpuSet
   may_fuse = !is_stale && check_fusing(evaluation);
   if (!may_fuse) return;
   slots.assign(evaluation.slots);
+  radius = evaluation.radius;
   may_wait = check_waiting(evaluation, cpu_settings);
   if (!may_wait) return;
   arguments_.resize(llvm::divideCeil(call.arguments_size, sizeof(Line)));
@@ -46,7 +49,7 @@ Recorded::Recorded(const lambdajit_call& given, const Settings& settings, CpuSet
 bool Recorded::find_summary(const Settings& settings) {
   if (settings.jit == jit_mode::off) return refuse("the JIT is off");
   if (why_no_bitcode(*call.kernel) != nullptr) return refuse("what it touches is unknown");
-  if (call.skeleton != lambdajit_map && call.skeleton != lambdajit_reduce) return false;
+  if (call.skeleton < lambdajit_map || call.skeleton > lambdajit_select) return false;
   if (call.policy == lambdajit_seq || call.policy == lambdajit_unseq)
     return refuse("its policy is sequential");
   const std::int64_t small =
@@ -60,8 +63,9 @@ bool Recorded::find_summary(const Settings& settings) {
 }
 
 bool Recorded::is_variable(const Touch& touch) const {
-  const std::uint32_t base = kernel.summary.accesses[touch.access].base;
-  return touch.print.step == 0 && touch.span().size() <= largest_table &&
+  const Access& access = kernel.summary.accesses[touch.access];
+  const std::uint32_t base = access.base;
+  return !access.is_grid && touch.print.step == 0 && touch.span().size() <= largest_table &&
          (base == absent || !kernel.summary.bases[base].is_constant);
 }
 
@@ -85,7 +89,8 @@ bool Recorded::check_fusing(Evaluation& evaluation) {
     return refuse(llvm::Twine("an element ") +
                   &kernel.summary.texts[kernel.summary.effects[verdict.obstacle.first].text]);
   }
-  if (!verdict.independent()) return refuse("its elements are not proven independent");
+  const bool is_vouched = verdict.obstacle.kind == Obstacle::not_associative && call.policy >= lambdajit_par;
+  if (!verdict.independent() && !is_vouched) return refuse("its elements are not proven independent");
   const auto is_unknown = [](const Touch& touch) { return !touch.print.is_known; };
   return llvm::none_of(touches, is_unknown) || refuse("what it touches is unknown");
 }

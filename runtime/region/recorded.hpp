@@ -47,6 +47,8 @@ struct Recorded {
   Recorded(const lambdajit_call& given, const Settings& settings, CpuSettings& cpu_settings,
            llvm::function_ref<bool(Span)> is_pending);
 
+  bool is_stencil() const { return (call.flags & lambdajit_call_stencil) != 0; }
+
   // For the trace.
   void add_note(const llvm::Twine& text);
   const char* name_of(const Touch& touch) const;
@@ -60,6 +62,7 @@ struct Recorded {
   bool may_wait = false;
   llvm::SmallVector<std::uint64_t, 16> slots;
   llvm::SmallVector<Touch, 4> touches;
+  Radius radius{};
   const Version* version = nullptr;  // Stands in for the ahead-of-time code.
   bool wants_version = false;
   std::string note;

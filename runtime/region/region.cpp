@@ -9,8 +9,9 @@
 
 #include <cfenv>
 
+#include "runtime/cpu/threads.hpp"
 #include "runtime/dispatch/run_call.hpp"
-#include "runtime/region/pass.hpp"
+#include "runtime/region/wavefront.hpp"
 #include "runtime/resident/keeper.hpp"
 #include "runtime/settings/scope.hpp"
 
@@ -154,10 +155,32 @@ class Region {
     });
     set_floating_point_mode(mode_);
     const llvm::SaveAndRestore offer(resident::Keeper::offered, &keeper_);
-    for (Pass& pass : queue_) {
+    for (llvm::MutableArrayRef<Pass> rest = queue_; !rest.empty() && error_ == nullptr;)
+      rest = rest.drop_front(run_front(rest));
+    for (const Span span : std::exchange(discarded_, {})) keeper_.discard(span);
+  }
+
+  // Runs a sweep, or else one pass. Gives how many passes that was.
+  std::size_t run_front(llvm::MutableArrayRef<Pass> passes) {
+    const bool may_sweep =
+        passes.size() > 1 && settings_->device != device::cuda && !keeper_.holds_data() && !settings_->verify;
+    const Sweep sweep(passes.take_front(may_sweep ? passes.size() : 0),
+                      settings_->threads > 0 ? settings_->threads : cpu::available_threads());
+    const std::size_t count = std::max<std::size_t>(sweep.stages.size(), 1);
+    const auto is_dead_after = [&](Span span) { return is_dead(span, passes.drop_front(count)); };
+    if (count > 1 && run_sweep(sweep, *settings_, is_dead_after)) return count;
+    for (Pass& pass : passes.take_front(count)) {
       if (error_ == nullptr) error_ = pass.run(*settings_);
     }
-    for (const Span span : std::exchange(discarded_, {})) keeper_.discard(span);
+    return count;
+  }
+
+  bool is_dead(Span span, llvm::ArrayRef<Pass> later) const {
+    for (const Pass& pass : later) {
+      if (pass.reads(span)) return false;
+      if (pass.overwrites(span)) return true;
+    }
+    return (SpanSet(span) - discarded_).is_empty();
   }
 
   const Span library_;  // Empty under an `eager` guard.

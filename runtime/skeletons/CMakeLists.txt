@@ -1,12 +1,12 @@
 # Skeletons are C++ that Clang turns into bitcode, unoptimised because their constants are still unknown.
 set(skeletons cuda/map cuda/reduce)
-foreach(name IN ITEMS scan select search extremes sort)
+foreach(name IN ITEMS scan select search extremes sort stencil)
   list(APPEND skeletons cpu/${name} cuda/${name})
 endforeach()
 set(cuda_flags --target=nvptx64-nvidia-cuda -march=sm_70 -Xclang -target-feature -Xclang +ptx70)
 set(cpu_flags -fPIC)
 
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.hpp)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.hpp ${PROJECT_SOURCE_DIR}/include/lambdajit/stencil_abi.hpp)
 foreach(skeleton IN LISTS skeletons)
   cmake_path(GET skeleton PARENT_PATH device)
   set(bitcode ${CMAKE_CURRENT_BINARY_DIR}/${skeleton}.bc)

@@ -12,6 +12,8 @@ namespace lambdajit {
 namespace detail {
 
 struct copy_if_adapter {
+  static constexpr bool may_wait = true;
+
   template <class Context, class In, class Out, class Predicate>
   static Out run(Context context, In first, In last, Out result, Predicate predicate) {
     if constexpr (can_jump<In> && can_split<Out>) {
@@ -25,6 +27,8 @@ struct copy_if_adapter {
 };
 
 struct remove_copy_if_adapter {
+  static constexpr bool may_wait = true;
+
   template <class Context, class In, class Out, class Predicate>
   static Out run(Context context, In first, In last, Out result, Predicate predicate) {
     return copy_if_adapter::run(context, first, last, result, negated<In>(std::move(predicate)));

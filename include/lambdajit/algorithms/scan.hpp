@@ -32,6 +32,8 @@ Out scan_or(Context context, In first, In last, Out result, T* init, Op& op, Fun
 }
 
 struct inclusive_scan_adapter {
+  static constexpr bool may_wait = true;
+
   template <class Context, class In, class Out, class Op = std::plus<>>
   static Out run(Context context, In first, In last, Out result, Op op = {}) {
     identity same;
@@ -49,6 +51,8 @@ struct inclusive_scan_adapter {
 };
 
 struct exclusive_scan_adapter {
+  static constexpr bool may_wait = true;
+
   template <class Context, class In, class Out, class T, class Op = std::plus<>>
   static Out run(Context context, In first, In last, Out result, T init, Op op = {}) {
     identity same;
@@ -59,6 +63,8 @@ struct exclusive_scan_adapter {
 };
 
 struct transform_inclusive_scan_adapter {
+  static constexpr bool may_wait = true;
+
   template <class Context, class In, class Out, class Op, class Function>
   static Out run(Context context, In first, In last, Out result, Op op, Function function) {
     using sum_type = std::decay_t<std::invoke_result_t<Function&, reference_t<In>>>;
@@ -76,6 +82,8 @@ struct transform_inclusive_scan_adapter {
 };
 
 struct transform_exclusive_scan_adapter {
+  static constexpr bool may_wait = true;
+
   template <class Context, class In, class Out, class T, class Op, class Function>
   static Out run(Context context, In first, In last, Out result, T init, Op op, Function function) {
     return scan_or<lambdajit_call_exclusive, T>(
@@ -86,6 +94,8 @@ struct transform_exclusive_scan_adapter {
 };
 
 struct partial_sum_adapter {
+  static constexpr bool may_wait = true;
+
   template <class In, class Out, class Op = std::plus<>>
   static Out run(context<lambdajit_no_policy> context, In first, In last, Out result, Op op = {}) {
     identity same;

@@ -118,7 +118,7 @@ template <class Context, class Kernel>
     call.run = run_piece<Context, Kernel>;
   }
   if constexpr (Kernel::skeleton == lambdajit_reduce) call.merge = Kernel::merge;
-  if constexpr (Kernel::skeleton != lambdajit_map) {
+  if constexpr (Kernel::skeleton != lambdajit_map || (Kernel::call_flags & lambdajit_call_stencil) != 0) {
     call.value_size = sizeof(typename Kernel::value_type);
     call.value_alignment = alignof(typename Kernel::value_type);
     if (std::is_integral_v<typename Kernel::value_type>) call.flags |= lambdajit_call_integers;

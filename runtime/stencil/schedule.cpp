@@ -1,0 +1,101 @@
+#include "runtime/stencil/schedule.hpp"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/MathExtras.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "runtime/skeletons/cpu/tile.hpp"
+
+namespace lambdajit::stencil {
+namespace {
+
+constexpr std::int64_t fewest_tile_rows = 8;
+constexpr std::int64_t fewest_tile_columns = 256;
+constexpr std::int64_t pieces_per_thread = 4;
+// What a block may have without asking for more.
+constexpr std::int64_t most_shared_bytes = 48 << 10;
+
+// The output and the lines being prefetched need room too.
+std::int64_t tile_bytes() {
+  static const std::int64_t bytes = std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 256L << 10) / 4;
+  return bytes;
+}
+
+Tile default_tile(const Geometry& geometry, Radius radius) {
+  Tile tile{geometry.output().extents[1], geometry.output().extents[2], {}};
+  for (int axis = 0; axis < 3; ++axis) tile.radius[axis] = distance(radius[axis]);
+  if (geometry.rank() == 1 || llvm::is_contained(radius, any_radius)) return tile;
+  std::int64_t bytes = 0;  // Of one position, in all the planes within the radius.
+  for (const lambdajit_grid& input : geometry.inputs()) bytes += input.element_size * (2 * radius[0] + 1);
+  const std::int64_t positions = tile_bytes() / bytes;
+  const std::int64_t rows = 2 * radius[1] + (radius[0] > 0 ? fewest_tile_rows : 1);
+  const std::int64_t across = llvm::divideCeilSigned(tile.columns, std::max(positions / rows, fewest_tile_columns));
+  if (across > 1) tile.columns = llvm::alignTo(llvm::divideCeilSigned(tile.columns, across), 64);
+  if (radius[0] > 0 && across > 0) tile.rows = std::max(positions / tile.columns - 2 * radius[1], fewest_tile_rows);
+  return tile;
+}
+
+}  // namespace
+
+StencilMode mode_of(const Evaluation& evaluation, bool on_gpu) {
+  if (evaluation.stencil == nullptr) return {};
+  const Geometry geometry(evaluation.stencil);
+  const auto skips = [](const lambdajit_grid& grid) { return llvm::count(grid.steps, 1) != 3; };
+  return {.output_size = std::uint32_t(geometry.output().element_size),
+          .rank = std::uint32_t(geometry.rank()),
+          .radius = on_gpu ? evaluation.radius : Radius{},
+          .skips = on_gpu && llvm::any_of(geometry.inputs(), skips)};
+}
+
+void append_tile(Evaluation& evaluation) {
+  evaluation.slots.append(sizeof(Tile) / 8, 0);
+  set_tile(evaluation, {});
+}
+
+void offer_tiles(const Evaluation& evaluation, tune::Choices& choices) {
+  if (evaluation.stencil == nullptr) return;
+  const Geometry geometry(evaluation.stencil);
+  const auto offer = [&](Knob knob, int axis, std::initializer_list<std::int32_t> sizes) {
+    for (const std::int32_t size : sizes) {
+      if (axis > geometry.slowest_axis() && size < 4 * geometry.output().extents[axis]) choices[knob].push_back(size);
+    }
+  };
+  offer(Knob::tile_rows, 1, {8, 32, 128, 512});
+  offer(Knob::tile_columns, 2, {1024, 4096, 16384});
+}
+
+void set_tile(Evaluation& evaluation, const Tuning& tuning) {
+  Tile tile = default_tile(Geometry(evaluation.stencil), evaluation.radius);
+  if (tuning[Knob::tile_rows] != 0) tile.rows = tuning[Knob::tile_rows];
+  if (tuning[Knob::tile_columns] != 0) tile.columns = tuning[Knob::tile_columns];
+  std::memcpy(evaluation.slots.end() - sizeof tile / 8, &tile, sizeof tile);
+}
+
+std::string describe_radius(const Evaluation& evaluation) {
+  if (evaluation.stencil == nullptr) return {};
+  llvm::SmallVector<std::string, 3> radii;
+  for (const std::uint16_t radius : llvm::ArrayRef(evaluation.radius).take_back(Geometry(evaluation.stencil).rank()))
+    radii.push_back(radius == any_radius ? "unknown" : std::to_string(radius));
+  return "; the radius is " + llvm::join(radii, " x ");
+}
+
+std::int64_t grain(const Geometry& geometry, std::int64_t wanted, std::int64_t steps, int threads) {
+  if (geometry.rank() == 3) wanted = std::max(wanted, steps / (pieces_per_thread * threads));
+  const std::int64_t slab = geometry.steps_per_slab();
+  return wanted >= slab ? wanted / slab * slab : wanted;
+}
+
+BlockTile block_tile(const Mode& mode, std::int64_t positions) {
+  const StencilMode& stencil = mode.stencil;
+  // A warp lies along a row.
+  const Triple extents = std::array<Triple, 3>{{{1, 1, positions}, {1, positions / 32, 32}, {llvm::divideCeilSigned(positions, 256), 8, 32}}}[stencil.rank - 1];
+  double bytes = double(mode.value_size);
+  for (const auto [extent, radius] : llvm::zip(extents, stencil.radius)) bytes *= double(extent + 2 * std::int64_t{radius});
+  const bool is_shared = stencil.skips == 0 && stencil.radius != Radius{} && bytes <= most_shared_bytes;
+  return {extents, is_shared ? std::int64_t(bytes) : 0};
+}
+
+}  // namespace lambdajit::stencil

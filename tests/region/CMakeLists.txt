@@ -1,0 +1,8 @@
+lambdajit_add_test(region chains_test.cpp fusion_test.cpp sweep_test.cpp)
+add_library(region_archive STATIC archive.cpp)
+add_library(region_library SHARED library.cpp)
+foreach(library IN ITEMS region_archive region_library)
+  lambdajit_build_with_plugin(${library})
+  target_link_libraries(region_test PRIVATE ${library})
+endforeach()
+target_compile_options(region_test PRIVATE -O1)
