@@ -38,8 +38,10 @@ bool proves_dependence(const Obstacle& obstacle, const Summary& summary, const E
     return access.unconditional && print.is_exact && print.spread == 0 && access.base != absent &&
            !summary.bases[access.base].is_arguments;
   };
-  return obstacle.kind == Obstacle::overlap && obstacle.distance != 0 && is_sure(obstacle.first) &&
-         is_sure(obstacle.second);
+  if (obstacle.kind != Obstacle::overlap || !is_sure(obstacle.first) || !is_sure(obstacle.second))
+    return false;
+  const auto stays = [&](std::uint32_t k) { return evaluation.footprints[k].step == 0; };
+  return obstacle.distance != 0 || (stays(obstacle.first) && stays(obstacle.second));
 }
 
 // The footprint of a callee is known only once it is part of the kernel.

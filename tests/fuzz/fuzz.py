@@ -36,7 +36,7 @@ class Builder:
         program = self.folder / f"cases_{seeds.start}"
         source = program.with_suffix(".cpp")
         source.write_text(write_program(seeds))
-        link = [*self.objects, "-Wl,--wrap=lambdajit_run", "-o", str(program)]
+        link = [*self.objects, "-fuse-ld=lld", "-Wl,--wrap=lambdajit_run", "-o", str(program)]
         subprocess.run([*self.driver, *level.split(), source, *link], check=True)
         return program
 

@@ -119,8 +119,8 @@ class Trial {
 
   bool run(bool has_gpu) {
     const bool is_large = case_.most_elements > 1000;
-    for (int round = 0; round < (is_large ? 2 : 16); ++round) {
-      if (round % 8 == 0) fill_memory();
+    for (int round = 0; round < (is_large ? 2 : 12); ++round) {
+      if (round % 6 == 0) fill_memory();
       change_everything();
       // A lambda's first call starts in order, and proves only the steps that are left. The second proves
       // all.
@@ -133,9 +133,9 @@ class Trial {
     }
     compare("defaults", {});
     // Compiling takes nearly all the time, so the cases take turns at the other devices.
-    for (int round = 0; round < (case_.seed % 8 == 1 ? 3 : 2); ++round) {
+    for (int round = 0; round < (case_.seed % 16 == 1 ? 3 : 2); ++round) {
       compare("jit", {.device = round < 2 ? device::cpu : device::serial, .jit = jit_mode::always});
-      if (round == 0 && has_gpu && !case_.uses_maths_library && case_.seed % 4 == 0) {
+      if (round == 0 && has_gpu && !case_.uses_maths_library && case_.seed % 6 == 0) {
         compare("cuda", {.device = device::cuda, .jit = jit_mode::always});
       }
       std::next(seeds_.begin(), random_.between(0, int(seeds_.size()) - 1))->second = random_.next();

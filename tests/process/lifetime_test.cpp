@@ -38,6 +38,12 @@ TEST_F(Lifetime, LambdasWithTheSameNameStayApart) {
   EXPECT_THAT(played.calls(), ElementsAre("cpu jit", "cpu jit", "cpu jit"));
 }
 
+TEST_F(Lifetime, LambdasWithTheSameNameStayApartInOneProgramToo) {
+  const Played played = play({"files"});
+  EXPECT_EQ(played.out, "23");
+  EXPECT_THAT(played.calls(), ElementsAre("cpu jit", "cpu jit"));
+}
+
 TEST_F(Lifetime, ARebuiltLibraryRunsItsNewCode) {
   const Played played = play({"reload", folder / "library.so", TIMES_2, TIMES_3, TIMES_2});
   EXPECT_EQ(played.out, "232");
@@ -63,6 +69,16 @@ TEST_F(Lifetime, AnotherLlvmMayComeBeforeOrAfterTheRuntime) {
 TEST_F(Lifetime, TheRuntimeExportsOnlyItsOwnNames) {
   EXPECT_THAT(run({"nm", "--dynamic", "--defined-only", "--format=just-symbols", RUNTIME}).out,
               ::testing::MatchesRegex("(lambdajit_[a-z_0-9]+\n)+"));
+}
+
+TEST_F(Lifetime, TheRuntimeKeepsEveryNameThatAReleasedProgramMayNeed) {
+  const std::string exported =
+      run({"nm", "--dynamic", "--defined-only", "--format=just-symbols", RUNTIME}).out;
+  for (const std::string name : {"configure", "discard", "enter_region", "enter_scope", "fence", "fence_all",
+                                 "last_decision", "last_tuning", "leave_region", "leave_scope", "run",
+                                 "run_chain", "run_pieces", "set_log_handler", "watchers"}) {
+    EXPECT_THAT(exported, HasSubstr("lambdajit_" + name + "\n"));
+  }
 }
 
 TEST_F(Lifetime, WithoutExecutableMemoryCallsStillGetThreads) {

@@ -18,6 +18,9 @@
 #include "lambdajit/algorithms/transform.hpp"
 #include "lambdajit/options.hpp"
 
+extern "C" int times_2(int count);
+extern "C" int times_3(int count);
+
 namespace {
 
 char** arguments = nullptr;
@@ -180,6 +183,7 @@ const struct {
        });
      }},
     {"exit_while_compiling", [] { while_compiling([] { usleep(std::stoi(arguments[0])); }); }},
+    {"files", [] { std::printf("%d%d", times_2(5000), times_3(5000)); }},
     {"libraries",
      [] {
        for (char** path = arguments; *path != nullptr; ++path)

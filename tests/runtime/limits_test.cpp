@@ -42,6 +42,18 @@ TEST_F(Limits, BitcodeThatCannotBeReadIsNoFault) {
   EXPECT_THAT(call.reason, HasSubstr("analysis failed"));
 }
 
+TEST_F(Limits, PastTwelveVersionsOneServesAllValues) {
+  int compilations = 0;
+  for (int values = 0; values < 16; ++values) {
+    const Events events =
+        transform(jit_on_cpu(), [a = 3 + values % 4, b = 7 + values / 4](int x) { return x / a + x % b; });
+    compilations += events.count("compile");
+    EXPECT_EQ(how(events.last_call()), "cpu jit");
+    EXPECT_EQ(events.last_call().reason.find("specialised on") != std::string::npos, values < 12) << events;
+  }
+  EXPECT_EQ(compilations, 13);
+}
+
 TEST_F(Limits, ASlowCompilationIsAbandonedAndTheNextIsUnharmed) {
   const auto mix = [rounds = at_run_time(24)](int x) {
     unsigned bits = x;

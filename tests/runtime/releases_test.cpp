@@ -52,7 +52,7 @@ class LaterRelease : public RuntimeTest {
 
 TEST_F(LaterRelease, AnUnknownDescriptorRunsAheadOfTimeCode) {
   EXPECT_EQ(run(), "serial aot");
-  EXPECT_EQ(run({.verify = true}), "serial aot");
+  EXPECT_EQ(run({.device = device::cpu, .verify = true}), "serial aot");
   call.policy = lambdajit_par;
   EXPECT_EQ(run(), "cpu aot");
 }

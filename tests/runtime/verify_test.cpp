@@ -5,6 +5,7 @@
 #include "lambdajit/algorithms/scan.hpp"
 #include "lambdajit/algorithms/sort.hpp"
 #include "lambdajit/decisions.hpp"
+#include "lambdajit/region.hpp"
 #include "tests/runtime/runtime_test.hpp"
 
 namespace lambdajit::test {
@@ -82,7 +83,8 @@ TEST_F(Verify, ACopyReachesNoFurtherThanItsArrayOnTheStack) {
   int small[4] = {};
   int* const middle = at_run_time(small + 2);
   const std::vector<signed char> shifts{-2, 1, 0, -1};
-  EXPECT_EQ(verdict_on_par(4, [&](int i) { middle[shifts[i]] += i + 1; }), "agrees");
+  EXPECT_EQ(verdict_on_par(4, [middle, shift = shifts.data()](int i) { middle[shift[i]] += i + 1; }),
+            "agrees");
   EXPECT_THAT(small, ElementsAre(1, 4, 3, 2));
 }
 
@@ -141,6 +143,22 @@ TEST_F(Verify, NestedCallsOnColumnsLeaveEachOtherAlone) {
       }).of("verify");
   EXPECT_EQ(std::ranges::count(found, "agrees", &Event::name), columns);
   EXPECT_EQ(matrix, std::vector(n, 1));
+}
+
+TEST_F(Verify, FollowsACalleeKnownOnlyAtRunTime) {
+  const auto callee = at_run_time(+[](int* place) { ++*place; });
+  EXPECT_EQ(verdict_on_par(9, [&](int i) { callee(&in[i]); }), "agrees");
+}
+
+TEST_F(Verify, ChecksEachCallOfARegion) {
+  out.assign(n, 1);
+  const Events events = observe({.jit = jit_mode::always, .verify = true}, [&] {
+    region([&] {
+      for (int k = 0; k < 2; ++k) lambdajit::for_each(out.begin(), out.end(), [](int& x) { x *= 3; });
+    });
+  });
+  EXPECT_EQ(std::ranges::count(events.of("verify"), "agrees", &Event::name), 2);
+  EXPECT_EQ(out, std::vector(n, 9));
 }
 
 TEST_F(Verify, TheLogNamesTheSiteOnce) {
