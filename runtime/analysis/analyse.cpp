@@ -81,6 +81,10 @@ bool is_only_followed(const llvm::Value& pointer) {
 // slot, so a first translation finds them, and the real one starts afresh.
 void find_written_addresses(llvm::Function& function, Vocabulary& vocabulary) {
   Expressions expressions(function, vocabulary);
+  // A call reads the slots in the order of their nodes, and a static's guard must come before its contents.
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (instruction.isAtomic()) expressions.uniform(&instruction);
+  }
   llvm::SmallVector<NodeId> written;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* store = dyn_cast<llvm::StoreInst>(&instruction);
@@ -249,6 +253,10 @@ class Analyser {
     const std::optional<CellOp> op =
         origins_of(pointer.get()).size() == 1 ? recognise_cell(accesses) : std::nullopt;
 
+    shared_guard_ = nodes_.leaf(op ? Op::index : Op::nothing);
+    for (llvm::Instruction* access : op ? decltype(accesses)() : accesses)
+      shared_guard_ = nodes_.binary(Op::either, shared_guard_, expressions_->guard(access->getParent()));
+
     for (llvm::Instruction* access : accesses) {
       if (!op && !stores_one_constant) {
         visit(*access);
@@ -258,7 +266,8 @@ class Analyser {
           add_access(access->getOperandUse(isa<llvm::StoreInst>(access) ? 1 : 0),
                      llvm::getLoadStoreType(access), op ? AccessKind::cell : AccessKind::same_write);
       if (op && access == &first) {
-        auto* type = llvm::cast<llvm::IntegerType>(llvm::getLoadStoreType(access));
+        auto* type = llvm::IntegerType::get(kernel_.getContext(),
+                                            llvm::getLoadStoreType(access)->getScalarSizeInBits());
         analysis_.cells.push_back({*op, type, index, {accesses.begin(), accesses.end()}});
       }
     }
@@ -299,8 +308,8 @@ class Analyser {
       access.address = access.base == absent || access.is_grid
                            ? nodes_.leaf(Op::any)
                            : expressions_->range(pointer.get(), block, origins.size() > 1 ? origin : nullptr);
-      access.guard = is_shared_spot || access.is_grid ? nodes_.leaf(Op::index) : expressions_->guard(block);
-      const bool own_label = access.base == absent || nodes_[access.address].uniform;
+access.guard = access.is_grid ? nodes_.leaf(Op::index) : is_shared_spot ? shared_guard_ : expressions_->guard(block);
+const bool own_label = access.base == absent || nodes_[access.address].uniform;
       access.name = own_label && !label_of(instruction).empty() ? add_text(summary_, label_of(instruction))
                     : access.base != absent                     ? summary_.bases[access.base].name
                                                                 : add_text(summary_, "");
@@ -358,6 +367,7 @@ class Analyser {
   NodePool& nodes_ = vocabulary_.nodes;
   SlotTable slots_;
   Expressions* expressions_ = nullptr;  // Of the function being visited.
+  NodeId shared_guard_ = absent;  // One for all accesses to a fixed location, so that they count as one.
   llvm::DenseMap<NodeId, std::uint32_t> bases_;
   llvm::DenseMap<llvm::LoadInst*, std::uint32_t> reads_;
   llvm::SmallVector<llvm::CallBase*> sites_;

@@ -21,7 +21,7 @@ struct PointerUse {
 
 struct Cell {
   CellOp op;
-  llvm::IntegerType* type;
+  llvm::IntegerType* type;  // Of its bits.
   std::uint32_t access;
   llvm::SmallVector<llvm::Instruction*> instructions;
 };

@@ -4,9 +4,13 @@
 #include "runtime/analysis/cells.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/KnownFPClass.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -24,7 +28,38 @@ void add_all_users(Chain& chain) {
   }
 }
 
+bool is_bool(const llvm::LoadInst& load) {
+  const auto takes_one_bit = [](const llvm::User* user) {
+    const auto* bit = llvm::dyn_cast<llvm::TruncInst>(user);
+    return bit != nullptr && bit->getType()->isIntegerTy(1) && bit->hasNoUnsignedWrap();
+  };
+  return load.getType()->isIntegerTy(8) &&
+         (llvm::all_of(load.users(), takes_one_bit) ||
+          llvm::computeKnownBits(&load, load.getDataLayout()).countMaxActiveBits() <= 1);
+}
+
+// The comparison must be the select's alone, and `kept` is its operand that comes from the cell.
+std::optional<CellOp> floating_op_of(const llvm::SelectInst& choice, const llvm::Value* kept) {
+  const auto* test = llvm::dyn_cast<llvm::FCmpInst>(choice.getCondition());
+  if (test == nullptr || !test->hasOneUse()) return std::nullopt;
+  const bool keeps_if_true = choice.getTrueValue() == kept;
+  const llvm::Value* other = keeps_if_true ? choice.getFalseValue() : choice.getTrueValue();
+  auto takes_other = keeps_if_true ? test->getInversePredicate() : test->getPredicate();
+  if (test->getOperand(0) == kept) takes_other = llvm::CmpInst::getSwappedPredicate(takes_other);
+  if (!llvm::is_contained(test->operands(), kept) || !llvm::is_contained(test->operands(), other) ||
+      !llvm::computeKnownFPClass(other, choice.getDataLayout(), llvm::fcNegZero).isKnownNeverNegZero()) {
+    return std::nullopt;
+  }
+  if (takes_other == llvm::CmpInst::FCMP_OLT) return CellOp::fmin;
+  return takes_other == llvm::CmpInst::FCMP_OGT ? std::optional(CellOp::fmax) : std::nullopt;
+}
+
 std::optional<CellOp> op_of(const llvm::Instruction& link) {
+  using namespace llvm::PatternMatch;
+  if (link.getType()->isIntegerTy(1)) {
+    if (match(&link, m_LogicalAnd())) return CellOp::mul;  // Whose identity is a valid bool.
+    if (match(&link, m_LogicalOr())) return CellOp::bit_or;
+  }
   if (const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&link)) {
     const bool is_min = llvm::ICmpInst::isLT(extreme->getPredicate());
     return extreme->isSigned() ? (is_min ? CellOp::smin : CellOp::smax)
@@ -60,18 +95,29 @@ std::optional<CellOp> follow(llvm::Function& entry, llvm::Function& exit) {
         llvm::all_of(llvm::drop_begin(link->operands()), in_chain)) {
       continue;
     }
-    const std::optional<CellOp> op = op_of(*link);
-    if (!op || (found && found != op) || llvm::count_if(link->operands(), in_chain) != 1) return std::nullopt;
+    // A comparison is judged with its select.
+    if (llvm::isa<llvm::FCmpInst>(link) && link->hasOneUse() &&
+        llvm::isa<llvm::SelectInst>(link->user_back()))
+      continue;
+    auto* choice = link->getType()->isFloatingPointTy() ? llvm::dyn_cast<llvm::SelectInst>(link) : nullptr;
+    const auto operands = llvm::drop_begin(link->operands(), choice != nullptr ? 1 : 0);
+    if (llvm::count_if(operands, in_chain) != 1) return std::nullopt;
+    const std::optional<CellOp> op =
+        choice != nullptr ? floating_op_of(*choice, *llvm::find_if(operands, in_chain)) : op_of(*link);
+    if (!op || (found && found != op) || (choice == nullptr && link->getType() != entry.getReturnType()))
+      return std::nullopt;
     if (link->getOpcode() == llvm::Instruction::Sub && !in_chain(link->getOperand(0))) return std::nullopt;
     found = op;
   }
-  return found;
+  // A field that is only copied back, as part of a struct, is never committed.
+  return found || !entry.getReturnType()->isIntegerTy() ? found : CellOp::bit_or;
 }
 
 void simplify(llvm::Function& function) {
   llvm::FunctionPassManager passes;
   passes.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
   for (int round = 0; round < 2; ++round) {
+    passes.addPass(llvm::EarlyCSEPass(/*UseMemorySSA=*/true));  // Stores to the cell made others load again.
     passes.addPass(llvm::SimplifyCFGPass());
     passes.addPass(llvm::InstCombinePass());
   }
@@ -82,15 +128,17 @@ void simplify(llvm::Function& function) {
 
 std::optional<CellOp> recognise_cell(llvm::ArrayRef<llvm::Instruction*> accesses) {
   llvm::Type* type = llvm::getLoadStoreType(accesses.front());
-  if (!type->isIntegerTy() || !llvm::is_contained({8U, 16U, 32U, 64U}, type->getIntegerBitWidth())) {
-    return std::nullopt;
-  }
+  const bool is_integer =
+      type->isIntegerTy() && llvm::is_contained({8U, 16U, 32U, 64U}, type->getIntegerBitWidth());
+  if (!is_integer && !type->isFloatTy() && !type->isDoubleTy()) return std::nullopt;
   Chain computed;
   for (llvm::Instruction* access : accesses) {
     if (llvm::getLoadStoreType(access) != type) return std::nullopt;
     if (llvm::isa<llvm::LoadInst>(access)) computed.insert(access);
   }
   if (computed.empty()) return std::nullopt;
+  const bool holds_bool =
+      llvm::all_of(computed, [](llvm::Value* load) { return is_bool(*llvm::cast<llvm::LoadInst>(load)); });
   add_all_users(computed);
   for (llvm::Instruction* instruction : computed) instruction->dropPoisonGeneratingAnnotations();
 
@@ -101,11 +149,12 @@ std::optional<CellOp> recognise_cell(llvm::ArrayRef<llvm::Instruction*> accesses
     return llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
                                   llvm::GlobalValue::ExternalLinkage, "lambdajit.cell", copy->getParent());
   };
-  llvm::Function* entry = marker(type, {});
-  llvm::Function* exit = marker(builder.getVoidTy(), {type});
+  llvm::Type* value_type = holds_bool ? builder.getInt1Ty() : type;
+  llvm::Function* entry = marker(value_type, {});
+  llvm::Function* exit = marker(builder.getVoidTy(), {value_type});
 
   llvm::Value* local = builder.CreateAlloca(type);
-  builder.CreateStore(builder.CreateCall(entry), local);
+  builder.CreateStore(builder.CreateZExt(builder.CreateCall(entry), type), local);
   for (llvm::Instruction* access : accesses) {
     llvm::cast<llvm::Instruction>(copies[access])
         ->setOperand(llvm::isa<llvm::LoadInst>(access) ? 0 : 1, local);
@@ -113,7 +162,7 @@ std::optional<CellOp> recognise_cell(llvm::ArrayRef<llvm::Instruction*> accesses
   for (llvm::BasicBlock& block : *copy) {
     if (!llvm::isa<llvm::ReturnInst>(block.getTerminator())) continue;
     builder.SetInsertPoint(block.getTerminator());
-    builder.CreateCall(exit, builder.CreateLoad(type, local));
+    builder.CreateCall(exit, builder.CreateTrunc(builder.CreateLoad(type, local), value_type));
   }
   simplify(*copy);
 

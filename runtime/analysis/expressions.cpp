@@ -81,6 +81,12 @@ std::optional<Op> binary_op_of(const llvm::SCEV& expression) {
   }
 }
 
+// Once a local static is initialised, its guard never changes. Until then a step reaches the initialisation,
+// which is an effect, and then no slot is lifted.
+bool reads_guard_of_static(const llvm::LoadInst& load) {
+  return load.getPointerOperand()->getName().starts_with("_ZGV");
+}
+
 bool passes_pointer_on(const llvm::Value* value) {
   return isa<llvm::GEPOperator, llvm::SelectInst, llvm::PHINode, llvm::FreezeInst>(value);
 }
@@ -172,7 +178,8 @@ NodeId Expressions::leaf(llvm::Value* value) {
   }
   auto* load = dyn_cast<llvm::LoadInst>(value);
   if (load == nullptr || vocabulary_.has_all_slots) return absent;
-  if (!load->isSimple() || !load->getType()->isSingleValueType()) return absent;
+  if ((!load->isSimple() && !reads_guard_of_static(*load)) || !load->getType()->isSingleValueType())
+    return absent;
   const llvm::TypeSize bits = function_.getDataLayout().getTypeSizeInBits(load->getType());
   if (bits.isScalable() || bits > 64 || bits % 8 != 0) return absent;
   const NodeId address = uniform(load->getPointerOperand());
@@ -223,17 +230,38 @@ NodeId Expressions::operation(llvm::Value* value, Operand operand) {
   return nodes_.resize(a, width, opcode == llvm::Instruction::SExt ? Op::sext : Op::zext);
 }
 
+std::optional<Expressions::Choice> Expressions::as_choice(llvm::Value* value) const {
+  if (auto* choice = dyn_cast<llvm::SelectInst>(value))
+    return Choice{choice->getCondition(), choice->getTrueValue(), choice->getFalseValue()};
+  auto* join = dyn_cast<llvm::PHINode>(value);
+  if (join == nullptr || join->getNumIncomingValues() != 2 ||
+      !dominators_.isReachableFromEntry(join->getParent()))
+    return std::nullopt;
+  llvm::BasicBlock* fork = dominators_.getNode(join->getParent())->getIDom()->getBlock();
+  auto* branch = dyn_cast<llvm::BranchInst>(fork->getTerminator());
+  if (branch == nullptr || !branch->isConditional()) return std::nullopt;
+  const auto leads_to = [&](unsigned way, unsigned incoming) {
+    const llvm::BasicBlockEdge edge(fork, branch->getSuccessor(way));
+    return edge.isSingleEdge() && dominators_.dominates(edge, join->getOperandUse(incoming));
+  };
+  for (const unsigned k : {0U, 1U}) {
+    if (leads_to(0, k) && leads_to(1, 1 - k))
+      return Choice{branch->getCondition(), join->getIncomingValue(k), join->getIncomingValue(1 - k)};
+  }
+  return std::nullopt;
+}
+
 NodeId Expressions::uniform(llvm::Value* value) {
   if (const auto [known, added] = uniforms_.try_emplace(value, absent); !added) return known->second;
   const llvm::SaveAndRestore deeper(depth_, depth_ + 1);
   if (depth_ > deepest_expression) return absent;
 
   NodeId node = leaf(value);
-  if (auto* choice = dyn_cast<llvm::SelectInst>(value); choice && width_of(value->getType()) != 0) {
-    const NodeId a = uniform(choice->getCondition());
-    const NodeId b = uniform(choice->getTrueValue());
-    const NodeId c = uniform(choice->getFalseValue());
-    if (a != absent && b != absent && c != absent) {
+  if (const std::optional<Choice> choice = as_choice(value); choice && width_of(value->getType()) != 0) {
+    const NodeId a = uniform(choice->condition);
+    const NodeId b = a != absent ? uniform(choice->if_true) : absent;
+    const NodeId c = b != absent ? uniform(choice->if_false) : absent;
+    if (c != absent) {
       node = nodes_.make({.op = Op::select, .width = nodes_[b].width, .a = a, .b = b, .c = c});
     }
   } else if (node == absent) {

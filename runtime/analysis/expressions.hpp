@@ -52,6 +52,10 @@ class Expressions {
     const Fact* facts;
     llvm::Value* origin;
   };
+  // A select, or a phi after the two arms of a branch.
+  struct Choice {
+    llvm::Value *condition, *if_true, *if_false;
+  };
   using Operand = llvm::function_ref<NodeId(llvm::Value*)>;
 
   NodeId range(llvm::Value* value, Where where);
@@ -61,6 +65,7 @@ class Expressions {
 
   NodeId uniform_count(const llvm::SCEV* count);
   NodeId leaf(llvm::Value* value);
+  std::optional<Choice> as_choice(llvm::Value* value) const;
   NodeId operation(llvm::Value* value, Operand operand);
   NodeId pointer_offset(llvm::GEPOperator& step, Operand operand);
   NodeId merge(llvm::PHINode& phi, llvm::Value* origin);

@@ -151,6 +151,9 @@ CodeChoice Planner::why_no_jit() const {
   if (!can_slice() && call_.policy < lambdajit_unseq && !verdict_->independent())
     return CodeChoice::keeps_order;
   if (!can_slice() && proof_needs_jit() && mode().no_folding) return CodeChoice::rounding_mode;
+  // Where denormals count as zero, values that tie can differ.
+  const auto is_floating = [&](std::uint32_t cell) { return kernel_.summary.accesses[cell].is_floating; };
+  if (llvm::any_of(kernel_.summary.cells, is_floating) && mode().no_folding) return CodeChoice::rounding_mode;
   if (call_.policy == lambdajit_no_policy && verdict_->has_effects) return CodeChoice::may_throw;
   if (is_vouched() && !verdict_->independent()) {
     const bool changes_unseen =

@@ -1,5 +1,6 @@
 // Fixed places that every element updates.
 #include <climits>
+#include <cmath>
 #include <cstring>
 
 #include "tests/analysis/proof_test.hpp"
@@ -45,6 +46,44 @@ TEST_F(Cells, BitwiseOperators) {
   });
   expect_refused(order_matters, n, [&](int i) { cell = (cell | in[i]) ^ index[i]; });
   expect_refused(order_matters, n, [&](int i) { unsigned_cell = unsigned_cell << 1 ^ in[i]; });
+}
+
+TEST_F(Cells, AnExtremeBesideOtherUpdates) {
+  expect_parallel(n, [&](int i) {
+    if (in[i] > cell) cell = in[i];
+    unsigned_cell ^= in[i];
+    out[i] = in[i];
+  });
+}
+
+TEST_F(Cells, Flags) {
+#ifndef __OPTIMIZE__
+  GTEST_SKIP() << "without optimisation, Clang does not say that a bool is 0 or 1";
+#endif
+  expect_parallel(n, [&](int i) {
+    const bool is_large = in[i] > 990;
+    flag = flag || is_large;
+  });
+  for (const int limit : {2000, 990}) {
+    flag = true;
+    expect_parallel(n, [&](int i) {
+      const bool is_small = in[i] < limit;
+      flag = flag && is_small;
+    });
+  }
+  expect_refused(order_matters, n, [&](int i) { flag = !flag && in[i] > 0; });
+  expect_refused(order_matters, n, [&](int i) { narrow_cell = (narrow_cell & 1) | int(in[i] > 990); });
+}
+
+TEST_F(Cells, FloatingPointExtremesWithoutANegativeZero) {
+  const auto ratio = [&](int i) { return double(in[i] / 100) / (index[i] % 8); };  // Also NaNs and zeros.
+  expect_parallel(n, [&](int i) { floating_cell = std::max(floating_cell, std::abs(ratio(i))); });
+  expect_parallel(n, [&](int i) {
+    if (std::abs(ratio(i)) < floating_cell) floating_cell = std::abs(ratio(i));
+  });
+  expect_refused("floating-point", n, [&](int i) { floating_cell = std::min(floating_cell, ratio(i)); });
+  expect_refused("floating-point", n,
+                 [&](int i) { floating_cell = std::max(std::abs(in[i] / 3.0), floating_cell); });
 }
 
 TEST_F(Cells, SignedAndUnsignedExtremes) {

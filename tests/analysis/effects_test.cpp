@@ -51,6 +51,16 @@ TEST_F(Effects, ACallThroughAPointerKeepsItsOrder) {
   expect_refused("`rand_r` through a pointer", n, [&](int i) { out[i] = outside(&unsigned_cell); });
 }
 
+TEST_F(Effects, ALocalStaticIsHarmlessOnceItIsInitialised) {
+  const auto look_up = [&](int i) {
+    static const std::array<int, 4> weights{1, 2, 3, std::rand()};
+    out[i] = weights[index[i] % 4U];
+  };
+  const Event first = observe(jit_on_cpu(), [&] { runs_of(look_up).ours(n); }).last_call();
+  EXPECT_EQ(first.device, "serial") << first;
+  expect_parallel(n, look_up);
+}
+
 TEST_F(Effects, AllocationIsAnEffect) {
   expect_refused("pass `par`", n, [&](int i) {
     const std::vector<int> copy(in.begin(), in.begin() + index[i] + 1);

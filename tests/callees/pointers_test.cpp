@@ -70,6 +70,18 @@ TEST_F(Callees, AVirtualCallFollowsItsObject) {
   expect_inlined(run(area));
 }
 
+TEST_F(Callees, APointerToAMemberMayBeVirtualOrNot) {
+  struct Square : Polygon<4> {
+    int perimeter(int by) const { return 4 * side + by; }
+  };
+  const Square square;
+  int (Square::*member)(int) const = &Square::perimeter;
+  const auto call = [&](int v) { return (square.*member)(v); };
+  expect_inlined(run(call));
+  member = &Square::area;
+  expect_inlined(run(call));
+}
+
 TEST_F(Callees, ObjectsOfAFewTypesGetASwitchWithAFallback) {
   std::vector<std::unique_ptr<Shape>> shapes;
   for (const int v : in) {
