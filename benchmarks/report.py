@@ -113,8 +113,9 @@ def call_costs(programs: Path, rounds: int) -> Iterator[Row]:
         pairs = [measure(program, f"^{name}/") for _ in range(rounds)]
         extra = median(ours["cpu_time"] - plain["cpu_time"] for plain, ours in pairs)
         yield cost(f"small call over the plain loop, {lambda_kind} lambda", extra, 20)
-    dispatch = median(measure(program, "^dispatch")[0]["cpu_time"] for _ in range(rounds))
-    yield cost("warm large call: guard, proof and dispatch", dispatch, 1000)
+    for name, captures in (("Triad", "a captured number"), ("Filter", "a loop over a captured vector")):
+        dispatch = median(measure(program, f"^dispatch<{name}>")[0]["cpu_time"] for _ in range(rounds))
+        yield cost(f"guard, proof and dispatch of a warm call, with {captures}", dispatch, 1000)
     (large,) = measure(program, "^large_call")
     for counter in ("locks", "allocations"):
         yield cost(f"{counter} in {large['iterations']} warm large calls", large[counter], 0, "{:.0f}".format)

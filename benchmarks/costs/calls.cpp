@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <execution>
 #include <fstream>
 #include <lambdajit/lambdajit.hpp>
 
@@ -41,9 +42,20 @@ struct Filter {
   }
 };
 
-bool runs_jit_code(Filter& filter) {
+// With a policy, and no table to read.
+struct Triad {
+  std::size_t size;
+  std::vector<float> x = random_vector<float>(size, -1, 1), y = x, out = x;
+
+  void operator()() {
+    lambdajit::transform(std::execution::par_unseq, x, y, out.begin(),
+                         [scale = at_run_time(1.5F)](float a, float b) { return a + scale * b; });
+  }
+};
+
+bool runs_jit_code(auto& call) {
   const lambdajit::scope recording({.record = true});
-  filter();
+  call();
   return lambdajit::last_decision().value().jit;
 }
 
@@ -54,11 +66,12 @@ void small_looping_call(benchmark::State& state, auto transform) {
 }
 
 // `jit = always` sends even 16 elements down a large call's path, and their work is next to nothing.
+template <class Call>
 void dispatch(benchmark::State& state) {
   const lambdajit::scope whole_path({.jit = lambdajit::jit_mode::always, .threads = 1});
-  Filter filter{16};
-  if (!runs_jit_code(filter)) state.SkipWithError("the call did not run JIT code");
-  while (state.KeepRunning()) filter();
+  Call call{16};
+  if (!runs_jit_code(call)) state.SkipWithError("the call did not run JIT code");
+  while (state.KeepRunning()) call();
 }
 
 void large_call(benchmark::State& state) {
@@ -103,7 +116,8 @@ BENCHMARK_CAPTURE(small_call, plain, plain_loop);
 BENCHMARK_CAPTURE(small_call, lambdajit, lambdajit::transform);
 BENCHMARK_CAPTURE(small_looping_call, plain, plain_loop);
 BENCHMARK_CAPTURE(small_looping_call, lambdajit, lambdajit::transform);
-BENCHMARK(dispatch);
+BENCHMARK_TEMPLATE(dispatch, Triad);
+BENCHMARK_TEMPLATE(dispatch, Filter);
 BENCHMARK(large_call)->Iterations(1000);
 BENCHMARK(changing_captures)->Iterations(1'000'000);
 
