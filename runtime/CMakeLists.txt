@@ -11,7 +11,7 @@ set(call_path
   proof/whole_call.cpp callees/catalogue.cpp callees/plan.cpp dispatch/callee_planning.cpp dispatch/successor.cpp
   report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp
   specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp support/team.cpp
-  support/survive.cpp)
+  support/start_llvm.cpp support/survive.cpp)
 set(compiler
   debug/frames.cpp debug/tools.cpp dispatch/limits.cpp
   verify/areas.cpp verify/compare.cpp verify/findings.cpp verify/snapshot.cpp verify/verify.cpp
@@ -62,11 +62,13 @@ target_link_libraries(lambdajit PRIVATE lambdajit_internals lambdajit_warnings)
 target_link_options(lambdajit PRIVATE
   -fuse-ld=lld -B${LLVM_TOOLS_BINARY_DIR}
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--build-id=fast
+  LINKER:--script=${CMAKE_CURRENT_SOURCE_DIR}/deferred_constructors.ld
   LINKER:--wrap=__cxa_atexit,--wrap=_Znwm,--wrap=_Znam
   LINKER:--gc-sections,--as-needed,--no-undefined,-z,nodelete,-z,pack-relative-relocs)
 set_target_properties(lambdajit_compiler lambdajit_internals lambdajit PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-set_target_properties(lambdajit PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set_target_properties(lambdajit PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/deferred_constructors.ld)
 install(TARGETS lambdajit LIBRARY DESTINATION lib)
 
 # The GPU's maths functions. Without them, a lambda that calls one stays on the CPU.

@@ -5,6 +5,7 @@
 #include "runtime/support/background.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
+#include "runtime/support/start_llvm.hpp"
 #include "runtime/support/survive.hpp"
 
 namespace lambdajit {
@@ -20,7 +21,10 @@ void start_job(Product& product, std::function<llvm::Expected<State>()> job) {
   const bool started = background::submit([&product, job = std::move(job)] {
     State state = State::failed;
     try {
-      if (llvm::Error error = survive_fatal_errors([&] { return job().moveInto(state); }))
+      if (llvm::Error error = survive_fatal_errors([&] {
+            start_llvm();
+            return job().moveInto(state);
+          }))
         product.failure = llvm::toString(std::move(error));
     } catch (const std::bad_alloc&) {
       product.failure = out_of_memory;
