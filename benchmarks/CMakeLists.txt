@@ -3,7 +3,7 @@ find_package(benchmark 1.7 REQUIRED)
 # Ours is built with plain -O2, whatever the build type.
 add_compile_options(-O2 -Wno-deprecated-declarations)  # libstdc++ 12 warns about its own stable_sort.
 
-set(cases streaming specialise algorithms lanes callees grids fusion)
+set(cases streaming specialise algorithms lanes callees grids fusion stencils)
 list(TRANSFORM cases REPLACE ".+" "cases/\\0.cpp")
 lambdajit_join_sources(all_cases benchmark_cases ${cases} main.cpp)
 lambdajit_add_program(benchmark_cases ${all_cases})

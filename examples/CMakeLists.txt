@@ -2,6 +2,10 @@ lambdajit_add_program(quick_start quick_start.cpp)
 lambdajit_add_program(image_filter image_filter.cpp arguments.cpp picture.cpp)
 target_compile_options(image_filter PRIVATE -O3 -march=native)  # So that the standard algorithms do their best.
 
+lambdajit_add_program(conjugate_gradients conjugate_gradients.cpp)
+lambdajit_add_program(heat_equation heat_equation.cpp)
+lambdajit_add_program(image_pipeline image_pipeline.cpp picture.cpp)
+
 function(add_example_test name expected_output)
   add_test(NAME examples.${name} COMMAND ${ARGN})
   set_tests_properties(examples.${name} PROPERTIES
@@ -10,6 +14,11 @@ function(add_example_test name expected_output)
 endfunction()
 
 add_example_test(quick_start "^8\n$" quick_start)
+
+add_example_test(conjugate_gradients "^Converged" conjugate_gradients)
+add_example_test(heat_equation "centre is at 0.7125; the exact solution is 0.7126" heat_equation)
+add_example_test(image_pipeline "stage 5 of 5.*Wrote 1920 x 1080" image_pipeline outline.ppm)
+set_property(TEST examples.image_pipeline APPEND PROPERTY ENVIRONMENT LAMBDAJIT_JIT=always LAMBDAJIT_LOG=calls)
 
 add_example_test(filters_the_test_picture "specialised on.*are identical" image_filter edges --output edges.ppm)
 set_property(TEST examples.filters_the_test_picture APPEND PROPERTY ENVIRONMENT LAMBDAJIT_JIT=always)

@@ -72,6 +72,13 @@ CASE(fused_maps) {
   });
 }
 
+RIVAL(fused_maps, one_lambda) {
+  fusion::time_magnitudes(state, [](fusion::Arrays& a) {
+    contender::transform(par_unseq, a.x.begin(), a.x.end(), a.y.begin(), a.out.begin(),
+                         [](float x, float y) { return std::sqrt(x * x + y * y); });
+  });
+}
+
 CASE(fused_reduce) {
   using namespace fusion;
   time_residual(state, [](Arrays& a) {
@@ -79,5 +86,15 @@ CASE(fused_reduce) {
       add_scaled(a.x, -0.5F, a.y, a.out);
       return dot(a.out, a.out);
     });
+  });
+}
+
+RIVAL(fused_reduce, one_lambda) {
+  fusion::time_residual(state, [](fusion::Arrays& a) {
+    return contender::transform_reduce(par_unseq, Counter(0), Counter(int(a.x.size())), 0.0, std::plus(),
+                                       [x = a.x.data(), y = a.y.data(), out = a.out.data()](int i) {
+                                         const float value = out[i] = x[i] - 0.5F * y[i];
+                                         return double(value) * value;
+                                       });
   });
 }

@@ -100,13 +100,9 @@ double solver(const Problem& p) {
 }
 
 double stencil(const Problem& p) {
-  const auto* in = static_cast<float*>(p.first);
-  lambdajit::for_each_index(
-      par_unseq, p.n, p.n, [in, out = static_cast<float*>(p.output), side = p.n](int y, int x) {
-        const int i = y * side + x;
-        out[i] = smooth(in[i], in[y > 0 ? i - side : i], in[y + 1 < side ? i + side : i],
-                        in[x > 0 ? i - 1 : i], in[x + 1 < side ? i + 1 : i]);
-      });
+  lambdajit::stencil(par_unseq, lambdajit::grid(static_cast<float*>(p.first), p.n, p.n),
+                     lambdajit::grid(static_cast<float*>(p.output), p.n, p.n), lambdajit::boundary::clamp,
+                     [](auto at) { return smooth(at(0, 0), at(-1, 0), at(1, 0), at(0, -1), at(0, 1)); });
   return 0;
 }
 

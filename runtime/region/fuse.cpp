@@ -240,10 +240,14 @@ class Fuser {
           llvm::ArrayType::get(builder.getInt8Ty(), plan_.local_arrays * Plan::local_size));
     }
     llvm::SmallVector<llvm::CallInst*> calls;
-    for (std::size_t k = first; k < count_; ++k) {
-      llvm::Function* part = k + 1 < count_ ? fused_->getFunction(name_in_pass(format::step, k)) : last;
-      calls.push_back(builder.CreateCall(part, arguments));
+    for (std::uint32_t turn = 0; turn < plan_.group; ++turn) {
+      llvm::SmallVector<llvm::Value*> own = arguments;
+      own[step_parameter] = builder.CreateNSWAdd(
+          builder.CreateNSWMul(own[step_parameter], builder.getInt64(plan_.group)), builder.getInt64(turn));
+      for (std::size_t k = first; k + 1 < count_; ++k)
+        calls.push_back(builder.CreateCall(fused_->getFunction(name_in_pass(format::step, k)), own));
     }
+    calls.push_back(builder.CreateCall(last, arguments));
     builder.CreateRetVoid();
     for (llvm::CallInst* call : calls) {
       llvm::InlineFunctionInfo information;

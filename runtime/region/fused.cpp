@@ -8,6 +8,7 @@
 #include "runtime/cpu/backend.hpp"
 #include "runtime/region/fuse.hpp"
 #include "runtime/report/report.hpp"
+#include "runtime/resident/keeper.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/support/process.hpp"
 #include "runtime/support/team.hpp"
@@ -131,17 +132,40 @@ void FusedCall::run_in_strips(void* block, std::int64_t begin, std::int64_t end,
   const std::int64_t strip = self.members_.size() > 1 ? strip_steps : end - begin;
   for (; begin < end; begin += strip, fresh = false) {
     const std::int64_t stop = std::min(begin + strip, end);
-    for (const auto [member, planned] : llvm::zip(self.members_, self.plan.members)) {
-      void* arguments = static_cast<char*>(block) + planned.arguments;
-      if (member->call.skeleton > lambdajit_reduce) continue;
-      if (member->version != nullptr) {
-        reinterpret_cast<cpu::Entry>(member->version->entry)(member->slots.data(), arguments, begin, stop,
-                                                             nullptr, false);
-      } else {
-        member->call.run(arguments, begin, stop, total, fresh);
-      }
+    self.run_maps(block, begin * self.plan.group, stop * self.plan.group);
+    if (self.call.skeleton <= lambdajit_reduce)
+      self.run_member(block, self.members_.size() - 1, begin, stop, total, fresh);
+  }
+}
+
+void FusedCall::run_maps(void* block, std::int64_t begin, std::int64_t end) const {
+  for (std::size_t k = 0; k + 1 < members_.size(); ++k) run_member(block, k, begin, end, nullptr, false);
+}
+
+void FusedCall::run_member(void* block, std::size_t k, std::int64_t begin, std::int64_t end, void* total,
+                           bool fresh) const {
+  const Recorded& member = *members_[k];
+  void* arguments = static_cast<char*>(block) + plan.members[k].arguments;
+  if (member.version == nullptr) return member.call.run(arguments, begin, end, total, fresh);
+  reinterpret_cast<cpu::Entry>(member.version->entry)(member.slots.data(), arguments, begin, end, nullptr,
+                                                      false);
+}
+
+// The maps' steps after the last whole group.
+void FusedCall::run_rest() const {
+  const std::int64_t begin = call.steps * plan.group;
+  const std::int64_t end = members_.front()->call.steps;
+  if (begin == end) return;
+  for (const auto& member : members_.drop_back()) {
+    for (const Touch& touch : member->touches) {
+      const Footprint& print = touch.print;
+      const auto [low, high] = std::minmax({print.step * begin, print.step * (end - 1)});
+      const Span span{std::max(low + print.offset, print.low),
+                      std::min(high + print.offset + print.spread + print.width, print.high)};
+      if (!span.is_empty()) resident::Keeper::offered->settle(span);
     }
   }
+  run_maps(call.arguments, begin, end);
 }
 
 void FusedCall::run_in_turn(void* block, std::int64_t steps, void* total, int threads) {
@@ -161,6 +185,7 @@ void FusedCall::merge(void* block, void* total, void* part) {
 }
 
 void FusedCall::finish(std::int64_t time) {
+  run_rest();
   Recorded& last = *members_.back();
   // Code of its own lets the call wait next time.
   if (last.wants_version) last.kernel.aot_time.fetch_add(time, std::memory_order_relaxed);

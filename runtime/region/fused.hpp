@@ -26,6 +26,10 @@ class FusedCall {
   // With a scan or a select, which cannot run in strips.
   static void run_in_turn(void* block, std::int64_t steps, void* total, int threads);
   static void merge(void* block, void* total, void* part);
+  void run_maps(void* block, std::int64_t begin, std::int64_t end) const;  // All the calls but the last.
+  void run_member(void* block, std::size_t k, std::int64_t begin, std::int64_t end, void* total,
+                  bool fresh) const;
+  void run_rest() const;
   void choose_policy(const Settings& settings);
 
   Members members_;

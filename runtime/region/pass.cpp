@@ -16,6 +16,16 @@ constexpr std::size_t most_members = 16;
 // The processor follows only so many streams at a time.
 constexpr std::size_t most_touches = 64;
 
+// With a step for each `group` of the access's own.
+Footprint grouped(Footprint print, std::int64_t group) {
+  print.offset += std::min<std::int64_t>(print.step, 0) * (group - 1);
+  print.width += std::abs(print.step) * (group - 1);
+  print.step *= group;
+  print.first /= group;
+  print.last /= group;
+  return print;
+}
+
 void report_with(const Settings& settings, const lambdajit_call& call, Outcome outcome,
                  llvm::StringRef note) {
   if (outcome.reason.empty()) return;  // It met an error, and did not run.
@@ -25,13 +35,24 @@ void report_with(const Settings& settings, const lambdajit_call& call, Outcome o
 
 }  // namespace
 
-bool Pass::admits(Recorded& call) const {
+std::int64_t group_of(const Recorded& call, std::int64_t map_steps) {
+  const std::int64_t group = map_steps / call.call.steps;
+  return !call.may_wait && call.call.skeleton <= lambdajit_reduce && call.call.elements == map_steps &&
+                 (group == 2 || group == 4)
+             ? group
+             : 1;
+}
+
+bool Pass::admits(Recorded& call, bool on_gpu) const {
   const auto refuse = [&](const llvm::Twine& why) {
     call.add_note("not fused with the call before, as " + why);
     return false;
   };
   if (call.is_stencil() || members_.front()->is_stencil()) return false;  // They may share a sweep.
-  if (call.call.steps != members_.front()->call.steps) return refuse("they differ in length");
+  const std::int64_t steps = members_.front()->call.steps;
+  const std::int64_t group = group_of(call, steps);
+  if (steps / group != call.call.steps) return refuse("they differ in length");
+  if (steps % group != 0 && on_gpu) return refuse("its last few elements are folded on the host");
   std::size_t touches = call.touches.size();
   for (const std::unique_ptr<Recorded>& member : members_) {
     touches += member->touches.size();
@@ -39,7 +60,7 @@ bool Pass::admits(Recorded& call) const {
       for (const Touch& later : call.touches) {
         if ((!earlier.writes && !later.writes) || !earlier.span().overlaps(later.span())) continue;
         const bool is_packed = later.writes && call.call.skeleton == lambdajit_select;
-        if (!is_packed && !find_conflict(earlier.print, later.print)) continue;
+        if (!is_packed && !find_conflict(grouped(earlier.print, group), later.print)) continue;
         return refuse(llvm::Twine("an element ") + (later.writes ? "writes" : "reads") + ", through `" +
                       call.name_of(later) + "`, what another element " +
                       (earlier.writes ? "writes" : "reads") + " at " + member->call.file + ":" +
@@ -90,6 +111,9 @@ const char* Pass::run(const Settings& settings) {
 }
 
 void Pass::report(const Settings& settings, Outcome outcome, const Plan* plan, const std::string& note) {
+  // The pass vouches for itself, on the strength of its calls' proofs.
+  if (llvm::StringRef rest = outcome.reason; rest.consume_front("its policy vouches for independence"))
+    outcome.reason = "the elements are proven independent" + rest.str();
   const bool is_compiled = outcome.jit;
   for (const auto [k, member] : llvm::enumerate(members_)) {
     if (members_.size() > 1) {

@@ -11,12 +11,15 @@ namespace lambdajit::region {
 
 using Members = llvm::ArrayRef<std::unique_ptr<Recorded>>;
 
+// A step of a fold may take two or four elements, and then goes with as many steps of the maps before it.
+std::int64_t group_of(const Recorded& call, std::int64_t map_steps);
+
 struct Plan;
 
 class Pass {
  public:
   // If not, leaves the reason in the call's note.
-  bool admits(Recorded& call) const;
+  bool admits(Recorded& call, bool on_gpu) const;
   void add(std::unique_ptr<Recorded> call) { members_.push_back(std::move(call)); }
 
   Members members() const { return members_; }

@@ -9,8 +9,6 @@ namespace {
 
 class BlockWriter {
  public:
-  
-
   std::uint32_t add(const void* bytes, std::size_t size, std::size_t alignment) {
     const std::size_t place = llvm::alignTo(bytes_.size(), alignment);
     bytes_.resize(place + size);
@@ -136,7 +134,10 @@ void route(Members calls, Plan& plan) {
     Use* last = first + 1;
     for (; last != uses.end() && last->touch->span().overlaps(span); ++last)
       span.include(last->touch->span());
-    if (route_array({first, last}, plan.local_arrays)) ++plan.local_arrays;
+    const bool is_grouped = plan.group != 1 && std::any_of(first, last, [&](const Use& use) {
+                              return use.member + 1 == calls.size();
+                            });
+    if (!is_grouped && route_array({first, last}, plan.local_arrays)) ++plan.local_arrays;
     first = last;
   }
 
@@ -161,7 +162,8 @@ void route(Members calls, Plan& plan) {
 
 }  // namespace
 
-Plan::Plan(Members calls, AlignedBytes& lines) : members(calls.size()) {
+Plan::Plan(Members calls, AlignedBytes& lines)
+    : members(calls.size()), group(std::uint32_t(group_of(*calls.back(), calls.front()->call.steps))) {
   BlockWriter writer;
   llvm::SmallVector<const void*, 16> addresses;
   for (const auto [call, member] : llvm::zip(calls, members)) {
@@ -188,7 +190,7 @@ void Plan::append_key(llvm::SmallVectorImpl<char>& key) const {
     key.append(reinterpret_cast<const char*>(values.begin()), reinterpret_cast<const char*>(values.end()));
   };
   for (const Member& member : members) {
-    const std::uint32_t counts[] = {member.arguments, std::uint32_t(member.tables.size())};
+    const std::uint32_t counts[] = {member.arguments, std::uint32_t(member.tables.size()), group};
     append(llvm::ArrayRef(counts));
     append(llvm::ArrayRef(member.slots));
     append(llvm::ArrayRef(member.routes));

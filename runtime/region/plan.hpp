@@ -37,6 +37,7 @@ struct Plan {
 
   llvm::SmallVector<Member, 8> members;
   std::uint32_t local_arrays = 0;
+  std::uint32_t group;  // Steps of the other calls for each of the last.
 };
 
 }  // namespace lambdajit::region

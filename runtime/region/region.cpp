@@ -142,7 +142,8 @@ class Region {
     for (const Touch& touch : recorded->touches) {
       if (touch.writes) discarded_ -= touch.span();
     }
-    if (queue_.empty() || !queue_.back().admits(*recorded)) queue_.emplace_back();
+    if (queue_.empty() || !queue_.back().admits(*recorded, settings_->device == device::cuda))
+      queue_.emplace_back();
     queue_.back().add(std::move(recorded));
   }
 

@@ -10,11 +10,14 @@ namespace {
 class Chain {
  public:
   Chain(unsigned seed, int rows, int columns, bool likes_stencils)
-      : rows_(rows), columns_(columns), likes_stencils_(likes_stencils), random_(seed),
+      : rows_(rows),
+        columns_(columns),
+        likes_stencils_(likes_stencils),
+        random_(seed),
         values_(seeded_values<unsigned>(arrays * (rows + 4) * columns, 0, 1000, seed)) {}
 
   void run(int calls) {
-    for (int k = 0; k < calls; ++k) likes_stencils_ && pick(2) == 0 ? stencil_call() : other_call();
+    for (int k = 0; k < calls; ++k) likes_stencils_&& pick(2) == 0 ? stencil_call() : other_call();
     if (pick(2) == 0) drop(array(pick(arrays)));
   }
 
@@ -32,7 +35,9 @@ class Chain {
   int size() const { return rows_ * columns_; }
   unsigned* array(int number) { return &values_[(number * (rows_ + 4) + 2) * columns_]; }
   // Mostly a whole array, so that calls fuse; otherwise one that is shifted by an element or a row.
-  unsigned* place(int number) { return array(number) + (pick(5) != 0 ? 0 : std::array{-1, 1, columns_, -columns_}[pick(4)]); }
+  unsigned* place(int number) {
+    return array(number) + (pick(5) != 0 ? 0 : std::array{-1, 1, columns_, -columns_}[pick(4)]);
+  }
   unsigned* place() { return place(pick(arrays)); }
   void drop(unsigned* first) { discard(dropped_ = first, first + size()); }
 
@@ -44,23 +49,31 @@ class Chain {
     const unsigned salt = seen_ + pick(100);
     switch (pick(likes_stencils_ ? 5 : 11)) {
       case 0: return void(lambdajit::transform(x, x + n, out, [salt](unsigned v) { return 3 * v + salt; }));
-      case 1: return void(lambdajit::transform(x, x + n, y, out, [](unsigned v, unsigned w) { return v ^ (w >> 1); }));
+      case 1:
+        return void(
+            lambdajit::transform(x, x + n, y, out, [](unsigned v, unsigned w) { return v ^ (w >> 1); }));
       case 2: return void(lambdajit::for_each(x, x + n, [&salt](unsigned& v) { v += salt; }));
-      case 3: return void(lambdajit::for_each(Count(0), Count(n), [=](int i) { out[i] = x[i - 1] + x[i + 1]; }));
-      case 4: return void(lambdajit::for_each(Count(0), Count(n), [=](int i) { if (x[i] % 3 == 0) out[i] = y[i] + 1; }));
+      case 3:
+        return void(lambdajit::for_each(Count(0), Count(n), [=](int i) { out[i] = x[i - 1] + x[i + 1]; }));
+      case 4:
+        return void(lambdajit::for_each(Count(0), Count(n), [=](int i) {
+          if (x[i] % 3 == 0) out[i] = y[i] + 1;
+        }));
       case 5: return void(lambdajit::transform(x, x + n, out, [y](unsigned v) { return v + y[9]; }));
-      case 6: seen_ += lambdajit::transform_reduce(x, x + n, y, 0U); return;
+      case 6:
+        seen_ += pick(2) == 0 ? lambdajit::transform_reduce(x, x + n, y, 0U)
+                              : lambdajit::reduce(policy::par, x, x + n, 0U);
+        return;
       case 7: return void(lambdajit::inclusive_scan(x, x + n, out == x || std::abs(out - x) >= n ? out : x));
       case 8:
-        if (std::abs(out - x) >= n) seen_ += lambdajit::copy_if(x, x + n, out, [](unsigned v) { return v % 4 != 0; }) - out;
+        if (std::abs(out - x) >= n)
+          seen_ += lambdajit::copy_if(x, x + n, out, [](unsigned v) { return v % 4 != 0; }) - out;
         return;
       case 9:
         fence(x + 5, x + 6);
         seen_ += x[5]++;
         return;
-      default:
-        discard(out, out + n);
-        lambdajit::fill(out, out + n, salt);
+      default: discard(out, out + n); lambdajit::fill(out, out + n, salt);
     }
   }
 
@@ -75,7 +88,8 @@ class Chain {
       case 0: return stencil(in, out, boundary::periodic, mix);
       case 1: return stencil(in, out, boundary::mirror, mix);
       case 2: return stencil(inside(in), inside(out), boundary::halo, mix);
-      default: return stencil(in, out, boundary::clamp, [&reach](auto at) { return at(1, 0) - at(-1, 0) + reach; });
+      default:
+        return stencil(in, out, boundary::clamp, [&reach](auto at) { return at(1, 0) - at(-1, 0) + reach; });
     }
   }
 
@@ -90,7 +104,8 @@ class Chain {
 class Chains : public TracedTest {
  protected:
   // Gives how many calls say `fused`. Few seeds compile the chains; all run their calls' own code in turns.
-  int check(unsigned seeds, int rows, int columns, bool likes_stencils, const options& given, const char* fused) {
+  int check(unsigned seeds, int rows, int columns, bool likes_stencils, const options& given,
+            const char* fused) {
     int count = 0;
     for (unsigned seed = 1; seed <= seeds; ++seed) {
       Chain plain(seed, rows, columns, likes_stencils), deferred(seed, rows, columns, likes_stencils);

@@ -37,7 +37,9 @@ TEST_F(Region, MapsFuseAcrossFunctionsAndStaticLibraries) {
   });
   EXPECT_EQ(a, times(3));
   EXPECT_EQ(b, times(4));
-  EXPECT_THAT(reasons(events), ElementsAre(HasSubstr("fused as call 1 of 2"), HasSubstr("fused as call 2 of 2")));
+  EXPECT_THAT(reasons(events),
+              ElementsAre(HasSubstr("fused as call 1 of 2"), HasSubstr("fused as call 2 of 2")));
+  EXPECT_THAT(reasons(events), Each(HasSubstr("proven independent")));
   EXPECT_THAT(events.of("call")[0].site, HasSubstr("archive.cpp"));
   EXPECT_EQ(events.count("compile"), 1);
 }
@@ -106,13 +108,16 @@ TEST_F(Region, MapsFuseIntoASelect) {
 TEST_F(Region, ANeighbourAccessAndAnOverlapKeepTheirOrder) {
   const Events events = in_region([&] {
     triple_in_archive(in, a);
-    lambdajit::transform(Count(0), Count(n), b.begin(), [from = a.data()](int i) { return i > 0 ? from[i - 1] : 0; });
+    lambdajit::transform(Count(0), Count(n), b.begin(),
+                         [from = a.data()](int i) { return i > 0 ? from[i - 1] : 0; });
     lambdajit::fill(b.begin() + 1, b.end(), 0U);
     lambdajit::fill(b.begin(), b.end() - 1, 5U);
   });
   EXPECT_EQ(std::reduce(b.begin(), b.end()), 5U * (n - 1));
-  EXPECT_THAT(reasons(events), ElementsAre(Not(HasSubstr("fused")), HasSubstr("reads, through `from`, what another element writes"),
-                                           HasSubstr("differ in length"), HasSubstr("what another element writes")));
+  EXPECT_THAT(
+      reasons(events),
+      ElementsAre(Not(HasSubstr("fused")), HasSubstr("reads, through `from`, what another element writes"),
+                  HasSubstr("differ in length"), HasSubstr("what another element writes")));
 }
 
 TEST_F(Region, ALambdaThatMayThrowRunsAtOnceAfterTheEarlierCalls) {
@@ -146,7 +151,8 @@ TEST_F(Region, ASmallTableCountsWithItsValueAtTheCall) {
   in_region([&] {
     for (const unsigned last : {1, 2, 4}) {
       table.back() = last;
-      lambdajit::for_each(a.begin(), a.end(), [&](unsigned& value) { value *= std::accumulate(table.begin(), table.end(), 0U); });
+      lambdajit::for_each(a.begin(), a.end(),
+                          [&](unsigned& value) { value *= std::accumulate(table.begin(), table.end(), 0U); });
     }
   });
   EXPECT_EQ(a, times(2 * 3 * 5));

@@ -25,10 +25,14 @@ class Sweep : public TracedTest {
 TEST_F(Sweep, TimeStepsShareOneTripEvenAroundAPeriodicGrid) {
   for (const int threads : {1, 3}) {
     Values expected = a;
-    for (int step = 0; step < 6; ++step) expected = by_definition<2>(expected, extents, Edge::periodic, cross);
-    const Events events = in_region([&] {
-      for (int step = 0; step < 6; ++step, a.swap(b)) stencil(whole(a), whole(b), boundary::periodic, cross);
-    }, threads);
+    for (int step = 0; step < 6; ++step)
+      expected = by_definition<2>(expected, extents, Edge::periodic, cross);
+    const Events events = in_region(
+        [&] {
+          for (int step = 0; step < 6; ++step, a.swap(b))
+            stencil(whole(a), whole(b), boundary::periodic, cross);
+        },
+        threads);
     EXPECT_TRUE(a == expected);
     EXPECT_EQ(count_saying(events, "fused tile by tile"), 6) << events;
     EXPECT_THAT(reasons(events).back(), HasSubstr("stage 6 of 6"));
@@ -63,12 +67,14 @@ TEST_F(Sweep, ADiscardedArrayIsStoredIfALaterCallReadsIt) {
   const Values once = by_definition<2>(a, extents, Edge::periodic, cross);
   const Events events = in_region([&] {
     stencil(whole(a), whole(b), boundary::periodic, cross);
-    triple_in_archive(b, c);
-    lambdajit::transform(b.rbegin(), b.rend(), d.begin(), std::negate());
+    stencil(whole(b), whole(c), boundary::periodic, cross);
+    lambdajit::transform(Count(0), Count(rows * columns), d.begin(),
+                         [last = &b.back()](int i) { return last[-i]; });
     discard(b);
   });
-  EXPECT_TRUE(std::equal(d.begin(), d.end(), once.rbegin(), [](unsigned x, unsigned y) { return x == -y; }));
-  EXPECT_THAT(reasons(events), ElementsAre(Not(HasSubstr("window")), HasSubstr("stage 2 of 2"), HasSubstr("not fused")));
+  EXPECT_TRUE(std::equal(d.begin(), d.end(), once.rbegin()));
+  EXPECT_THAT(reasons(events),
+              ElementsAre(Not(HasSubstr("window")), HasSubstr("stage 2 of 2"), HasSubstr("not fused")));
 }
 
 TEST_F(Sweep, PlanesFuseAndCapturesCountAsTheyWere) {
@@ -92,8 +98,9 @@ TEST_F(Sweep, TheTraceSaysWhyAStencilStandsAlone) {
     stencil(grid(a, 4, columns), grid(d, 4, columns), boundary::periodic, cross);
     stencil(grid(d, 4, columns), grid(a, 4, columns), boundary::periodic, cross);
   });
-  EXPECT_THAT(reasons(events), ElementsAre(Not(HasSubstr("fused")), HasSubstr("not fused with the call before"),
-                                           HasSubstr("a periodic grid is smaller"), HasSubstr("reach too far")));
+  EXPECT_THAT(reasons(events),
+              ElementsAre(Not(HasSubstr("fused")), HasSubstr("not fused with the call before"),
+                          HasSubstr("a periodic grid is smaller"), HasSubstr("reach too far")));
 }
 
 }  // namespace
