@@ -1,5 +1,7 @@
 #include "runtime/dispatch/gpus.hpp"
 
+#include <llvm/ADT/ScopeExit.h>
+
 #include <map>
 
 #include "runtime/support/process.hpp"
@@ -28,6 +30,10 @@ void Gpu::ask_to_start() {
   const std::scoped_lock lock(runtime_mutex());
   if (state != State::unasked || belongs_to_parent()) return;
   started_in = fork_generation();
+  // The driver's exit handlers must not run while it starts, and a thread's destructors come before those.
+  thread_local const llvm::scope_exit await_start([this] {
+    if (!belongs_to_parent()) wait_for(*this);
+  });
   start_job(*this, [this]() -> llvm::Expected<State> {
     if (belongs_to_parent()) return llvm::createStringError("the process has forked");
     if (llvm::Error error = cuda::Device::open(index).moveInto(device)) return error;

@@ -27,6 +27,31 @@ bool leaves_no_gap(const Summary& summary, const Evaluation& evaluation, const F
   });
 }
 
+// A replay has a copy of the arguments, and one of each base's variables. If the base has no array and no
+// cell, all its accesses go to that copy; otherwise only those that read a table.
+bool can_be_repeated(const Summary& summary, const Evaluation& evaluation, const Verdict& verdict,
+                     const lambdajit_call& call, std::uint64_t arrays) {
+  if (call.skeleton > lambdajit_scan || (call.flags & lambdajit_call_bitwise) == 0 ||
+      summary.arguments_escape || (summary.writes_arguments && !verdict.independent())) {
+    return false;
+  }
+  std::uint64_t kept = arrays, small_tables = 0, large_tables = 0, read = 0, written = 0;
+  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
+    const std::uint64_t base = std::uint64_t{1} << access.base % cuda::most_bases;
+    const bool is_small = is_variable(summary, evaluation, k);
+    if (access.is_choice || access.kind == AccessKind::cell) kept |= base;
+    if (!is_outside(summary, access, print) || (access.kind == AccessKind::cell && verdict.independent()))
+      continue;
+    if (access.is_table) {
+      (is_small ? small_tables : large_tables) |= base;
+    } else if (is_small) {
+      (access.writes() ? written : read) |= base;
+    }
+  }
+  return (small_tables & large_tables) == 0 && ((read | written) & kept) == 0 &&
+         ((read | small_tables) & written) == 0;
+}
+
 }  // namespace
 
 bool is_variable(const Summary& summary, const Evaluation& evaluation, std::size_t k) {
@@ -51,7 +76,7 @@ Reach::Reach(const Summary& summary, const Evaluation& evaluation, const Verdict
              const lambdajit_call& call)
     : hulls(summary.bases.size()), variables(variables_of(summary, evaluation)) {
   if (verdict.stable != Stable::all) return;
-  can_stay = call.skeleton <= lambdajit_reduce;
+  can_stay = true;
   for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
     if (!is_outside(summary, access, print)) continue;
     if (!print.is_known) return;
@@ -62,10 +87,6 @@ Reach::Reach(const Summary& summary, const Evaluation& evaluation, const Verdict
     }
   }
 
-  // A replay has a copy of the arguments and of each small table, but of no other variable.
-  bool is_repeatable = !summary.arguments_escape && (!summary.writes_arguments || verdict.independent()) &&
-                       (call.flags & lambdajit_call_bitwise) != 0;
-  std::uint64_t small_tables = 0, large_tables = 0;
   touched = variables;
   for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
     if (!is_outside(summary, access, print)) continue;
@@ -74,10 +95,6 @@ Reach::Reach(const Summary& summary, const Evaluation& evaluation, const Verdict
     const bool is_private = access.kind == AccessKind::cell && verdict.independent();
     touched |= span;
     if (access.writes()) (is_small ? variable_writes : array_writes) |= span;
-    if (is_small && !access.is_table && !is_private)
-      is_repeatable = is_repeatable && access.base != absent && summary.bases[access.base].is_constant;
-    if (access.is_table)
-      (is_small ? small_tables : large_tables) |= std::uint64_t{1} << access.base % cuda::most_bases;
     if (!cuda::has(arrays, access.base) || is_private) continue;
 
     const Base& base = summary.bases[access.base];
@@ -93,10 +110,11 @@ Reach::Reach(const Summary& summary, const Evaluation& evaluation, const Verdict
   }
   written = array_writes | variable_writes;
   is_known = true;
-  is_repeatable = is_repeatable && (small_tables & large_tables) == 0;
+
   // Variables get copies of their own, which the call's writes to arrays would miss.
   can_stay = can_stay && arrays != 0 && (variables & array_writes).is_empty() &&
-             (variable_writes & needed).is_empty() && (is_repeatable || array_writes.is_empty());
+             (variable_writes & needed).is_empty() &&
+             (array_writes.is_empty() || can_be_repeated(summary, evaluation, verdict, call, arrays));
 }
 
 }  // namespace lambdajit::resident

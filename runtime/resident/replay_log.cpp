@@ -9,7 +9,9 @@
 
 #include "runtime/cpu/run.hpp"
 #include "runtime/cpu/threads.hpp"
+#include "runtime/cpu/whole_call.hpp"
 #include "runtime/resident/reach.hpp"
+#include "runtime/stencil/schedule.hpp"
 #include "runtime/support/team.hpp"
 
 namespace lambdajit::resident {
@@ -20,23 +22,31 @@ region::AlignedBytes room_for(std::size_t size) {
 }
 
 std::vector<Variant::ConstantTable> tables_of(const Summary& summary, const Evaluation& evaluation) {
-  std::map<std::uint32_t, Span> hulls;
+  std::map<std::uint32_t, std::pair<Span, bool>> copies;
   for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
-    if (access.is_table && is_variable(summary, evaluation, k))
-      hulls[access.base].include({print.low, print.high});
+    if (!is_variable(summary, evaluation, k) || access.kind == AccessKind::cell) continue;
+    auto& [hull, takes_all] = copies[access.base];
+    hull.include({print.low & -64, print.high});  // What was aligned stays so.
+    takes_all = takes_all || !access.is_table;
   }
   std::vector<Variant::ConstantTable> tables;
-  for (const auto [base, hull] : hulls) {
+  for (const auto& [base, copy] : copies) {
+    const auto [hull, takes_all] = copy;
     std::string bytes(hull.size(), 0);
-    for (const Span part : cuda::readable_parts(hull))
-      std::memcpy(&bytes[part.low - hull.low], reinterpret_cast<const void*>(part.low), part.size());
-    tables.push_back({base, hull.low - std::int64_t(evaluation.value(summary.bases[base].node)), bytes});
+    for (const auto [access, print] : llvm::zip(summary.accesses, evaluation.footprints)) {
+      if (access.base != base || access.writes() || !hull.contains({print.low, print.high})) continue;
+      for (const Span part : cuda::readable_parts({print.low, print.high}))
+        std::memcpy(&bytes[part.low - hull.low], reinterpret_cast<const void*>(part.low), part.size());
+    }
+    tables.push_back(
+        {base, hull.low - std::int64_t(evaluation.value(summary.bases[base].node)), bytes, takes_all});
   }
   return tables;
 }
 
-// Its total and its cells reached the program when it first ran, so here they go to waste.
-void repeat(ReplayLog::Call& logged, void* entry, const Settings& settings) {
+// Its total and its cells reached the program when it first ran, so here they go to waste. Gives
+// whether there was memory for it.
+bool repeat(ReplayLog::Call& logged, void* entry, const Settings& settings) {
   const Summary& summary = logged.kernel->summary;
   std::vector<std::uint64_t> cells(summary.cells.size());
   for (const auto [k, cell] : llvm::enumerate(cells))
@@ -47,8 +57,13 @@ void repeat(ReplayLog::Call& logged, void* entry, const Settings& settings) {
   const int threads = !can_use_threads()     ? 1
                       : settings.threads > 0 ? settings.threads
                                              : cpu::available_threads();
+  if (call.skeleton == lambdajit_scan) {
+    if (!logged.start.empty()) call.total = logged.start.data();
+    return cpu::run_whole_call(call, entry, logged.slots.data(), nullptr, threads) == cpu::Ending::done;
+  }
   cpu::run(call, {entry, logged.slots.data()},
            {threads, llvm::divideCeilSigned(call.steps - logged.begin, threads)}, logged.begin, call.steps);
+  return true;
 }
 
 }  // namespace
@@ -61,6 +76,11 @@ ReplayLog::Call::Call(const cuda::Task& task, Kernel& kernel)
       slots(task.evaluation.slots.begin(), task.evaluation.slots.end()),
       arguments(room_for(call.arguments_size)) {
   variant.mode.marked = 0;
+  variant.mode.stencil = stencil::mode_of(task.evaluation, /*on_gpu=*/false);
+  if (call.skeleton == lambdajit_scan && call.total != nullptr) {
+    start = room_for(call.value_size);
+    std::memcpy(start.data(), call.total, call.value_size);
+  }
   variant.mode.own_maths = variant.mode.fuse;
   call.total = call.part_of = nullptr;
   std::memcpy(arguments.data(), call.arguments, call.arguments_size);
@@ -126,7 +146,7 @@ llvm::Error ReplayLog::replay(const Settings& settings, const SpanSet& on_gpu) {
   for (const Patch& patch : origins_) patch.apply();
   for (auto& entry : entries_) {
     if (Call* call = std::get_if<Call>(&entry)) {
-      repeat(*call, version_of(*call).entry, settings);
+      if (!repeat(*call, version_of(*call).entry, settings)) return llvm::createStringError("out of memory");
     } else {
       std::get<Patch>(entry).apply();
     }

@@ -28,6 +28,7 @@ class ReplayLog {
     Variant variant;  // With the contents of the call's tables.
     std::vector<std::uint64_t> slots;
     region::AlignedBytes arguments;
+    region::AlignedBytes start;  // The initial value of a scan, if it has one.
   };
 
   void add(Call call, const SpanSet& touched);
@@ -42,7 +43,7 @@ class ReplayLog {
   const SpanSet& touched() const { return touched_; }
   int calls() const { return calls_; }
 
-  // Bytes that were lent and are not `on_gpu` end as they are now. An error leaves all memory as it is.
+  // Bytes that were lent and are not `on_gpu` end as they are now.
   llvm::Error replay(const Settings& settings, const SpanSet& on_gpu);
 
  private:

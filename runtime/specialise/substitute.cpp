@@ -83,17 +83,17 @@ llvm::Value* load_slot(llvm::Function& function, std::uint32_t index, llvm::Type
 void embed_tables(llvm::Module& kernel, Analysis& analysis, const Variant& variant) {
   for (const Variant::ConstantTable& table : variant.tables) {
     llvm::Constant* bytes = llvm::ConstantDataArray::getString(kernel.getContext(), table.bytes, false);
-    auto* copy = new llvm::GlobalVariable(kernel, bytes->getType(), /*isConstant=*/true,
+    auto* copy = new llvm::GlobalVariable(kernel, bytes->getType(), /*isConstant=*/!table.takes_all,
                                           llvm::GlobalValue::PrivateLinkage, bytes, "table");
-    copy->setAlignment(llvm::Align(16));
+    copy->setAlignment(llvm::Align(64));
     std::erase_if(analysis.pointers, [&](const PointerUse& pointer) {
-      if (!pointer.is_table || pointer.bases.front().second != table.base) return false;
-      auto* load = llvm::cast<llvm::LoadInst>(pointer.use->getUser());
-      llvm::IRBuilder<> builder(load);
+      if (!(pointer.is_table || table.takes_all) || pointer.bases.front().second != table.base) return false;
+      auto* access = llvm::cast<llvm::Instruction>(pointer.use->getUser());
+      llvm::IRBuilder<> builder(access);
       llvm::Value* offset =
           builder.CreatePtrDiff(builder.getInt8Ty(), pointer.use->get(), pointer.bases.front().first);
       pointer.use->set(builder.CreatePtrAdd(copy, builder.CreateSub(offset, builder.getInt64(table.offset))));
-      load->setAlignment(llvm::Align(1));
+      if (!table.takes_all) llvm::setLoadStoreAlignment(access, llvm::Align(1));
       return true;
     });
   }

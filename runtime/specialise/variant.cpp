@@ -11,7 +11,8 @@ bool Variant::accepts(const Situation& call) const {
     });
   };
   const bool is_wide_enough = most_lanes >= 32 || call.most_lanes < 4 * most_lanes;
-  return mode == call.mode && is_wide_enough && (isolated & ~call.verdict.isolated) == 0 && (aligned & ~call.aligned) == 0 &&
+  return mode == call.mode && is_wide_enough && (isolated & ~call.verdict.isolated) == 0 &&
+         (aligned & ~call.aligned) == 0 &&
          std::ranges::all_of(constants,
                              [&](const Constant& c) { return call.value_of(c.slot) == c.value; }) &&
          std::ranges::all_of(tables, is_current);
@@ -26,7 +27,7 @@ std::string Variant::key() const {
   add(mode, isolated, aligned, tuning, most_lanes, constants.size());
   for (const Constant& constant : constants) add(constant.slot, constant.value);
   for (const ConstantTable& table : tables) {
-    add(table.base, table.offset, table.bytes.size());
+    add(table.base, table.offset, table.takes_all, table.bytes.size());
     key += table.bytes;
   }
   return key;

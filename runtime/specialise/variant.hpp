@@ -64,6 +64,7 @@ struct Variant {
     std::uint32_t base;
     std::int64_t offset;
     std::string bytes;
+    bool takes_all = false;  // Every access to the base goes to the copy, and its writes are lost.
   };
 
   Mode mode;

@@ -159,6 +159,39 @@ TEST_F(GpuRegionFailure, TheCpuRepeatsTheCallsSinceTheLastWriteBack) {
   EXPECT_GE(replays, 14);  // A failure while making room loses nothing.
 }
 
+TEST_F(GpuRegionFailure, ScansStencilsTablesAndFlagsAreRepeatedAsTheyWere) {
+  const auto play = [](std::vector<int>& a) {
+    std::vector<int> b(a.size());
+    std::array<int, 8> table{3, 1, 4, 1, 5, 9, 2, 6};
+    int flags = 0;
+    lambdajit::region([&] {
+      for (int round = 0; round < 2; ++round, table[round] = 7) {
+        bool has_seen = false;
+        lambdajit::for_each(a.begin(), a.end(), [&](int& v) {
+          v = table[v & 7];
+          if (v == 7) has_seen = true;
+        });
+        lambdajit::exclusive_scan(a.begin(), a.end(), b.begin(), round);
+        lambdajit::stencil(grid(b, 60, 100), grid(a, 60, 100), boundary::clamp,
+                           [](auto at) { return at(-1, 0) + at(0, 1); });
+        flags = 4 * flags + 2 * int(has_seen) +
+                int(lambdajit::any_of(a.begin(), a.end(), [](int v) { return v < 0; }));
+      }
+    });
+    return flags;
+  };
+  std::vector<int> plain = seeded_values<int>(6000, 0, 99);
+  std::vector<int> undisturbed = plain;
+  std::vector<int> repeated = plain;
+  observe({.device = device::serial, .jit = jit_mode::off}, [&] { EXPECT_EQ(play(plain), 2); });
+  const long before = calls_of("kernel");
+  const Events events = run_there([&] { EXPECT_EQ(play(undisturbed), 2); });
+  EXPECT_EQ(array_bytes(events, "to host"), 2 * Solver::array_bytes);
+  fail("kernel", int(calls_of("kernel") - before), 719);
+  EXPECT_EQ(observe(on_gpu(), [&] { EXPECT_EQ(play(repeated), 2); }).of("replay").at(0).n, 6);
+  EXPECT_TRUE(undisturbed == plain && repeated == plain);
+}
+
 TEST_F(GpuRegionFailure, ArraysThatDoNotFitGoThroughCallByCall) {
   std::vector<long> small(5000, 1);
   std::vector<long> large(60'000, 2);

@@ -39,6 +39,7 @@ struct find_adapter {
 
 template <class Find, bool AnswerIfFound>
 struct whether_found {
+  static constexpr bool may_wait = true;
   template <class Context, class It, class Predicate>
   static bool run(Context context, It first, It last, Predicate predicate) {
     const bool found = Find::run(context, first, last, std::move(predicate)) != last;
