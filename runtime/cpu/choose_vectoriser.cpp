@@ -16,6 +16,7 @@
 #include "runtime/codegen.hpp"
 #include "runtime/cpu/build_lanes.hpp"
 #include "runtime/cpu/build_loop.hpp"
+#include "runtime/cpu/expand_maths.hpp"
 #include "runtime/vectorise/vector_maths.hpp"
 
 namespace lambdajit::cpu {
@@ -44,8 +45,16 @@ const char* why_not_side_by_side(const llvm::Function& step, const Mode& mode) {
   return nullptr;
 }
 
+// LLVM divides one lane at a time, except by a narrow constant.
+bool is_hard_division(const llvm::Instruction& instruction) {
+  if (!instruction.isIntDivRem()) return false;
+  const auto* divisor = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(1));
+  return divisor == nullptr || (divisor->getBitWidth() > 32 && !divisor->getValue().isPowerOf2());
+}
+
 bool suits_loop_vectoriser(const llvm::Function& step) {
-  return llvm::none_of(llvm::instructions(step), is_call_of_function);
+  return llvm::none_of(llvm::instructions(step), is_call_of_function) &&
+         llvm::none_of(llvm::instructions(step), is_hard_division);
 }
 
 // A loop that became a `memcpy` needs no vectors.
@@ -90,6 +99,10 @@ llvm::Expected<Optimised> optimise_steps(llvm::Module& kernel, const Analysis& a
   const llvm::Function& step = *kernel.getFunction(format::step);
   const vectorise::Target target = describe_target(machine, variant);
   set_vector_width(kernel, target.register_bits);
+  if (!variant.mode.no_folding) {
+    const MathsLeave leave{machine.getMCSubtargetInfo()->checkFeatures("+fma"), variant.mode.own_maths};
+    for (llvm::Function* element : element_functions(kernel)) expand_maths(*element, leave);
+  }
 
   Optimised result;
   Remarks& remarks = result.remarks;

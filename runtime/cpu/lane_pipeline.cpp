@@ -51,7 +51,7 @@ void prepare_for_lanes(llvm::Function& program, llvm::TargetMachine& machine) {
   run(program, machine, registers, llvm::ScalarizerPass({.ScalarizeLoadStore = true}),
       llvm::EarlyCSEPass(true), llvm::InstCombinePass(), llvm::SimplifyCFGPass(), hoist_invariants(),
       llvm::createFunctionToLoopPassAdaptor(llvm::LoopFullUnrollPass(unroll)), registers,
-      llvm::InstCombinePass(), llvm::SimplifyCFGPass());
+      llvm::EarlyCSEPass(true), llvm::InstCombinePass(), llvm::SimplifyCFGPass(), hoist_invariants());
   program.addFnAttr(llvm::Attribute::AlwaysInline);
 }
 

@@ -76,6 +76,8 @@ class Call {
         radius_ = stencil::describe_radius(planner.evaluation());
       last_.device == device::cuda ? run_on_gpu(planner) : run_on_cpu(planner);
     }
+    // The last slice alone may have had the cheapest elements.
+    if (aot_time_ >= 4 * slice_time) kernel_->aot_speed.record(aot_time_, aot_steps_);
     grant_inline_calls();
     return nullptr;
   }

@@ -16,9 +16,11 @@ namespace {
 
 constexpr std::uint64_t most_trips = 128;
 constexpr std::uint64_t most_instructions = 1500;
+constexpr std::uint64_t most_instructions_inside_loop = 200;
+constexpr std::uint64_t most_trips_with_stores = 4;
 constexpr std::uint64_t too_large = most_instructions + 1;
 
-// A loop that fills memory is better vectorised along itself.
+// A longer loop that fills memory is better vectorised along itself.
 bool stores_outside(const llvm::Instruction& instruction) {
   const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
   return store != nullptr &&
@@ -32,7 +34,7 @@ std::uint64_t unrolled_size(const llvm::Loop& loop, const llvm::LoopInfo& loops,
   std::uint64_t size = 0;
   for (const llvm::Loop* inner : loop) size += unrolled_size(*inner, loops, evolution);
   for (const llvm::BasicBlock* block : loop.blocks()) {
-    if (llvm::any_of(*block, stores_outside)) return too_large;
+    if (trips > most_trips_with_stores && llvm::any_of(*block, stores_outside)) return too_large;
     if (loops.getLoopFor(block) == &loop) size += block->size();
   }
   return std::min(size * trips, too_large);
@@ -45,9 +47,13 @@ struct MarkLoops : llvm::PassInfoMixin<MarkLoops> {
   llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) const {
     const llvm::LoopInfo& loops = analyses.getResult<llvm::LoopAnalysis>(function);
     llvm::ScalarEvolution& evolution = analyses.getResult<llvm::ScalarEvolutionAnalysis>(function);
-    for (llvm::Loop* outermost : loops) {
-      if (unrolled_size(*outermost, loops, evolution) == too_large) {
+    llvm::SmallVector<llvm::Loop*> nests(loops.begin(), loops.end());
+    while (!nests.empty()) {
+      llvm::Loop* outermost = nests.pop_back_val();
+      if (unrolled_size(*outermost, loops, evolution) >
+          (outermost->isOutermost() ? most_instructions : most_instructions_inside_loop)) {
         marked_all = false;
+        llvm::append_range(nests, *outermost);
         continue;
       }
       for (llvm::Loop* loop : outermost->getLoopsInPreorder()) {

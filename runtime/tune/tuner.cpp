@@ -35,6 +35,16 @@ double compile_time(const Work& work, const Tuning& tuning) {
   return std::max(20 * millisecond + by_size, double(work.estimate.making_time));
 }
 
+// Lanes that are slower than the ahead-of-time code were a wrong estimate. The share of each call that they
+// lose is already being spent, so it may pay for trying the other vectoriser.
+double share_lost(const Work& work, const std::optional<Tuning>& challenger) {
+  const double before = work.kernel.aot_speed.per_step();
+  const double after = work.estimate.speed.per_step();
+  if (!challenger || (*challenger)[Knob::vectoriser] != loop_vectoriser || before == 0 || after <= before)
+    return 0;
+  return 1 - before / after;
+}
+
 Version& version_for(const Work& work, const Tuning& tuning) {
   return work.estimate.remarks.tuning == tuning.compiled() ? work.estimate : work.estimate.retuned(tuning);
 }
@@ -79,7 +89,7 @@ bool Tuner::can_afford(const Work& work, double time) const {
 // What a challenger may lose before it is stopped. Without lanes, it may lose by a vector's width.
 double Tuner::risk_of(const Tuning& challenger) const {
   const bool changes_vectoriser = challenger[Knob::vectoriser] != best().tuning[Knob::vectoriser];
-  return saving_time + call_time_ * (changes_vectoriser ? 16 : 3);
+  return saving_time + call_time_ * (changes_vectoriser && loss_to_lanes_ == 0 ? 16 : 3);
 }
 
 State Tuner::make(const Work& work, Version& version, double risk) {
@@ -140,7 +150,9 @@ const Schedule* Tuner::challenger_due() const {
 
 void Tuner::record(const Work& work, std::int64_t time) {
   if (challenger_due() == nullptr) call_time_ = double(time + 1);
-  budget_ += share_of_time * call_time_;
+  loss_to_lanes_ =
+      best().tuning[Knob::vectoriser] == lane_vectoriser ? share_lost(work, search_.challenger()) : 0;
+  budget_ += (share_of_time + loss_to_lanes_) * call_time_;
   if (!is_duelling_) return;
   const Duel::Result result = duel_->record(time, work.call.steps);
   budget_ -= duel_->last_excess();

@@ -60,6 +60,7 @@ class Tuner {
   bool is_unpaid_ = false;    // Code has been asked for, and its time is not yet taken from the budget.
   double budget_ = 0;
   double call_time_ = 0;
+  double loss_to_lanes_ = 0;
 };
 
 }  // namespace lambdajit::tune

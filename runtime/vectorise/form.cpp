@@ -22,11 +22,11 @@ bool is_number(const llvm::Type* type) {
 }
 
 std::int64_t size_of(const llvm::Instruction& access) {
-  return std::int64_t(access.getDataLayout().getTypeStoreSize(access.getAccessType()));
+  return std::int64_t(access.getDataLayout().getTypeStoreSize(access.getAccessType()->getScalarType()));
 }
 
 Form form_of_access(const llvm::Instruction& access, const Uniformity& uniformity) {
-  llvm::Type* type = access.getAccessType();
+  llvm::Type* type = access.getAccessType()->getScalarType();
   if (access.isAtomic() || access.isVolatile() || !is_number(type) ||
       !llvm::is_contained<std::uint64_t>({8, 16, 32, 64}, access.getDataLayout().getTypeSizeInBits(type))) {
     return Form::by_lane;
@@ -35,11 +35,15 @@ Form form_of_access(const llvm::Instruction& access, const Uniformity& uniformit
   if (!address.has_base() || address.stride % size_of(access) != 0) return Form::scattered;
   const bool is_load = isa<llvm::LoadInst>(access);
   const std::int64_t stride = element_stride(access, uniformity);
-  if (stride == 1 || stride == -1) return Form::contiguous;
-  if (stride == 0 && is_load) return Form::broadcast;
-  return stride > 1 && stride <= (is_load ? widest_interleaved_load : widest_interleaved_store)
-             ? Form::interleaved
-             : Form::scattered;
+  const std::int64_t fields = field_count(access);
+  if (!access.getAccessType()->isVectorTy()) {
+    if (stride == 1 || stride == -1) return Form::contiguous;
+    if (stride == 0 && is_load) return Form::broadcast;
+  }
+  const std::int64_t widest =
+      std::max(is_load ? widest_interleaved_load : widest_interleaved_store, fields + 2);
+  return stride >= std::max<std::int64_t>(fields, 2) && stride <= widest ? Form::interleaved
+                                                                         : Form::scattered;
 }
 
 Form form_of_call(const llvm::CallInst& call, const Uniformity& uniformity, const Target& target) {
@@ -102,6 +106,15 @@ bool needs_live_lane(const llvm::Instruction& instruction, const Uniformity& uni
 
 std::int64_t element_stride(const llvm::Instruction& access, const Uniformity& uniformity) {
   return uniformity.shape_of(llvm::getLoadStorePointerOperand(&access)).stride / size_of(access);
+}
+
+unsigned field_count(const llvm::Instruction& access) {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(access.getAccessType());
+  return vector != nullptr ? vector->getNumElements() : 1;
+}
+
+bool is_loaded_in_pieces(const llvm::Instruction& access) {
+  return isa<llvm::LoadInst>(access) && (field_count(access) > 1 || size_of(access) < 4);
 }
 
 llvm::SmallVector<llvm::Type*, 4> members_of(llvm::Type* type) {

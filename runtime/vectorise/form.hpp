@@ -29,6 +29,12 @@ bool needs_live_lane(const llvm::Instruction& instruction, const Uniformity& uni
 // For a load or store with a strided address: the distance between lanes, in elements.
 std::int64_t element_stride(const llvm::Instruction& access, const Uniformity& uniformity);
 
+// The numbers that one lane loads or stores: more than one once neighbours are merged.
+unsigned field_count(const llvm::Instruction& access);
+
+// For a scattered access: whether it is a plain load for each lane, as no gather fits it.
+bool is_loaded_in_pieces(const llvm::Instruction& access);
+
 // The numbers in a struct or a short vector, such as a complex number. Empty for any other type.
 llvm::SmallVector<llvm::Type*, 4> members_of(llvm::Type* type);
 

@@ -65,6 +65,7 @@ class Group {
 
 // Each gives the vectors of the result, if there is one.
 Vectors widen_arithmetic(Group& group, llvm::Instruction& instruction);
+Vectors widen_division(Group& group, llvm::Instruction& division);
 Vectors widen_access(Group& group, llvm::Instruction& access, Form form);
 Vectors widen_maths_call(Group& group, llvm::CallInst& call);
 Vectors run_by_lane(Group& group, llvm::Instruction& instruction);

@@ -2,10 +2,14 @@
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Support/ScopedPrinter.h>
+#include <llvm/Transforms/Scalar/LoopUnrollPass.h>
 
+#include "runtime/pass_runner.hpp"
 #include "runtime/vectorise/cost.hpp"
+#include "runtime/vectorise/neighbours.hpp"
 #include "runtime/vectorise/normalise.hpp"
 #include "runtime/vectorise/private_memory.hpp"
+#include "runtime/vectorise/repeated_loads.hpp"
 #include "runtime/vectorise/widen.hpp"
 
 namespace lambdajit::vectorise {
@@ -34,6 +38,45 @@ llvm::Error check_types(const llvm::Function& program, const Uniformity& uniform
   return llvm::Error::success();
 }
 
+// Gives a step LLVM's analyses and the shapes, all up to date.
+struct WithShapes : llvm::PassInfoMixin<WithShapes> {
+  using Step = std::function<void(llvm::FunctionAnalysisManager&, const Nesting&, const Uniformity&)>;
+  explicit WithShapes(Step step) : step(std::move(step)) {}
+  Step step;
+
+  llvm::PreservedAnalyses run(llvm::Function& program, llvm::FunctionAnalysisManager& analyses) const {
+    const Nesting nesting(program);
+    step(analyses, nesting, Uniformity(program, nesting));
+    return llvm::PreservedAnalyses::none();
+  }
+};
+
+llvm::Error avoid_gathers(llvm::Function& program, const Target& target) {
+  PassRunner runner(nullptr);
+  const auto run = [&](auto pass) {
+    llvm::FunctionPassManager passes;
+    passes.addPass(std::move(pass));
+    runner.run(passes, program);
+  };
+  bool has_rows = false;
+  run(WithShapes([&](auto& analyses, const Nesting& nesting, const Uniformity& uniformity) {
+    has_rows = mark_row_loops(nesting, uniformity, target,
+                              analyses.template getResult<llvm::ScalarEvolutionAnalysis>(program),
+                              analyses.template getResult<llvm::LoopAnalysis>(program));
+  }));
+  if (has_rows) {
+    run(llvm::LoopUnrollPass(llvm::LoopUnrollOptions(/*OptLevel=*/2, /*OnlyWhenForced=*/true)));
+    if (llvm::Error error = normalise_control(program)) return error;
+  }
+  run(WithShapes([&](auto& analyses, const Nesting&, const Uniformity& uniformity) {
+    merge_neighbours(program, uniformity, analyses.template getResult<llvm::AAManager>(program));
+  }));
+  run(WithShapes([&](auto& analyses, const Nesting& nesting, const Uniformity& uniformity) {
+    mark_repeated_loads(nesting, uniformity, analyses.template getResult<llvm::AAManager>(program));
+  }));
+  return llvm::Error::success();
+}
+
 }  // namespace
 
 llvm::Expected<Width> vectorise(llvm::Function& program, const Request& request) {
@@ -48,6 +91,7 @@ llvm::Expected<Width> vectorise(llvm::Function& program, const Request& request)
   llvm::Expected<std::uint64_t> private_bytes = spread_private_memory(program);
   if (!private_bytes) return private_bytes.takeError();
   if (llvm::Error error = normalise_control(program)) return error;
+  if (llvm::Error error = avoid_gathers(program, target)) return error;
   const Nesting nesting(program);
   const Uniformity uniformity(program, nesting);
   if (llvm::Error error = check_types(program, uniformity, target)) return error;

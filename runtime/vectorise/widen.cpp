@@ -15,6 +15,7 @@
 
 #include "runtime/vectorise/cost.hpp"
 #include "runtime/vectorise/group.hpp"
+#include "runtime/vectorise/repeated_loads.hpp"
 
 namespace lambdajit::vectorise {
 namespace {
@@ -51,6 +52,12 @@ class Widener {
   struct PhiVariables {
     AllocaInst* base = nullptr;
     AllocaInst* holds = nullptr;
+    Variables vectors;
+  };
+
+  struct RepeatedLoad {
+    Vectors lanes;  // That enter its loop.
+    AllocaInst* is_complete = nullptr;
     Variables vectors;
   };
 
@@ -130,10 +137,40 @@ class Widener {
     }
   }
 
+  void declare_repeated_loads(const llvm::Loop& loop) {
+    for (const BasicBlock* block : loop.blocks()) {
+      for (const llvm::Instruction& load : *block) {
+        if (loop_that_repeats(load, nesting_.loops()) != &loop) continue;
+        repeated_[&load] = {
+            group_.live, variable(builder_.getFalse()),
+            variables(Vectors(group_.width.vectors, llvm::PoisonValue::get(group_.widened(load.getType()))))};
+      }
+    }
+  }
+
+  Vectors access(llvm::Instruction& instruction, Form form) {
+    const auto found = repeated_.find(&instruction);
+    if (found == repeated_.end()) return widen_access(group_, instruction, form);
+    const RepeatedLoad& load = found->second;
+    group_.either(
+        read(load.is_complete), [] { return Vectors(); },
+        [&] {
+          for (const auto [vector, variable] :
+               llvm::zip(widen_access(group_, instruction, form), load.vectors))
+            builder_.CreateStore(vector, variable);
+          const Vectors missing =
+              group_.each([&](unsigned k) { return builder_.CreateXor(load.lanes[k], group_.live[k]); });
+          builder_.CreateStore(builder_.CreateNot(group_.any(missing)), load.is_complete);
+          return Vectors();
+        });
+    return read(load.vectors);
+  }
+
   // It goes round again if the latch sets the flag and leaves some lane in the mask.
   void emit_loop(const Node& header) {
     Arrival& again = arrivals_[header.position];
     if (uniformity_.entrants(header) == Entrants::some) again.mask = variables(group_.live);
+    declare_repeated_loads(*header.parent->loop);
     BasicBlock* top = group_.block("loop");
     BasicBlock* after = group_.block("after_loop");
     builder_.CreateBr(top);
@@ -179,7 +216,7 @@ class Widener {
                       : form == Form::by_lane ? run_by_lane(group_, instruction)
                       : form == Form::maths_call
                           ? widen_maths_call(group_, llvm::cast<llvm::CallInst>(instruction))
-                          : widen_access(group_, instruction, form);
+                          : access(instruction, form);
     group_[&instruction].vectors = std::move(vectors);
   }
 
@@ -248,6 +285,7 @@ class Widener {
   llvm::IRBuilder<>& builder_;
   std::vector<Arrival> arrivals_;
   llvm::DenseMap<const Value*, PhiVariables> phis_;
+  llvm::DenseMap<const Value*, RepeatedLoad> repeated_;
   std::vector<AllocaInst*> variables_;
 };
 

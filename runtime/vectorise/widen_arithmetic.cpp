@@ -12,32 +12,6 @@ using llvm::Instruction;
 using llvm::isa;
 using llvm::Value;
 
-// Dead lanes divide by one. No processor divides vectors of integers, but a double holds any 32-bit quotient
-// closely enough to truncate to the right integer, in every rounding mode.
-Value* divide(Group& group, Instruction& division, unsigned k) {
-  llvm::IRBuilder<>& builder = group.builder;
-  const auto opcode = Instruction::BinaryOps(division.getOpcode());
-  Value* a = group.vector_of(division.getOperand(0), k);
-  Value* b = group.vector_of(division.getOperand(1), k);
-  const auto* constant = dyn_cast<llvm::ConstantInt>(division.getOperand(1));
-  if (constant != nullptr && !constant->isZero() && !constant->isMinusOne())
-    return builder.CreateBinOp(opcode, a, b);
-
-  b = builder.CreateSelect(group.live[k], b, llvm::ConstantInt::get(b->getType(), 1));
-  if (division.getType()->getIntegerBitWidth() > 32)
-    return builder.CreateBinOp(opcode, builder.CreateFreeze(a), b);
-  const bool is_signed = reads_as_signed(division);
-  const auto to_double = [&](Value* value) {
-    return builder.CreateCast(is_signed ? Instruction::SIToFP : Instruction::UIToFP, value,
-                              group.widened(builder.getDoubleTy()));
-  };
-  Value* dividend = to_double(a);
-  Value* quotient = builder.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI,
-                                       builder.CreateFDiv(dividend, to_double(b)), a->getType());
-  const bool is_remainder = opcode == Instruction::SRem || opcode == Instruction::URem;
-  return is_remainder ? builder.CreateSub(a, builder.CreateMul(quotient, b)) : quotient;
-}
-
 Value* call_intrinsic(Group& group, llvm::IntrinsicInst& call, unsigned k) {
   llvm::SmallVector<Value*> arguments;
   for (const llvm::Use& argument : call.args()) {
@@ -61,7 +35,6 @@ unsigned member_index(const Instruction& instruction) {
 Value* widen_one(Group& group, Instruction& instruction, unsigned k) {
   llvm::IRBuilder<>& builder = group.builder;
   const auto operand = [&](unsigned index) { return group.vector_of(instruction.getOperand(index), k); };
-  if (instruction.isIntDivRem()) return divide(group, instruction, k);
   if (auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&instruction))
     return call_intrinsic(group, *intrinsic, k);
   if (isa<llvm::ExtractValueInst, llvm::ExtractElementInst>(instruction))
@@ -140,6 +113,7 @@ Value* test_guess(Group& group, Instruction& instruction, Value* base) {
 }  // namespace
 
 Vectors widen_arithmetic(Group& group, Instruction& instruction) {
+  if (instruction.isIntDivRem()) return widen_division(group, instruction);
   return group.each([&](unsigned k) { return widen_one(group, instruction, k); });
 }
 

@@ -89,9 +89,79 @@ class Generator {
                                               : counters_[below(counters_.size())];
   }
 
+  // Numbers side by side, in any order, at a place that is strided, guessed or chosen by the data.
+  Value* read_fields() {
+    const unsigned size = 1U << below(4);
+    const unsigned room = 16 / size;
+    const unsigned stride = 1 + below(room);
+    Value* element =
+        std::array{i_, b_.CreateSub(b_.CreateSub(n_, number(1)), i_), b_.CreateSRem(i_, number(64)),
+                   b_.CreateURem(expression(0), n_)}[below(2) * below(4)];
+    llvm::Type* type = b_.getIntNTy(8 * size);
+    Value* first = b_.CreateGEP(type, function_->getArg(0),
+                                b_.CreateSExt(b_.CreateNSWMul(element, number(stride)), b_.getInt64Ty()));
+    const unsigned count = 1 + std::max(below(stride), below(stride));
+    const unsigned start = below(count);
+    Value* sum = number(0);
+    for (unsigned k = 0; k < count; ++k) {
+      Value* field =
+          b_.CreateAlignedLoad(type, b_.CreateConstGEP1_32(type, first, (start + k) % count), llvm::Align(1));
+      if (size == 8) field = b_.CreateXor(field, b_.CreateLShr(field, 32));
+      sum = b_.CreateAdd(b_.CreateMul(sum, number(5)), b_.CreateZExtOrTrunc(field, word_));
+    }
+    return sum;
+  }
+
+  // A loop along bytes that start at another place for each lane.
+  Value* read_row() {
+    Value* row = b_.CreatePtrAdd(function_->getArg(0),
+                                 b_.CreateZExt(b_.CreateURem(expression(0), times_n(3)), b_.getInt64Ty()));
+    Value* length = b_.CreateZExt(b_.CreateAdd(b_.CreateURem(n_, number(38)), number(1)), b_.getInt64Ty());
+    BasicBlock* before = b_.GetInsertBlock();
+    BasicBlock* body = block();
+    b_.CreateBr(body);
+    b_.SetInsertPoint(body);
+    llvm::PHINode* k = b_.CreatePHI(b_.getInt64Ty(), 2);
+    llvm::PHINode* sum = b_.CreatePHI(word_, 2);
+    Value* byte = b_.CreateZExt(b_.CreateLoad(b_.getInt8Ty(), b_.CreatePtrAdd(row, k)), word_);
+    Value* grown = b_.CreateAdd(b_.CreateMul(sum, number(3)), byte);
+    Value* next = b_.CreateNSWAdd(k, b_.getInt64(1));
+    k->addIncoming(b_.getInt64(0), before);
+    k->addIncoming(next, body);
+    sum->addIncoming(number(0), before);
+    sum->addIncoming(grown, body);
+    BasicBlock* after = block();
+    b_.CreateCondBr(b_.CreateICmpEQ(next, length), after, body);
+    b_.SetInsertPoint(after);
+    return grown;
+  }
+
+  // Of 32 or 64 bits, by a constant, a shared number, or each lane's own.
+  Value* divide(Value* a, int depth) {
+    Value* divisor =
+        below(3) == 0 ? uniform() : b_.CreateAnd(expression(depth - 1), below(2) == 0 ? 3 : 0x7fff'ffff);
+    if (below(2) == 0) {
+      a = b_.CreateMul(b_.CreateSExt(a, b_.getInt64Ty()),
+                       b_.getInt64(below(2) == 0 ? 1001 : 0x9e37'79b9'7f4a'7c15));
+      const std::uint64_t constant = 2 + (std::uint64_t{random_()} << 30 >> below(60));
+      divisor = below(2) == 0 ? b_.CreateZExt(divisor, a->getType())
+                              : b_.getInt64(below(3) == 0 ? -constant : constant);
+    }
+    const auto opcode = std::array{llvm::Instruction::SDiv, llvm::Instruction::UDiv, llvm::Instruction::SRem,
+                                   llvm::Instruction::URem}[below(4)];
+    return guarded(b_.CreateIsNotNull(divisor), [&] {
+      Value* result = b_.CreateBinOp(opcode, a, divisor);
+      return b_.CreateTrunc(b_.CreateXor(result, b_.CreateLShr(result, 31)), word_);
+    });
+  }
+
   Value* read() {
     Value* shift = small(uniform());
-    switch (below(11)) {
+    switch (below(15)) {
+      case 11:
+      case 12: return read_fields();
+      case 13: return read_row();
+      case 14: return input(b_.CreateNSWAdd(b_.CreateNSWMul(i_, number(3)), number(below(3))));
       case 0: return input(b_.CreateNSWAdd(i_, times_n(3)));
       case 1: return input(b_.CreateNSWAdd(b_.CreateNSWMul(i_, number(4)), number(below(4))));
       case 2: return input(b_.CreateNSWSub(b_.CreateNSWSub(n_, number(1)), i_));
@@ -131,12 +201,7 @@ class Generator {
       case 0: return b_.CreateAdd(a, expression(depth - 1));
       case 1: return b_.CreateXor(b_.CreateLShr(a, 2), expression(depth - 1));
       case 2: return b_.CreateMul(a, number(below(9)));
-      case 3: {
-        Value* divisor = b_.CreateAnd(expression(depth - 1), below(2) == 0 ? 3 : 0x7fff'ffff);
-        const auto opcode = std::array{llvm::Instruction::SDiv, llvm::Instruction::UDiv,
-                                       llvm::Instruction::SRem, llvm::Instruction::URem}[below(4)];
-        return guarded(b_.CreateIsNotNull(divisor), [&] { return b_.CreateBinOp(opcode, a, divisor); });
-      }
+      case 3: return divide(a, depth);
       case 4: {
         llvm::Type* type = own_type();
         Value* value = b_.CreateLoad(type, own_place(type));
@@ -213,9 +278,23 @@ class Generator {
     b_.SetInsertPoint(onward);
   }
 
+  // Into the element's five words, now and then reading one back in between.
+  void write_fields(Value* value) {
+    Value* first = at(at(function_->getArg(1), times_n(2)), b_.CreateNSWMul(i_, number(5)));
+    llvm::Type* type = b_.getIntNTy(8U << below(3));
+    const unsigned count = 2 + below(4);
+    const unsigned start = below(count);
+    for (unsigned k = 0; k < count; ++k) {
+      b_.CreateStore(b_.CreateTrunc(value, type), b_.CreateConstGEP1_32(type, first, (start + k) % count));
+      value = b_.CreateMul(value, number(77));
+      if (below(4) == 0) value = b_.CreateAdd(value, b_.CreateLoad(word_, at(first, number(below(5)))));
+    }
+  }
+
   void write(Value* value) {
     Value* out = function_->getArg(1);
-    switch (below(4)) {
+    switch (below(5)) {
+      case 4: return write_fields(value);
       case 0: b_.CreateStore(value, at(out, b_.CreateNSWAdd(times_n(7), i_))); break;
       case 1:
         b_.CreateStore(value, at(out, b_.CreateSub(b_.CreateSub(times_n(2), number(1)), i_), false));

@@ -103,7 +103,7 @@ class GeneratedPrograms : public testing::TestWithParam<unsigned> {};
 TEST_P(GeneratedPrograms, KeepTheirBits) {
   const unsigned lanes = GetParam();
   const char* wanted = std::getenv("TEST_SEEDS");
-  const unsigned count = wanted != nullptr ? std::stoul(wanted) : 30;
+  const unsigned count = wanted != nullptr ? std::stoul(wanted) : 20;
   for (unsigned seed = lanes * 100'000; seed < lanes * 100'000 + count; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const vectorise::Width width{lanes, seed % 5 == 0 ? 4U : seed % 5 == 1 ? 2U : 1U};

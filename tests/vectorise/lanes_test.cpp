@@ -87,6 +87,102 @@ TEST_F(Lanes, ASumOverStructsKeepsItsOrder) {
   EXPECT_THAT(same_bits(bodies, pull), in_lanes);
 }
 
+TEST_F(Lanes, ALoopThatSkipsItsOwnElement) {
+  const auto distances = [&, n = at_run_time(200U)](unsigned seed) {
+    const unsigned i = seed % n;
+    float sum = 0;
+    for (unsigned j = 0; j < n; ++j) {
+      if (j != i) sum += reals[3UL * i + 1] / (reals[3UL * i] - reals[3UL * j]);
+    }
+    return sum;
+  };
+  EXPECT_THAT(same_bits(integers, distances), in_lanes);
+}
+
+TEST_F(Lanes, EachLaneWalksAlongItsOwnRow) {
+  const auto dot = [&, length = at_run_time(203UL)](unsigned seed) {
+    const float* row = &reals[seed % 3000];
+    float sum = 0;
+    for (std::size_t k = 0; k < length; ++k) sum += row[k] * reals[k];
+    return sum;
+  };
+  EXPECT_THAT(same_bits(integers, dot), in_lanes);
+}
+
+TEST_F(Lanes, ARandomNumberGeneratorAndAWideRemainder) {
+  const auto draw = [count = at_run_time(300), modulus = at_run_time(998'244'353L)](long state) {
+    for (int k = 0; k < count; ++k) state = (state * -state + k) % modulus;
+    return state;
+  };
+  EXPECT_THAT(same_bits(integers, draw), in_lanes);
+}
+
+// Every pair of the numbers at which a formula could go wrong, and of some plain ones.
+template <class T>
+std::vector<std::pair<T, T>> awkward_pairs() {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> numbers{0,
+                         1,
+                         7,
+                         T(0.1),
+                         T(0.5),
+                         T(2.5),
+                         std::nextafter(T(0.5), T(0)),
+                         std::nextafter(T(7), T(0)),
+                         Limits::denorm_min(),
+                         Limits::min(),
+                         Limits::max(),
+                         Limits::infinity(),
+                         Limits::quiet_NaN()};
+  for (const T scale : seeded_values(60, T(-1), T(1)))
+    numbers.push_back(std::exp2(scale * scale * scale * Limits::max_exponent));
+  std::vector<std::pair<T, T>> pairs;
+  for (const T a : numbers) {
+    for (const T b : numbers) pairs.insert(pairs.end(), {{a, b}, {-a, b}, {a * 3, -b}});
+  }
+  return pairs;
+}
+
+class Formulas : public Lanes {
+ protected:
+  template <class T>
+  void expect_within(int ulps, auto function) {
+    const std::vector<std::pair<T, T>> in = awkward_pairs<T>();
+    std::vector<T> out(in.size());
+    options given = jit_on_cpu();
+    given.math = ulps == 0 ? math_mode::exact : math_mode::relaxed;
+    reason_of(
+        [&] {
+          lambdajit::transform(in.begin(), in.end(), out.begin(),
+                               [=](auto p) { return T(function(p.first, p.second)); });
+        },
+        given);
+    for (std::size_t k = 0; k < in.size(); ++k) {
+      const T expected = T(function(in[k].first, in[k].second));
+      T nearer = out[k];
+      for (int step = 0; step < ulps; ++step) nearer = std::nextafter(nearer, expected);
+      ASSERT_TRUE(std::isnan(expected) ? std::isnan(out[k])
+                                       : nearer == expected && std::signbit(out[k]) == std::signbit(expected))
+          << in[k].first << ", " << in[k].second << " gave " << out[k] << ", not " << expected;
+    }
+  }
+};
+
+TEST_F(Formulas, RemaindersAndRoundingKeepEveryBit) {
+  expect_within<float>(0, [](float a, float b) { return std::fmod(a, b); });
+  expect_within<double>(0, [](double a, double b) { return std::fmod(a, b); });
+  expect_within<double>(0, [](double a, double b) { return std::lround(a) ^ std::lrint(float(b)); });
+}
+
+TEST_F(Formulas, HypotenusesAndSmallPowersAreWithinFourUlps) {
+  expect_within<float>(4, [](float a, float b) { return std::abs(std::complex(a, b)); });
+  expect_within<double>(4, [](double a, double b) { return std::hypot(a, b); });
+  expect_within<float>(4, [](float a, float) { return std::pow(a, -1.5F); });
+  expect_within<float>(4, [](float a, float) { return std::pow(a, -2.0F); });
+  expect_within<double>(4, [](double a, double) { return std::pow(a, 1.5); });
+  expect_within<double>(4, [](double a, double) { return std::pow(a, 4); });
+}
+
 TEST_F(Lanes, NestedLoopsWithASwitchAndADivision) {
   const auto walk = [](unsigned seed) {
     unsigned state = seed;

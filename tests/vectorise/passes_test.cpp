@@ -10,12 +10,14 @@
 #include "runtime/vectorise/cost.hpp"
 #include "runtime/vectorise/normalise.hpp"
 #include "runtime/vectorise/private_memory.hpp"
+#include "runtime/vectorise/repeated_loads.hpp"
 #include "runtime/vectorise/vector_maths.hpp"
 #include "runtime/vectorise/vectorise.hpp"
 
 namespace lambdajit::vectorise {
 namespace {
 
+using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
@@ -273,6 +275,65 @@ TEST(Widen, ABlockWithNoLiveLaneIsSkippedOnlyIfThatPays) {
   std::string divisions;
   for (int k = 0; k < 6; ++k) divisions += "udiv i32 7, %x\n";
   EXPECT_THAT(Program(diamond("%x", divisions)).vectorised(), HasSubstr("br i1"));
+}
+
+// Loads the two numbers of pair `x`, with something in between.
+std::string pair_around(const std::string& between) {
+  return R"(%which = sext i32 %x to i64
+    %at_a = getelementptr [2 x i32], ptr %in, i64 %which
+    %at_b = getelementptr i32, ptr %at_a, i64 1
+    %a = load i32, ptr %at_a
+    )" + between +
+         R"(
+    %b = load i32, ptr %at_b
+    %both = add i32 %a, %b
+    store i32 %both, ptr %place
+    ret void)";
+}
+
+TEST(Neighbours, AreLoadedTogetherUnlessSomethingBetweenMayChangeThem) {
+  EXPECT_THAT(Program(pair_around("")).vectorised(),
+              AllOf(HasSubstr("load <2 x i32>"), Not(HasSubstr("gather"))));
+  for (const char* between : {"store i32 0, ptr %place", "call i32 @outside(i32 %x)"})
+    EXPECT_THAT(Program(pair_around(between)).vectorised(), HasSubstr("gather")) << between;
+}
+
+TEST(Neighbours, ALoopAlongARowIsUnrolledToHaveThem) {
+  const Program program(R"(br label %loop
+    loop:
+      %k = phi i64 [0, %entry], [%next, %loop]
+      %sum = phi float [0.0, %entry], [%grown, %loop]
+      %at = getelementptr [640 x float], ptr %in, i64 %index, i64 %k
+      %number = load float, ptr %at
+      %grown = fadd float %sum, %number
+      %next = add nsw i64 %k, 1
+      %again = icmp slt i64 %next, 640
+      br i1 %again, label %loop, label %done
+    done:
+      store float %grown, ptr %place
+      ret void)");
+  EXPECT_THAT(program.vectorised({avx512}), AllOf(HasSubstr("load <16 x float>"), Not(HasSubstr("gather"))));
+}
+
+TEST(RepeatedLoads, AreThoseThatTheirLoopCannotChange) {
+  for (const bool writes : {false, true}) {
+    const Analysed program(R"(%at = getelementptr i32, ptr %in, i32 %x
+        br label %loop
+      loop:
+        %k = phi i32 [0, %entry], [%next, %loop]
+        %same = load i32, ptr %at
+        )" + std::string(writes ? "store i32 %k, ptr %place" : "") +
+                           R"(
+        %next = add i32 %k, 1
+        %again = icmp slt i32 %next, %n
+        br i1 %again, label %loop, label %done
+      done: ret void)");
+    const llvm::TargetLibraryInfoImpl library(llvm::Triple{});
+    const llvm::TargetLibraryInfo library_info(library);
+    llvm::AAResults aliases(library_info);
+    mark_repeated_loads(program.nesting, program.uniformity, aliases);
+    EXPECT_EQ(loop_that_repeats(program.named("same"), program.nesting.loops()) == nullptr, writes);
+  }
 }
 
 TEST(Cost, ALatencyBoundLoopGetsSeveralVectorsUnlessThereAreFewSteps) {
