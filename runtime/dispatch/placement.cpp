@@ -44,6 +44,10 @@ Placement Planner::choose_placement() {
     const bool looks_small =
         can_slice() ? steps >= 8 * threads && decision_.code != CodeChoice::jit : steps < 1000;
     if (!may_block() && work == 0 && looks_small) return Placement::too_small;
+    // A short call's time on threads is largely their cost, which would keep it there. So it is timed alone.
+    Speed& speed = decision_.code == CodeChoice::jit ? decision_.version->speed : kernel_.aot_speed;
+    if (!may_block() && work > 0 && work < 16 * time_per_thread && speed.is_due_for_check())
+      return Placement::too_small;
     if (!may_block() && work > 0) threads = std::int64_t(std::min(double(threads), work / time_per_thread));
   }
   decision_.threads = int(std::min(threads, steps));

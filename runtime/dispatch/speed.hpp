@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 
 namespace lambdajit {
@@ -17,7 +18,15 @@ class Speed {
     per_step_.store(old > 0 && measured > old ? (old + measured) / 2 : measured, std::memory_order_relaxed);
   }
 
+  // Counts a use of the figure. True ever more rarely.
+  bool is_due_for_check() {
+    const std::uint64_t uses = uses_.load(std::memory_order_relaxed) + 1;
+    uses_.store(uses, std::memory_order_relaxed);
+    return uses >= 4 && std::has_single_bit(uses);
+  }
+
  private:
+  std::atomic<std::uint64_t> uses_ = 0;
   std::atomic<double> per_step_ = 0;
 };
 
