@@ -4,15 +4,13 @@ add_compile_options(-O0 -Wno-deprecated-declarations)
 include_directories(SYSTEM ${stdpar}/standard)
 
 # The calls with `par` are `std::` calls, so these also test every overload that `--stdpar` adds.
-lambdajit_add_program(table_test table_test.cpp)
-target_link_libraries(table_test PRIVATE lambdajit_test_support)
-target_compile_definitions(table_test PRIVATE ALGORITHMS_PAGE="${PROJECT_SOURCE_DIR}/docs/algorithms.md")
-add_dependencies(table_test simulated_cuda)
-foreach(test WithParOnTheCpu WithParOnTheGpu WithNoPolicy)
-  add_test(NAME algorithms.Table.${test} COMMAND table_test --gtest_filter=Table.${test})
-  set_tests_properties(algorithms.Table.${test} PROPERTIES
-    ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_cuda>)
-endforeach()
+lambdajit_add_program(algorithms_test allocations.cpp memory_test.cpp table_test.cpp)
+target_link_libraries(algorithms_test PRIVATE lambdajit_test_support)
+set_target_properties(algorithms_test PROPERTIES UNITY_BUILD ON)
+add_dependencies(algorithms_test simulated_cuda)
+gtest_discover_tests(algorithms_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_TEST
+  PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_cuda>)
+target_compile_definitions(algorithms_test PRIVATE ALGORITHMS_PAGE="${PROJECT_SOURCE_DIR}/docs/algorithms.md")
 
 add_executable(other_types_test other_types_test.cpp)
 target_link_libraries(other_types_test PRIVATE lambdajit lambdajit_test_support lambdajit_warnings TBB::tbb)

@@ -112,10 +112,9 @@ TEST_P(Skeletons, SelectsWriteOnlyWhatTheyKeep) {
       std::vector<short> want = got;
       const auto ends = std::partition_copy(in.begin(), in.end(), want.begin(), want.begin() + n + 1, is_low);
       run([&] {
-        const auto kept =
-            detail::select(detail::context<lambdajit_par>{detail::site::here()}, n, in.begin(),
-                           detail::none{}, in.begin(), got.begin(), got.begin() + n + 1, is_low);
-        EXPECT_EQ(kept, ends.first - want.begin());
+        const auto [kept, rejected] = lambdajit::partition_copy(par, in.begin(), in.end(), got.begin(), got.begin() + n + 1, is_low);
+        EXPECT_EQ(kept - got.begin(), ends.first - want.begin());
+        EXPECT_EQ(rejected - got.begin(), ends.second - want.begin());
       });
       EXPECT_EQ(got, want) << n;
     }

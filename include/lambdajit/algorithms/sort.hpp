@@ -19,7 +19,7 @@ struct sort_whole {
       sort_range<Kind>(context, length(first, last), first, std::move(less));
     } else {
       in_order(context, why_not_split<It>(), first, last, [&] {
-        sort_kernel<Kind, It, Less>{first, std::move(less)}.run_in_order(length(first, last), nullptr);
+        sort_kernel<Kind, true, It, Less>{first, std::move(less)}.run_in_order(length(first, last), nullptr);
       });
     }
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "merge_sort.hpp"
 
@@ -9,7 +10,7 @@ namespace lambdajit::detail {
 
 enum class sort_kind { unstable, stable, merge };
 
-template <sort_kind Kind, class First, class Function>
+template <sort_kind Kind, bool HasPolicy, class First, class Function>
 struct sort_kernel {
   First first;
   Function function;
@@ -44,11 +45,21 @@ struct sort_kernel {
   }
 
   void run_on_threads(std::int64_t count, [[maybe_unused]] void* middle, int threads) {
-    merge_sorter<First, Function> sorter(first, count, function, threads);
+    std::optional<merge_sorter<First, Function>> sorter;
+#if __cpp_exceptions
+    try {
+      sorter.emplace(first, count, function, threads);
+    } catch (const std::bad_alloc&) {
+      if (HasPolicy) throw;
+      return run_in_order(count, middle);  // The library's algorithms do without a buffer.
+    }
+#else
+    sorter.emplace(first, count, function, threads);
+#endif
     if constexpr (Kind == sort_kind::merge) {
-      sorter.merge(*static_cast<std::int64_t*>(middle));
+      sorter->merge(*static_cast<std::int64_t*>(middle));
     } else {
-      sorter.sort();
+      sorter->sort();
     }
   }
 
@@ -69,7 +80,7 @@ struct sort_kernel {
 template <sort_kind Kind, class Context, class First, class Function>
 void sort_range(Context context, std::int64_t count, First first, Function function,
                 std::int64_t middle = -1) {
-  sort_kernel<Kind, First, Function> kernel{first, std::move(function)};
+  sort_kernel<Kind, Context::policy != lambdajit_no_policy, First, Function> kernel{first, std::move(function)};
   launch(context, kernel, count, count, &middle);
 }
 

@@ -1,0 +1,107 @@
+// With no policy, a scan, select, search or sort is parallel only if nothing could tell it from the library's.
+#include <cmath>
+#include <numeric>
+
+#include "lambdajit/algorithms/extremes.hpp"
+#include "lambdajit/algorithms/filter.hpp"
+#include "lambdajit/algorithms/find.hpp"
+#include "lambdajit/algorithms/merge.hpp"
+#include "lambdajit/algorithms/partition.hpp"
+#include "lambdajit/algorithms/scan.hpp"
+#include "lambdajit/algorithms/sort.hpp"
+#include "tests/analysis/proof_test.hpp"
+
+// Both runs of an algorithm that gives no place, or of one whose place counts.
+#define RUNS(name, ...) \
+  Runs { [&](int) { std::name(__VA_ARGS__); }, [&](int) { lambdajit::name(__VA_ARGS__); } }
+#define FINDS(name, ...) \
+  Runs { [&](int) { note(std::name(__VA_ARGS__)); }, [&](int) { note(lambdajit::name(__VA_ARGS__)); } }
+
+namespace lambdajit::test {
+namespace {
+
+class WholeCalls : public ProofTest {
+ protected:
+  void parallel(const Runs& runs) { check(nullptr, n, runs); }
+  void refused(const char* reason, const Runs& runs) { check(reason, n, runs); }
+  void note(const int* place) { wide_cell = reinterpret_cast<std::intptr_t>(place); }
+
+  int* first = in.data();
+  int* last = first + n;
+};
+
+TEST_F(WholeCalls, AScanNeedsAnAssociativeOperator) {
+  parallel(RUNS(partial_sum, first, last, out.data(), std::plus<>{}));
+  refused("not one associative operation", RUNS(partial_sum, first, last, out.data(), std::minus<>{}));
+}
+
+TEST_F(WholeCalls, AScanMayWriteInPlaceButNotAhead) {
+  parallel(RUNS(partial_sum, first, last, first, std::plus<>{}));
+  in.assign(in.size(), 0);
+  refused("element i writes what element i+1 reads", RUNS(partial_sum, first, last, first + 1, std::plus<>{}));
+}
+
+TEST_F(WholeCalls, ACallableMayReadButNotWrite) {
+  const auto reads = [&](int value) { return value > cell; };
+  const auto counts = [&](int value) { return ++cell, value > 5; };
+  parallel(FINDS(copy_if, first, last, out.data(), reads));
+  refused("the callable writes", FINDS(copy_if, first, last, out.data(), counts));
+}
+
+TEST_F(WholeCalls, TheOutputsOfAPartitionMayNotMeet) {
+  const auto is_odd = [](int value) { return value % 2 != 0; };
+  for (const int gap : {n, n - 1, 0}) {
+    const Runs runs = RUNS(partition_copy, first, last, out.data(), out.data() + gap, is_odd);
+    gap == n ? parallel(runs) : refused("writes", runs);
+  }
+}
+
+TEST_F(WholeCalls, ASearchMayNotTrapAfterItsMatch) {
+  in.assign(in.size(), 0);
+  in[0] = 7;
+  const auto is_multiple = [](int value) { return value % 7 == 0; };
+  const auto is_divisor = [](int value) { return 49 % value == 0; };
+  parallel(FINDS(find_if, first, last, is_multiple));
+  refused("could abort, divide by zero or never end", FINDS(find_if, first, last, is_divisor));
+}
+
+TEST_F(WholeCalls, ASearchReadsAheadOnlyWhereMemoryIsKnownToBe) {
+  in.assign(in.size(), 1 << 30);
+  in[0] = 3;
+  const auto within_table = [&](int value) { return table[value & 63] == 5; };
+  const auto anywhere = [values = table.data()](int value) { return values[value] == 5; };
+  const auto beside = [&](const int& value) { return *(&value + 1) > 0; };
+  parallel(FINDS(find_if, first, last, beside));
+  parallel(FINDS(find_if, first, last, within_table));
+  refused("after the first match could read", FINDS(find_if, first, last, anywhere));
+}
+
+TEST_F(WholeCalls, AComparatorMustOrderByOneKey) {
+  const auto by_size = [](int a, int b) { return std::abs(a) < std::abs(b); };
+  const auto lopsided = [](int a, int b) { return std::abs(a) < b; };
+  parallel(FINDS(min_element, first, last, by_size));
+  refused("not seen to be a strict weak order", FINDS(min_element, first, last, lopsided));
+  refused("not seen to be a strict weak order", FINDS(min_element, first, last, std::less_equal<>{}));
+}
+
+TEST_F(WholeCalls, ASortsTiesMustBeAlikeOrKeptInOrder) {
+  const auto by_tens = [](int a, int b) { return a / 10 < b / 10; };
+  parallel(RUNS(sort, first, last, std::greater<>{}));
+  parallel(RUNS(stable_sort, first, last, by_tens));
+  refused("elements that tie", RUNS(sort, first, last, by_tens));
+}
+
+TEST_F(WholeCalls, AMergeMayNotHaveAFloatingKey) {
+  std::sort(first, first + 300);
+  std::sort(first + 300, last);
+  const auto as_floats = [](int a, int b) { return std::sqrt(float(a)) < std::sqrt(float(b)); };
+  parallel(RUNS(inplace_merge, first, first + 300, last, std::less<>{}));
+  for (int& value : in) value += 1000;
+  refused("not seen to be a strict weak order", RUNS(inplace_merge, first, first + 300, last, as_floats));
+}
+
+}  // namespace
+}  // namespace lambdajit::test
+
+#undef RUNS
+#undef FINDS
