@@ -85,11 +85,23 @@ bool starts_three_pointers(const Place& vector, const clang::CXXRecordDecl* reco
   });
 }
 
+// A program's own `parallel_for` wraps the lambda that it is given, and that is the one its author knows.
+const clang::CXXRecordDecl* unwrap(const clang::CXXRecordDecl* callable) {
+  if (!callable->isLambda()) return callable;
+  llvm::SmallVector<const clang::CXXRecordDecl*, 2> given;
+  for (const clang::LambdaCapture& capture : callable->captures()) {
+    if (!capture.capturesVariable() || !llvm::isa<clang::ParmVarDecl>(capture.getCapturedVar())) continue;
+    const auto* type = capture.getCapturedVar()->getType().getNonReferenceType()->getAsCXXRecordDecl();
+    if (type != nullptr && type->isLambda()) given.push_back(type);
+  }
+  return given.size() == 1 ? unwrap(given.front()) : callable;
+}
+
 const clang::CXXRecordDecl* find_callable(const clang::CXXRecordDecl* record) {
   if (record == nullptr || !record->hasDefinition()) return nullptr;
   if (!is_ours(record)) {
     const clang::SourceManager& sources = record->getASTContext().getSourceManager();
-    return sources.isInSystemHeader(record->getLocation()) ? nullptr : record;
+    return sources.isInSystemHeader(record->getLocation()) ? nullptr : unwrap(record);
   }
   const clang::CXXRecordDecl* last = nullptr;
   for (const clang::FieldDecl* field : record->fields()) {

@@ -56,7 +56,8 @@ llvm::Expected<std::string> finish(llvm::Module& kernel, const Segments& segment
                                    llvm::TargetMachine& machine, Dump dump) {
   llvm::Function& steps = *kernel.getFunction(entry_name);
   loop_over_segments(steps, segments);
-  stream_marked_stores(steps, kernel.getFunction(entry_name));
+  for (llvm::Function& function : kernel)
+    stream_marked_stores(function, &function == &steps ? kernel.getFunction(entry_name) : nullptr);
   refer_to_address_table(kernel, address_names(kernel));
   debug::add_frames(kernel, entry_name);
   if (dump) {
@@ -101,13 +102,15 @@ class CpuBackend final : public Backend {
     llvm::MDNode* independent = state_independence(kernel, analysis, variant);
     if (variant.mode.independent) privatise_cells(analysis);
     const bool is_stencil = variant.mode.stencil.rank != 0;
- const bool has_outputs = !is_stencil && variant.streams() && mark_outputs(analysis, variant.isolated);
+    const bool has_outputs = !is_stencil && variant.streams() && mark_outputs(analysis, variant.isolated);
     embed_tables(kernel, analysis, variant);
     substitute_slots(kernel, analysis.summary, variant);
     Optimised result;
     Segments segments;
     if (is_stencil) {
-      if (llvm::Error error = build_stencil(kernel, analysis, variant, *machine, dump).moveInto(result.remarks)) return error;
+      if (llvm::Error error =
+              build_stencil(kernel, analysis, variant, *machine, dump).moveInto(result.remarks))
+        return error;
     } else if (variant.mode.skeleton > lambdajit_reduce) {
       if (llvm::Error error = build_whole_call(kernel, analysis, variant.mode, *machine)) return error;
       set_vector_width(kernel, 512);

@@ -12,6 +12,7 @@ namespace lambdajit::cpu {
 namespace {
 
 constexpr unsigned vector_bytes = 64;
+constexpr unsigned scan_chunk = 128;
 
 llvm::Function* define(llvm::IRBuilder<>& builder, llvm::Module& kernel, const char* name, llvm::Type* result,
                        llvm::ArrayRef<llvm::Type*> parameters) {
@@ -22,43 +23,47 @@ llvm::Function* define(llvm::IRBuilder<>& builder, llvm::Module& kernel, const c
   return function;
 }
 
-// Each round folds in the lane `distance` to the left. Lanes with none keep their value: no identity is
-// known.
-unsigned define_scan_vector(llvm::Module& kernel, const llvm::Instruction* operation, const Mode& mode) {
-  if (operation == nullptr || mode.value_size > 8) return 0;
+// Each round folds in the lane `distance` to the left. The operator is one instruction, so it has an identity
+// for the lanes with none, and nothing can see that being used.
+bool define_scan_chunk(llvm::Module& kernel, const llvm::Instruction* operation, const Mode& mode) {
+  if (operation == nullptr || mode.value_size > 8) return false;
   llvm::Type* type = operation->getType();
   if (type->getPrimitiveSizeInBits() != 8 * mode.value_size || (!type->isIntegerTy() && !mode.regroup))
-    return 0;
+    return false;
   const unsigned lanes = std::min<unsigned>(vector_bytes / mode.value_size, 32);
+  llvm::Type* vector = llvm::FixedVectorType::get(type, lanes);
+  const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(operation);
+  llvm::Constant* identity = extreme != nullptr
+                                 ? llvm::ConstantExpr::getIntrinsicIdentity(extreme->getIntrinsicID(), type)
+                                 : llvm::ConstantExpr::getBinOpIdentity(operation->getOpcode(), type);
+  if (identity == nullptr) return false;
+  identity = llvm::ConstantVector::getSplat(llvm::ElementCount::getFixed(lanes), identity);
+
   llvm::IRBuilder<> builder(kernel.getContext());
-  llvm::Function* function = define(builder, kernel, "lambdajit.scan_vector", builder.getVoidTy(),
+  llvm::Function* function = define(builder, kernel, "lambdajit.scan_chunk", builder.getVoidTy(),
                                     {builder.getPtrTy(), builder.getPtrTy()});
   const auto apply = [&](llvm::Value* a, llvm::Value* b) {
-    const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(operation);
     return extreme != nullptr
                ? builder.CreateBinaryIntrinsic(extreme->getIntrinsicID(), a, b)
                : builder.CreateBinOp(llvm::Instruction::BinaryOps(operation->getOpcode()), a, b);
   };
 
-  llvm::Value* sums =
-      builder.CreateAlignedLoad(llvm::FixedVectorType::get(type, lanes), function->getArg(0), llvm::Align(1));
-  for (unsigned distance = 1; distance < lanes; distance *= 2) {
-    llvm::SmallVector<int> from_left;
-    llvm::SmallVector<llvm::Constant*> has_left;
-    for (unsigned lane = 0; lane < lanes; ++lane) {
-      from_left.push_back(int((lane + lanes - distance) % lanes));
-      has_left.push_back(builder.getInt1(lane >= distance));
+  llvm::Value* carry = builder.CreateVectorSplat(lanes, builder.CreateLoad(type, function->getArg(1)));
+  for (unsigned first = 0; first < scan_chunk; first += lanes) {
+    llvm::Value* place = builder.CreateConstGEP1_32(type, function->getArg(0), first);
+    llvm::Value* sums = builder.CreateAlignedLoad(vector, place, llvm::Align(1));
+    for (unsigned distance = 1; distance < lanes; distance *= 2) {
+      sums = apply(
+          builder.CreateShuffleVector(identity, sums, llvm::createSequentialMask(lanes - distance, lanes, 0)),
+          sums);
     }
-    sums = builder.CreateSelect(llvm::ConstantVector::get(has_left),
-                                apply(builder.CreateShuffleVector(sums, from_left), sums), sums);
+    builder.CreateAlignedStore(apply(carry, sums), place, llvm::Align(1));
+    // The next carry waits for one operation, not for the shuffles.
+    carry = apply(carry, builder.CreateShuffleVector(sums, llvm::SmallVector<int>(lanes, int(lanes) - 1)));
   }
-  // The next carry waits for one scalar operation, not for the shuffles.
-  llvm::Value* carry = builder.CreateLoad(type, function->getArg(1));
-  builder.CreateAlignedStore(apply(builder.CreateVectorSplat(lanes, carry), sums), function->getArg(0),
-                             llvm::Align(1));
-  builder.CreateStore(apply(carry, builder.CreateExtractElement(sums, lanes - 1)), function->getArg(1));
+  builder.CreateStore(builder.CreateExtractElement(carry, std::uint64_t{0}), function->getArg(1));
   builder.CreateRetVoid();
-  return lanes;
+  return true;
 }
 
 unsigned define_compress(llvm::Module& kernel, const Mode& mode) {
@@ -92,9 +97,10 @@ unsigned define_compress(llvm::Module& kernel, const Mode& mode) {
 llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, const Mode& mode,
                              llvm::TargetMachine& machine) {
   llvm::StringMap<std::int64_t> constants{{"scan_block", lambdajit_scan_block},
+                                          {"chunk", scan_chunk},
                                           {"slot_count", analysis.summary.slots.size()}};
   if (mode.skeleton == lambdajit_scan)
-    constants["scan_lanes"] = define_scan_vector(kernel, analysis.operation, mode);
+    constants["scans_vectors"] = define_scan_chunk(kernel, analysis.operation, mode) ? 1 : 0;
   if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode);
   const unsigned key_bytes = add_key_function(kernel, analysis, mode, OnNan::carry_on);
   constants["key_bytes"] = key_bytes;

@@ -18,6 +18,14 @@ using llvm::isa;
 constexpr unsigned deepest = 100;
 constexpr std::uint64_t largest_stride = 1 << 20;
 constexpr std::uint64_t largest_stride_for_unknown_rows = 4;
+// The optimiser writes a cast to `int` and back as two shifts by this much.
+constexpr unsigned half_word = 32;
+
+bool is_modest(std::int64_t stride, const llvm::Type* type) {
+  const std::uint64_t size = llvm::AbsoluteValue(stride);
+  const bool is_shifted = type->isIntegerTy(2 * half_word) && std::countr_zero(size) >= int(half_word);
+  return (is_shifted ? size >> half_word : size) <= largest_stride;
+}
 
 bool is_word(const llvm::Type* type) { return type->isIntegerTy() && type->getIntegerBitWidth() <= 64; }
 
@@ -84,10 +92,11 @@ Piecewise::Piecewise(llvm::Function& element, std::uint64_t shortest_row) : shor
       Progress progress;
       for (const llvm::Value* operand : instruction.operands()) {
         progress.depends_on_step |= of(operand)->depends_on_step;
+        progress.follows_cut |= of(operand)->follows_cut;
         progress.depth = std::max(progress.depth, of(operand)->depth + 1);
       }
       const std::optional<std::int64_t> stride = compute(instruction);
-      if (!stride || progress.depth > deepest || llvm::AbsoluteValue(*stride) > largest_stride) continue;
+      if (!stride || progress.depth > deepest || !is_modest(*stride, instruction.getType())) continue;
       progress.stride = *stride;
       known_[&instruction] = progress;
       if (progress.depends_on_step && is_word(instruction.getType())) consider_cut(instruction);
@@ -105,6 +114,10 @@ std::optional<Progress> Piecewise::of(const llvm::Value* value) const {
 std::optional<std::int64_t> Piecewise::divide(const Instruction& instruction,
                                               const Division& division) const {
   const std::int64_t a = stride(instruction.getOperand(0));
+  if (division.is_by_bits && llvm::Instruction::isShift(instruction.getOpcode()) &&
+      llvm::AbsoluteValue(a) % division.constant_divisor == 0) {
+    return a / std::int64_t(division.constant_divisor);
+  }
   const bool is_long = division.constant_divisor != 0
                            ? division.constant_divisor / llvm::AbsoluteValue(a) >= shortest_row_
                            : llvm::AbsoluteValue(a) <= largest_stride_for_unknown_rows;
@@ -134,9 +147,11 @@ std::optional<std::int64_t> Piecewise::compute(const Instruction& instruction) c
 
   const std::int64_t b = stride(instruction.getOperand(1));
   const auto* constant = dyn_cast<llvm::ConstantInt>(instruction.getOperand(1));
-  const auto is_below = [&](std::uint64_t limit) {
-    return constant != nullptr && constant->getValue().abs().ult(limit);
+  const auto times = [&](std::int64_t factor) {
+    std::int64_t product = 0;
+    return llvm::MulOverflow(a, factor, product) == 0 ? std::optional(product) : std::nullopt;
   };
+
   switch (instruction.getOpcode()) {
     case Instruction::Add: return a + b;
     case Instruction::Sub: return a - b;
@@ -145,11 +160,11 @@ std::optional<std::int64_t> Piecewise::compute(const Instruction& instruction) c
                                                                               : std::nullopt;
     case Instruction::Xor:
       return constant != nullptr && constant->isMinusOne() ? std::optional(-a) : std::nullopt;
-    case Instruction::Mul:
-      return is_below(largest_stride) ? std::optional(a * constant->getSExtValue()) : std::nullopt;
+    case Instruction::Mul: return constant != nullptr ? times(constant->getSExtValue()) : std::nullopt;
     case Instruction::Shl:
-      return is_below(20) && !constant->isNegative() ? std::optional(a * (1 << constant->getZExtValue()))
-                                                     : std::nullopt;
+      return constant != nullptr && constant->getValue().ult(constant->getBitWidth() - 1)
+                 ? times(std::int64_t{1} << constant->getZExtValue())
+                 : std::nullopt;
     case Instruction::ICmp: return a == 0 || b == 0 ? std::optional(0) : std::nullopt;
     default: return std::nullopt;
   }
@@ -159,6 +174,9 @@ void Piecewise::consider_cut(Instruction& instruction) {
   const bool moves =
       llvm::any_of(instruction.operands(), [&](const llvm::Value* operand) { return stride(operand) != 0; });
   const bool divides = instruction.isIntDivRem() || (moves && as_division(instruction));
+  // Such a shift only undoes a product. It stands in the way of a row, but is no reason for segments.
+  const bool is_cast = instruction.isShift() && stride(&instruction) != 0;
+  if (is_cast && !of(&instruction)->follows_cut) return;
   const bool tests = moves && isa<llvm::ICmpInst>(instruction);
   if (!divides && !tests && !(moves && arms_of(instruction))) return;
 
@@ -167,9 +185,10 @@ void Piecewise::consider_cut(Instruction& instruction) {
       !(tests && feeds<llvm::BranchInst, llvm::SwitchInst>(instruction)))
     return;
   cuts.push_back(&instruction);
+  known_[&instruction].follows_cut = true;
   cuts_an_address |= is_in_address;
   // A mask alone, or a larger divisor, may be what the optimiser has made of a cast.
-  has_rows |= divides && instruction.getOpcode() != Instruction::And &&
+  has_rows |= divides && !is_cast && instruction.getOpcode() != Instruction::And &&
               as_division(instruction)->constant_divisor < std::uint64_t{1} << 31;
 }
 

@@ -13,6 +13,7 @@ namespace lambdajit::cpu {
 struct Progress {
   std::int64_t stride = 0;  // From one step of a segment to the next.
   bool depends_on_step = false;
+  bool follows_cut = false;
   unsigned depth = 0;
 };
 

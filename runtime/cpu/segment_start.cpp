@@ -77,7 +77,10 @@ Value* SegmentStart::copy_division(Instruction& original) {
 
 // Sums and products are even whatever their values. Anything else looks at how large its operand is.
 void SegmentStart::keep_even(Instruction& original) {
-  if (const std::optional<Division> division = as_division(original)) return keep_in_row(original, *division);
+  if (const std::optional<Division> division = as_division(original)) {
+    if (!original.isShift() || piecewise_->stride(&original) == 0) return keep_in_row(original, *division);
+    return keep_from_wrapping(original.getOperand(0), original.isArithmeticShift());
+  }
   if (llvm::isa<llvm::SExtInst, llvm::ZExtInst>(original))
     return keep_from_wrapping(original.getOperand(0), llvm::isa<llvm::SExtInst>(original));
   if (const auto* test = llvm::dyn_cast<llvm::ICmpInst>(&original))

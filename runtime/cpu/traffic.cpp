@@ -37,7 +37,7 @@ std::int64_t last_level_cache() {
   return bytes;
 }
 
-bool exceeds_cache(const Summary& summary, const Evaluation& evaluation) {
+bool exceeds_cache(const Summary& summary, const Evaluation& evaluation, double multiple) {
   llvm::SmallVector<std::int64_t, 64> of_base(summary.bases.size());
   for (const auto [access, footprint] : llvm::zip(summary.accesses, evaluation.footprints)) {
     if (access.base == absent || !footprint.is_known || footprint.is_empty()) continue;
@@ -46,7 +46,7 @@ bool exceeds_cache(const Summary& summary, const Evaluation& evaluation) {
   }
   const double bytes = std::accumulate(of_base.begin(), of_base.end(), 0.0);
   if (bytes < smallest_cache) return false;
-  return bytes > 1.5 * double(last_level_cache());
+  return bytes > multiple * double(last_level_cache());
 }
 
 std::int64_t steps_to_alignment(const Summary& summary, const Evaluation& evaluation, std::int64_t begin) {

@@ -23,6 +23,9 @@ double compile_time(const lambdajit_kernel& descriptor) {
   return 8 * millisecond + 400 * double(descriptor.bitcode_size);
 }
 
+// On Zen 4, a scan whose data just fills the cache takes 1.0 ms with streaming stores and 1.4 ms without.
+constexpr double cache_for_a_scan = 0.9;
+
 bool has_default_rounding() {
   constexpr unsigned denormals_are_zero = 0x40;
   return (_mm_getcsr() & (_MM_ROUND_MASK | _MM_FLUSH_ZERO_MASK | denormals_are_zero)) == 0;
@@ -171,7 +174,7 @@ Mode Planner::mode() const {
   return {.value_size = call_.value_size,
           .skeleton = call_.skeleton,
           .flags = call_.flags & ~(lambdajit_call_may_wait | lambdajit_call_stays_cached),
-.stencil = stencil::mode_of(*evaluation_, /*on_gpu=*/false),
+          .stencil = stencil::mode_of(*evaluation_, /*on_gpu=*/false),
           .stable = verdict_->stable,
           .independent = verdict_->independent(),
           .fuse = approximates,
@@ -198,7 +201,11 @@ State Planner::ask_for(Version& version, bool waits, bool pays) {
 CodeChoice Planner::choose_cpu_version() {
   const Summary& summary = kernel_.summary;
   Mode wanted = mode();
-  wanted.exceeds_cache = can_slice() && (call_.flags & lambdajit_call_stays_cached) == 0 && cpu::exceeds_cache(summary, *evaluation_);
+  if ((call_.flags & lambdajit_call_stays_cached) == 0) {
+    wanted.exceeds_cache = call_.skeleton == lambdajit_scan
+                               ? cpu::exceeds_cache(summary, *evaluation_, cache_for_a_scan)
+                               : can_slice() && cpu::exceeds_cache(summary, *evaluation_);
+  }
   Situation situation{summary, *evaluation_, *verdict_, wanted};
   if (!is_bounded(*call_.kernel)) {
     const std::int64_t share =

@@ -79,7 +79,7 @@ Obstacle find_whole_call_obstacle(const Summary& summary, Evaluation& evaluation
 
 void* contiguous_range(const Summary& summary, const Evaluation& evaluation, const lambdajit_call& call) {
   const auto is_store = [](const Access& access) { return access.role == Role::store; };
-  if (call.skeleton != lambdajit_sort || std::ranges::count_if(summary.accesses, is_store) != 1)
+  if (call.skeleton == lambdajit_select || std::ranges::count_if(summary.accesses, is_store) != 1)
     return nullptr;
   const auto store = std::ranges::find_if(summary.accesses, is_store);
   const Footprint& print = evaluation.footprints[store - summary.accesses.begin()];

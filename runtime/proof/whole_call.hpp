@@ -8,7 +8,7 @@ namespace lambdajit {
 
 Obstacle find_whole_call_obstacle(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call);
 
-// Where the elements of a sort start, if they lie side by side; else null.
+// Where the elements of a sort or the sums of a scan start, if they lie side by side; else null.
 void* contiguous_range(const Summary& summary, const Evaluation& evaluation, const lambdajit_call& call);
 
 }  // namespace lambdajit

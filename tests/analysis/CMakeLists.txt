@@ -3,7 +3,8 @@ set(sources
   proof_test.cpp soundness_test.cpp whole_call_test.cpp)
 
 # The plugin gets very different IR from an unoptimised build, and must reach the same verdicts.
+# libstdc++ 12's stable_sort calls a function that it deprecates.
 foreach(level O2 O0)
   lambdajit_add_test(analysis_${level} ${sources})
-  target_compile_options(analysis_${level}_test PRIVATE -${level} -UNDEBUG)
+  target_compile_options(analysis_${level}_test PRIVATE -${level} -UNDEBUG -Wno-deprecated-declarations)
 endforeach()

@@ -1,4 +1,5 @@
-// With no policy, a scan, select, search or sort is parallel only if nothing could tell it from the library's.
+// With no policy, a scan, select, search or sort is parallel only if nothing could tell it from the
+// library's.
 #include <cmath>
 #include <numeric>
 
@@ -12,10 +13,14 @@
 #include "tests/analysis/proof_test.hpp"
 
 // Both runs of an algorithm that gives no place, or of one whose place counts.
-#define RUNS(name, ...) \
-  Runs { [&](int) { std::name(__VA_ARGS__); }, [&](int) { lambdajit::name(__VA_ARGS__); } }
-#define FINDS(name, ...) \
-  Runs { [&](int) { note(std::name(__VA_ARGS__)); }, [&](int) { note(lambdajit::name(__VA_ARGS__)); } }
+#define RUNS(name, ...)                                                              \
+  Runs {                                                                             \
+    [&](int) { std::name(__VA_ARGS__); }, [&](int) { lambdajit::name(__VA_ARGS__); } \
+  }
+#define FINDS(name, ...)                                                                         \
+  Runs {                                                                                         \
+    [&](int) { note(std::name(__VA_ARGS__)); }, [&](int) { note(lambdajit::name(__VA_ARGS__)); } \
+  }
 
 namespace lambdajit::test {
 namespace {
@@ -35,17 +40,31 @@ TEST_F(WholeCalls, AScanNeedsAnAssociativeOperator) {
   refused("not one associative operation", RUNS(partial_sum, first, last, out.data(), std::minus<>{}));
 }
 
+TEST_F(WholeCalls, EachOperatorIsScannedInVectors) {
+  const auto scans_with = [&](auto op) {
+    for (const int offset : {0, 1, 7}) parallel(RUNS(partial_sum, first, last, out.data() + offset, op));
+  };
+  for (int k = 0; k < n; ++k) in[k] = (in[k] % 8 - k) | 1;
+  scans_with([](int a, int b) { return std::min(a, b); });
+  scans_with([](unsigned a, unsigned b) { return std::max(a, b); });
+  scans_with(std::multiplies<unsigned>{});
+  scans_with(std::bit_and<>{});
+}
+
 TEST_F(WholeCalls, AScanMayWriteInPlaceButNotAhead) {
   parallel(RUNS(partial_sum, first, last, first, std::plus<>{}));
   in.assign(in.size(), 0);
-  refused("element i writes what element i+1 reads", RUNS(partial_sum, first, last, first + 1, std::plus<>{}));
+  refused("element i writes what element i+1 reads",
+          RUNS(partial_sum, first, last, first + 1, std::plus<>{}));
 }
 
 TEST_F(WholeCalls, ACallableMayReadButNotWrite) {
   const auto reads = [&](int value) { return value > cell; };
+  const auto marks = [&](int& value) { return ++value > 5; };
   const auto counts = [&](int value) { return ++cell, value > 5; };
   parallel(FINDS(copy_if, first, last, out.data(), reads));
-  refused("the callable writes", FINDS(copy_if, first, last, out.data(), counts));
+  refused("every element updates `cell`", FINDS(copy_if, first, last, out.data(), counts));
+  refused("the callable writes", FINDS(copy_if, first, last, out.data(), marks));
 }
 
 TEST_F(WholeCalls, TheOutputsOfAPartitionMayNotMeet) {
@@ -68,7 +87,7 @@ TEST_F(WholeCalls, ASearchMayNotTrapAfterItsMatch) {
 TEST_F(WholeCalls, ASearchReadsAheadOnlyWhereMemoryIsKnownToBe) {
   in.assign(in.size(), 1 << 30);
   in[0] = 3;
-  const auto within_table = [&](int value) { return table[value & 63] == 5; };
+  const auto within_table = [&](int value) { return table[1] + 1 == value; };
   const auto anywhere = [values = table.data()](int value) { return values[value] == 5; };
   const auto beside = [&](const int& value) { return *(&value + 1) > 0; };
   parallel(FINDS(find_if, first, last, beside));

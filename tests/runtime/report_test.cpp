@@ -25,6 +25,15 @@ TEST_F(Report, ACallNamesItsSiteAndItsLambda) {
   EXPECT_EQ(events.of("compile").at(0).device, "cpu");
 }
 
+TEST_F(Report, AWrappedLambdaIsNamedRatherThanItsWrapper) {
+  const auto for_all = [&](const auto& body) {
+    lambdajit::for_each(in.begin(), in.end(), [=](int& x) { body(x); });
+  };
+  const int line = __LINE__;
+  const Events events = observe(jit_on_cpu(), [&] { for_all([](int& x) { x += 2; }); });
+  EXPECT_THAT(events.last_call().lambda, EndsWith("report_test.cpp:" + std::to_string(line + 1)));
+}
+
 TEST_F(Report, AFileNameStaysText) {
   const auto where = detail::site::here("a \"b\"\\{0}%s\n\xff.cpp", 7);
   const Events events =

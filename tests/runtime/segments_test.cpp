@@ -58,6 +58,20 @@ TEST_F(Segments, AnUnsignedIndexMayWrapAround) {
     EXPECT_THAT(run(first, coordinates), testing::HasSubstr(by_rows));
 }
 
+TEST_F(Segments, CoordinatesMayBeNarrowedToInt) {
+  const std::size_t width = at_run_time(std::size_t{100});
+  std::size_t left = 0;
+  const auto pair = [&](int x, int y) {
+    const int* row = table.data() + 120 * std::size_t(y);
+    return x >= 0 && x < 110 ? row[std::size_t(x)] - row[std::size_t(x + 1)] : std::int64_t{x} * 3;
+  };
+  const auto coordinates = [&](int k) { return pair(int(left + k % width), int(2 + k / width)); };
+  for (const std::size_t value : {2UL, INT_MAX - 50UL, UINT_MAX - 50UL, 5UL << 32, ULONG_MAX - 50, 3UL}) {
+    left = value;
+    EXPECT_THAT(run(0, coordinates), testing::HasSubstr(by_rows)) << value;
+  }
+}
+
 TEST_F(Segments, ClampedPeriodicAndSkippedBoundaries) {
   const int nx = at_run_time(50);
   const int ny = at_run_time(61);

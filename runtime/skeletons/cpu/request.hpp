@@ -8,7 +8,7 @@ struct Request {
   void* arguments;
   long count;
   void* total;
-  char* range;  // Of a sort whose elements lie side by side; else null.
+  char* range;  // A sort's elements or a scan's output, if they lie side by side; else null.
   int threads;
 
   // As `lambdajit_run_pieces` and `lambdajit_run_chain`.

@@ -1,19 +1,18 @@
 // Each block is scanned into a buffer that stays in the cache; then the sum of the blocks before it is folded
 // in on the way out. So the data makes one trip through memory. The grouping is that of the ahead-of-time
-// code, unless `scan_lanes` says that it cannot matter.
+// code, unless `scans_vectors` says that it cannot matter.
 //
 // A block leaves the buffer, chunk by chunk, as the thread's next block enters it. Memory serves a mix of
 // reads and writes twice as fast as bursts of each.
 #include "threads.hpp"
 
-extern "C" const Index scan_block;
-extern "C" const Index scan_lanes;  // Zero if the operator has no vector form.
-// Scans `scan_lanes` values in place, starting from `carry`, which becomes the last.
-void scan_vector(void* values, void* carry) noexcept __asm__("lambdajit.scan_vector");
+extern "C" const Index scan_block, chunk;
+extern "C" const Index scans_vectors;  // Zero if the operator has no vector form.
+// Scans `chunk` values in place, starting from `carry`, which becomes the last.
+void scan_chunk(void* values, void* carry) noexcept __asm__("lambdajit.scan_chunk");
 
 namespace {
 
-constexpr Index chunk = 128;
 constexpr Index free_block_bytes = 256 << 10;
 
 // A thread's workspace is this, then its block's own sums, then the sum before them.
@@ -25,12 +24,11 @@ struct alignas(64) Waiting {
 // Scans values [from, to) of the block at `begin`. `total` is the sum before them, unless they are the first.
 void gather(Elements elements, char* __restrict sums, char* total, Index begin, Index from, Index to) {
   char* value = LOCAL_VALUES(1);
-  if (scan_lanes != 0 && from != 0 && to - from == chunk) {
+  if (scans_vectors != 0 && from != 0 && to - from == chunk) {
     sums += from * value_size;
 #pragma clang loop unroll(disable)
     for (Index k = 0; k < chunk; ++k) elements.call(step, begin + from + k, sums + k * value_size);
-    for (Index k = 0; k < chunk; k += scan_lanes) scan_vector(sums + k * value_size, total);
-    return;
+    return scan_chunk(sums, total);
   }
 #pragma clang loop unroll(disable) vectorize(disable)
   for (Index k = from; k < to; ++k) {
@@ -54,8 +52,8 @@ void scatter(Elements elements, const char* __restrict sums, const char* before,
 }
 
 // Stores the block that is waiting, and scans `count` steps from `begin` in its place.
-[[gnu::noinline]] void replace_block(Elements shared, Waiting& waiting, Index block, Index begin,
-                                     Index count) {
+[[gnu::noinline]] void replace_block(Elements shared, const char* output, Waiting& waiting, Index block,
+                                     Index begin, Index count) {
   const Elements elements = OWN_SLOTS(shared);
   char* total = LOCAL_VALUES(1);
   char* before = LOCAL_VALUES(1);
@@ -68,8 +66,15 @@ void scatter(Elements elements, const char* __restrict sums, const char* before,
   copy(before, sums + block * value_size);
   if (is_exclusive != 0 && old.count-- > 0) elements.call(store, old.begin++, sums + block * value_size);
 
+  // The chunks that leave run this far ahead, so that they start on cache lines, as streaming stores must.
+  const Index gap = Index(-(reinterpret_cast<Word>(output) + old.begin * value_size) % 64);
+  const Index head = output != nullptr ? larger(smaller(gap / value_size, old.count), 0) : 0;
+  scatter(elements, sums, before, old.begin, head);
+  old.begin += head;
+  old.count -= head;
+
   for (Index at = 0; at < larger(count, old.count); at += chunk) {
-    const char* leaving = sums + at * value_size;
+    const char* leaving = sums + (head + at) * value_size;
     at + chunk <= old.count ? scatter(elements, leaving, before, old.begin + at, chunk)
                             : scatter(elements, leaving, before, old.begin + at, old.count - at);
     gather(elements, sums, total, begin, at, smaller(at + chunk, count));
@@ -84,7 +89,7 @@ extern "C" Ending kernel_run(const Request& request) {
   // Where the grouping is free, long blocks keep the threads' prefetchers off each other's data.
   const Index longest =
       smaller(free_block_bytes / value_size, round_up(pieces_of(request.count, 4 * request.threads), chunk));
-  const Index block = smaller(scan_lanes != 0 ? longest : scan_block, request.count);
+  const Index block = smaller(scans_vectors != 0 ? longest : scan_block, request.count);
   const Index stride = Index(sizeof(Waiting)) + round_up((block + 1) * value_size, 64);
   char* workspace = request.allocate(request, request.threads * stride);
   if (workspace == nullptr) return Ending::no_memory;
@@ -96,7 +101,7 @@ extern "C" Ending kernel_run(const Request& request) {
 
   in_chain(request, block, [&](Phase phase, int thread, Index begin, Index end) {
     Waiting& own = waiting(thread);
-    if (phase == gathering) replace_block(elements, own, block, begin, end - begin);
+    if (phase == gathering) replace_block(elements, request.range, own, block, begin, end - begin);
     if (phase != advancing) return;
     char* sums = reinterpret_cast<char*>(&own + 1);
     char* last = sums + (own.count - 1) * value_size;
@@ -105,7 +110,8 @@ extern "C" Ending kernel_run(const Request& request) {
     copy(sums + block * value_size, total);
     elements.fold(total, last);
   });
-  in_pieces(request, request.threads, request.threads, 1,
-            [&](Index thread, Index, Index) { replace_block(elements, waiting(thread), block, 0, 0); });
+  in_pieces(request, request.threads, request.threads, 1, [&](Index thread, Index, Index) {
+    replace_block(elements, request.range, waiting(thread), block, 0, 0);
+  });
   return Ending::done;
 }
