@@ -43,7 +43,7 @@ list(APPEND call_path
 list(APPEND call_path stencil/check.cpp stencil/geometry.cpp stencil/schedule.cpp)
 list(APPEND compiler region/fuse.cpp cpu/build_stencil.cpp stencil/link.cpp)
 add_library(lambdajit_compiler OBJECT ${compiler})
-target_compile_options(lambdajit_compiler PRIVATE -O1)
+target_compile_options(lambdajit_compiler PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(lambdajit_compiler PRIVATE lambdajit_llvm_headers lambdajit_warnings)
 lambdajit_precompile(lambdajit_compiler ${ir_headers})
 

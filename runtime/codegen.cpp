@@ -4,10 +4,27 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/ScopedPrinter.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "runtime/pass_runner.hpp"
 
 namespace lambdajit {
+namespace {
+
+// LLVM's vectoriser takes a minute over a loop of 7,000 instructions, and a pass cannot be abandoned.
+struct KeepLongLoopsScalar : llvm::PassInfoMixin<KeepLongLoopsScalar> {
+  static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+    constexpr std::size_t longest_loop = 1500;
+    for (llvm::Loop* loop : analyses.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder()) {
+      std::size_t length = 0;
+      for (const llvm::BasicBlock* block : loop->blocks()) length += block->size();
+      if (length > longest_loop) llvm::addStringMetadataToLoop(loop, "llvm.loop.vectorize.enable", 0);
+    }
+    return llvm::PreservedAnalyses::all();
+  }
+};
+
+}  // namespace
 
 void retarget(llvm::Module& kernel, const llvm::TargetMachine& machine) {
   kernel.setTargetTriple(machine.getTargetTriple());
@@ -34,6 +51,10 @@ llvm::Error optimise(llvm::Module& kernel, llvm::TargetMachine& machine, Dump du
   llvm::PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;
   PassRunner runner(&machine, tuning);
+  runner.builder.registerVectorizerStartEPCallback(
+      [](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) {
+        passes.addPass(KeepLongLoopsScalar());
+      });
   llvm::ModulePassManager passes = runner.builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
   runner.run(passes, kernel);
   if (dump) dump(".ll", llvm::to_string(kernel));

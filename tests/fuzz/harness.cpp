@@ -135,7 +135,7 @@ class Trial {
     // Compiling takes nearly all the time, so the cases take turns at the other devices.
     for (int round = 0; round < (case_.seed % 16 == 1 ? 3 : 2); ++round) {
       compare("jit", {.device = round < 2 ? device::cpu : device::serial, .jit = jit_mode::always});
-      if (round == 0 && has_gpu && !case_.uses_maths_library && case_.seed % 6 == 0) {
+      if (round == 0 && has_gpu && !case_.uses_maths_library && (case_.has_region || case_.seed % 12 == 0)) {
         compare("cuda", {.device = device::cuda, .jit = jit_mode::always});
       }
       std::next(seeds_.begin(), random_.between(0, int(seeds_.size()) - 1))->second = random_.next();
@@ -241,6 +241,8 @@ class Trial {
     World world = world_over(memory);
     world.is_reference = is_reference;
     world.vector.swap(memory.vector);
+    bool found = random_for("found").between(0, 1) == 1;
+    world.found = &found;
     global = u32(random_for("global").next());
     try {
       case_.run(world);
@@ -248,6 +250,7 @@ class Trial {
       world.results.push_back(thrown + 0.5);
     }
     world.results.push_back(global);
+    world.results.push_back(int(found));
     world.vector.swap(memory.vector);
     memory.results = world.results;
   }

@@ -118,7 +118,7 @@ class Writer:
         x = self.random.choice([step.text, step.text, f"({step.text} + {c})"])
         row = f"({x} / {m})"
         column = self.random.choice([f"({x} % {m})", f"({x} - {row} * {m})", f"int(u32({x}) % u32({m}))"])
-        self.coordinates = [Index(row, 0, step.high + 8), Index(column, 0, 39)]
+        self.coordinates += [Index(row, 0, step.high + 8), Index(column, 0, 39)]
         self.integers += [f"u32{row}", f"u32({column})"]
         self.place_in_grid = self.random.choice(
             [
@@ -245,6 +245,14 @@ class Writer:
                     lambda j: f"{name} += {self.use('weights')}[{j} & 7] * {self.value('f', 1)};"
                 )
             return text
+        if self.chance(0.1):
+            self.integers.append(name)
+            return f"static const u32 {name} = mix(3U, {self.random.randrange(99)}U);"
+        if self.chance(0.15):  # The same for every element, and chosen by a branch.
+            self.integers.append(f"u32({name})")
+            self.coordinates.append(Index(name, -3, self.most_elements))
+            quotient = f"{self.use('k')} / {self.use('m')}"
+            return f"int {name} = {self.use('b')}; if ({self.use('flag')}) {name} = {quotient};"
         text = f"u32 {name} = {self.integer(1)};"
         self.integers.append(name)
         return text + self.pick(
@@ -266,6 +274,18 @@ class Writer:
         self.counters.pop()
         return text
 
+    def extreme(self) -> str:
+        cell = f"*{self.use('sum')}"
+        x = self.random.choice(["std::fabs({})", "std::fabs({})", "{}"]).format(self.value("f", 1))
+        function = self.random.choice(["std::min", "std::max"])
+        return self.random.choice(
+            [
+                f"{cell} = {function}({cell}, {x});",
+                f"{cell} = {function}({x}, {cell});",
+                f"{{ float e = {x}; if (e {self.random.choice(['<', '>', '>='])} {cell}) {cell} = e; }}",
+            ]
+        )
+
     def side_effect(self) -> str:
         cell, x = f"*{self.use('cell')}", self.integer(1)
         return self.pick(
@@ -276,6 +296,9 @@ class Writer:
             lambda: f"*{self.use('total')} += {x};",
             lambda: f"{self.use('global')} += {x};",
             lambda: f"*{self.use('sum')} += {self.value('f', 1)};" if "f" in self.letters else f"++{cell};",
+            lambda: self.extreme() if "f" in self.letters else f"--{cell};",
+            lambda: f"if ({self.condition(1)}) *{self.use('found')} = {self.random.choice(['true', 'false'])};",
+            lambda: f"*{self.use('found')} {self.random.choice('|&^')}= {self.condition(1)};",
             lambda: f"if ({x} % 61U == 7U) throw 1;",
         )
 

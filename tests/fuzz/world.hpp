@@ -43,6 +43,7 @@ struct World {
   u32 *cell, *ref;             // Each its own word, or one of those behind p0.
   u64* total;
   float* sum;
+  bool* found;
 
   // Known only at run time, and written in another file.
   u32 (*callee)(u32, u32);
@@ -69,6 +70,7 @@ struct Case {
   const char* names;  // The members of the world that it uses, each between blanks.
   bool uses_floats;
   bool uses_maths_library;
+  bool has_region;
 };
 
 extern const std::vector<Case> cases;
