@@ -17,6 +17,7 @@ class Counter {
   int operator*() const { return value_; }
   int operator[](difference_type offset) const { return value_ + int(offset); }
   Counter& operator++() { return *this += 1; }
+  Counter& operator--() { return *this += -1; }
   Counter& operator+=(difference_type offset) { return *this = *this + offset; }
   Counter operator+(difference_type offset) const { return Counter((*this)[offset]); }
   difference_type operator-(Counter other) const { return value_ - other.value_; }
