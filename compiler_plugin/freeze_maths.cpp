@@ -4,9 +4,11 @@
 //   llvm.fmuladd             llvm.fma if the program's target fuses, else an opaque marker
 //   llvm.pow, pow, sinf...   a `nobuiltin` call of the program's own function, known to be pure
 //   sqrt                     llvm.sqrt: it is exactly rounded, and need not set errno
+//   llvm.maxnum, minnum      a select, which takes the same one of two zeros as the program's instructions
 #include <llvm/ADT/StringSet.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Intrinsics.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "prepare.hpp"
 #include "runtime/bitcode_format.hpp"
@@ -84,6 +86,27 @@ void freeze_multiply_add(llvm::Function& intrinsic) {
   }
 }
 
+// Where the operands tie, Clang's x86 code gives the second if that is a constant, and otherwise the first.
+void freeze_extreme(llvm::Function& intrinsic) {
+  const llvm::Type* type = intrinsic.getReturnType()->getScalarType();
+  if (!type->isFloatTy() && !type->isDoubleTy()) return;
+  const auto wins = intrinsic.getIntrinsicID() == llvm::Intrinsic::maxnum ? llvm::CmpInst::FCMP_OGT
+                                                                          : llvm::CmpInst::FCMP_OLT;
+  for (llvm::CallInst* call : calls_of(intrinsic)) {
+    if (call->hasNoSignedZeros()) continue;
+    llvm::IRBuilder<> builder(call);
+    llvm::Value* a = call->getArgOperand(0);
+    llvm::Value* b = call->getArgOperand(1);
+    const auto choose = [&](llvm::Value* x, llvm::Value* on_a_tie) {
+      return builder.CreateSelect(builder.CreateFCmp(wins, x, on_a_tie), x, on_a_tie);
+    };
+    call->replaceAllUsesWith(llvm::PatternMatch::match(b, llvm::PatternMatch::m_NonNaN())
+                                 ? choose(a, b)
+                                 : builder.CreateSelect(builder.CreateFCmpUNO(a, a), b, choose(b, a)));
+    call->eraseFromParent();
+  }
+}
+
 // Those intrinsics that the code generator would turn into a call of the same name.
 void lower_to_library(llvm::Function& intrinsic) {
   const llvm::StringRef name = llvm::Intrinsic::getBaseName(intrinsic.getIntrinsicID()).drop_front(5);
@@ -114,6 +137,9 @@ void freeze_maths(llvm::Module& kernel) {
   for (llvm::Function& function : kernel) {
     if (function.getIntrinsicID() == llvm::Intrinsic::fmuladd) {
       freeze_multiply_add(function);
+    } else if (llvm::is_contained({llvm::Intrinsic::maxnum, llvm::Intrinsic::minnum},
+                                  function.getIntrinsicID())) {
+      freeze_extreme(function);
     } else if (function.getIntrinsicID() != llvm::Intrinsic::not_intrinsic) {
       lower_to_library(function);
     }

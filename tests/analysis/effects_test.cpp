@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <bit>
 #include <cassert>
 #include <cmath>
 #include <csetjmp>
@@ -38,6 +39,17 @@ TEST_F(Effects, MathsFunctionsArePureAndOtherOutsideCallsAreNot) {
   expect_parallel(n, [&](int i) { out[i] = int(1000 * std::sin(in[i]) + std::pow(index[i], 1.5)); });
   unsigned& seed = unsigned_cell;
   expect_refused("calls `rand_r`, whose effects are unknown", n, [&](int i) { out[i] = rand_r(&seed); });
+}
+
+TEST_F(Effects, FmaxAndFminTakeTheSameZeroAsTheProgram) {
+  const std::vector<float> values{-0.0F, 0.0F, NAN, 1, -1};
+  expect_parallel(n, [&, zero = at_run_time(0.0F)](int i) {
+    const float v = values[i % 5U];
+    out[i] = std::bit_cast<int>(std::fmax(v, zero));
+    out[n + i] = std::bit_cast<int>(std::fmin(-zero, v));
+    out[2 * n + i] = std::bit_cast<int>(std::fmax(v, 0.0F));
+    out[3 * n + i] = std::bit_cast<int>(std::fmin(v, zero));
+  });
 }
 
 TEST_F(Effects, AnOutsideFunctionIsNotTakenAtItsWord) {
