@@ -46,12 +46,8 @@ CASE(min_element) {
 CASE(stable_sort_by_key) {
   std::vector<Record> in = random_records(within_cache), out;
   const auto by_key = [](const Record& a, const Record& b) { return a.key < b.key; };
-  time_calls(state, [&] {
-    state.PauseTiming();
-    out = in;
-    state.ResumeTiming();
-    contender::stable_sort(par_unseq, out.begin(), out.end(), by_key);
-  });
+  time_calls(
+      state, [&] { contender::stable_sort(par_unseq, out.begin(), out.end(), by_key); }, [&] { out = in; });
   std::stable_sort(in.begin(), in.end(), by_key);
   require(out == in);
 }
@@ -64,12 +60,7 @@ CASE(sort_by_comparison) {
                right = std::uint64_t{b.key} * (a.position + 1);
     return left != right ? left < right : a.position < b.position;
   };
-  time_calls(state, [&] {
-    state.PauseTiming();
-    out = in;
-    state.ResumeTiming();
-    contender::sort(par_unseq, out.begin(), out.end(), by_ratio);
-  });
+  time_calls(state, [&] { contender::sort(par_unseq, out.begin(), out.end(), by_ratio); }, [&] { out = in; });
   std::sort(in.begin(), in.end(), by_ratio);
   require(out == in);
 }

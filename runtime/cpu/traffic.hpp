@@ -10,7 +10,7 @@ std::int64_t last_level_cache();
 
 // Whether the call touches so much memory that its output would leave the caches before anyone read it.
 // That is taken to be more than `multiple` times the last-level cache.
-bool exceeds_cache(const Summary& summary, const Evaluation& evaluation, double multiple = 1.5);
+bool exceeds_cache(const Summary& summary, const Evaluation& evaluation, double multiple);
 
 // How many steps from `begin` bring the largest output to the start of a cache line. Zero if none do.
 std::int64_t steps_to_alignment(const Summary& summary, const Evaluation& evaluation, std::int64_t begin);

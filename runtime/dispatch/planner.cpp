@@ -25,6 +25,7 @@ double compile_time(const lambdajit_kernel& descriptor) {
 
 // On Zen 4, a scan whose data just fills the cache takes 1.0 ms with streaming stores and 1.4 ms without.
 constexpr double cache_for_a_scan = 0.9;
+constexpr double cache_for_a_map = 1.5;
 
 bool has_default_rounding() {
   constexpr unsigned denormals_are_zero = 0x40;
@@ -202,9 +203,12 @@ CodeChoice Planner::choose_cpu_version() {
   const Summary& summary = kernel_.summary;
   Mode wanted = mode();
   if ((call_.flags & lambdajit_call_stays_cached) == 0) {
-    wanted.exceeds_cache = call_.skeleton == lambdajit_scan
-                               ? cpu::exceeds_cache(summary, *evaluation_, cache_for_a_scan)
-                               : can_slice() && cpu::exceeds_cache(summary, *evaluation_);
+    // By the whole call, or its later slices would have another version compiled for them.
+    const double share_left = double(call_.steps - begin_) / double(call_.steps);
+    wanted.exceeds_cache =
+        call_.skeleton == lambdajit_scan
+            ? cpu::exceeds_cache(summary, *evaluation_, cache_for_a_scan)
+            : can_slice() && cpu::exceeds_cache(summary, *evaluation_, cache_for_a_map * share_left);
   }
   Situation situation{summary, *evaluation_, *verdict_, wanted};
   if (!is_bounded(*call_.kernel)) {
