@@ -3,7 +3,7 @@ find_package(benchmark 1.7 REQUIRED)
 # Ours is built with plain -O2, whatever the build type.
 add_compile_options(-O2 -Wno-deprecated-declarations)  # libstdc++ 12 warns about its own stable_sort.
 
-set(cases streaming specialise algorithms lanes callees grids fusion stencils)
+set(cases streaming specialise algorithms lanes lanes_by_hand loops callees grids fusion stencils)
 list(TRANSFORM cases REPLACE ".+" "cases/\\0.cpp")
 lambdajit_join_sources(all_cases benchmark_cases ${cases} main.cpp)
 lambdajit_add_program(benchmark_cases ${all_cases})
@@ -11,6 +11,7 @@ lambdajit_add_program(benchmark_calls costs/calls.cpp costs/libc_calls.cpp)
 target_link_libraries(benchmark_cases PRIVATE benchmark::benchmark)
 target_link_libraries(benchmark_calls PRIVATE benchmark::benchmark)
 lambdajit_add_program(benchmark_start_up costs/start_up.cpp)
+lambdajit_add_program(benchmark_tuning tuning.cpp)
 
 add_test(NAME benchmarks.results_are_right COMMAND benchmark_cases --benchmark_filter=/cold)
 add_test(NAME benchmarks.warm_call_takes_no_lock_and_no_memory COMMAND benchmark_calls --benchmark_filter=^large_call)

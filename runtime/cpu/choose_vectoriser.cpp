@@ -1,9 +1,11 @@
 // LLVM's vectoriser is the better one for a short, straight step: it needs no masks, and it groups the
-// fields of a struct. The lane vectoriser takes steps with loops, calls or arrays, and whatever LLVM's
+// fields of a struct. The lane vectoriser takes steps with loops, calls or look-ups, and whatever LLVM's
 // leaves scalar, if it expects to gain. The tuner later times the choice that was not made.
 #include "runtime/cpu/choose_vectoriser.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -52,9 +54,29 @@ bool is_hard_division(const llvm::Instruction& instruction) {
   return divisor == nullptr || (divisor->getBitWidth() > 32 && !divisor->getValue().isPowerOf2());
 }
 
+// Lanes load neighbouring entries together, where LLVM gathers each.
+bool looks_up_by_data(const llvm::Function& step) {
+  llvm::SmallSetVector<const llvm::Value*, 16> data;
+  for (const llvm::Instruction& instruction : llvm::instructions(step)) {
+    const bool loads_data = isa<llvm::LoadInst>(instruction) &&
+                            !instruction.hasMetadata(llvm::LLVMContext::MD_invariant_load) &&
+                            !isa<llvm::Constant>(llvm::getUnderlyingObject(instruction.getOperand(0)));
+    if (instruction.getType()->isIntegerTy() &&
+        (loads_data || isa<llvm::FPToSIInst, llvm::FPToUIInst>(instruction)))
+      data.insert(&instruction);
+  }
+  for (std::size_t k = 0; k < data.size(); ++k) {
+    for (const llvm::User* user : data[k]->users()) {
+      if (isa<llvm::GetElementPtrInst>(user)) return true;
+      if (user->getType()->isIntegerTy()) data.insert(user);
+    }
+  }
+  return false;
+}
+
 bool suits_loop_vectoriser(const llvm::Function& step) {
   return llvm::none_of(llvm::instructions(step), is_call_of_function) &&
-         llvm::none_of(llvm::instructions(step), is_hard_division);
+         llvm::none_of(llvm::instructions(step), is_hard_division) && !looks_up_by_data(step);
 }
 
 // A loop that became a `memcpy` needs no vectors.
@@ -88,6 +110,8 @@ void set_vector_width(llvm::Module& kernel, unsigned bits) {
     // LLVM holds back from 512-bit vectors for the sake of code that uses them only now and then.
     function.addFnAttr("prefer-vector-width", std::to_string(bits));
     function.removeFnAttr("min-legal-vector-width");
+    // With no frame pointer the stack cannot be aligned, and each spilled vector straddles two cache lines.
+    function.addFnAttr("frame-pointer", "all");
   }
 }
 
@@ -95,7 +119,8 @@ llvm::Expected<Optimised> optimise_steps(llvm::Module& kernel, const Analysis& a
                                          const Variant& variant, llvm::MDNode* independent,
                                          llvm::TargetMachine& machine, Dump dump) {
   const Tuning& asked = variant.tuning;
-  const bool leaves_no_loop = unroll_constant_loops(kernel, machine);
+  // Lanes run a longer loop as fast as its unrolled body, and it compiles sooner.
+  const bool leaves_no_loop = unroll_constant_loops(kernel, machine, /*only_short_ones=*/true);
   const llvm::Function& step = *kernel.getFunction(format::step);
   const vectorise::Target target = describe_target(machine, variant);
   set_vector_width(kernel, target.register_bits);
@@ -112,6 +137,7 @@ llvm::Expected<Optimised> optimise_steps(llvm::Module& kernel, const Analysis& a
   const char* obstacle = why_not_side_by_side(step, variant.mode);
   remarks.lanes_apply = obstacle == nullptr;
   const auto use_loop_vectoriser = [&] {
+    if (!leaves_no_loop) unroll_constant_loops(kernel, machine);
     build_loop(kernel, analysis, variant, independent);
     return optimise(kernel, machine, dump);
   };

@@ -66,6 +66,20 @@ void simplify(llvm::Function& function, llvm::TargetMachine& machine) {
   PassRunner(&machine).run(passes, function);
 }
 
+// An unrolled loop repeats a test of the index in blocks that do not follow from each other.
+void share_tests(llvm::Function& element, llvm::TargetMachine& machine) {
+  for (llvm::Instruction& test : llvm::make_early_inc_range(llvm::instructions(element))) {
+    if (!llvm::isa<llvm::ICmpInst>(test) || !llvm::isa<llvm::Constant>(test.getOperand(1))) continue;
+    auto* tested = llvm::dyn_cast<llvm::Instruction>(test.getOperand(0));
+    if (llvm::isa_and_present<llvm::BinaryOperator, llvm::CastInst>(tested) &&
+        tested->getParent() != test.getParent())
+      test.moveAfter(tested);
+  }
+  llvm::FunctionPassManager passes;
+  passes.addPass(llvm::EarlyCSEPass());
+  PassRunner(&machine).run(passes, element);
+}
+
 // Zero if segments would not pay.
 std::uint64_t choose_shortest_row(llvm::Function& step, bool commits_cells) {
   const Piecewise eager(step, commits_cells ? shortest_row : shortest_row_for_addresses);
@@ -148,7 +162,10 @@ Segments cut_into_segments(llvm::Module& kernel, Analysis& analysis, const Mode&
   llvm::SmallVector<llvm::Function*, 2> elements{&step};
   if (llvm::Function* start = kernel.getFunction(format::start)) elements.push_back(start);
   unroll_constant_loops(kernel, machine);
-  for (llvm::Function* element : elements) simplify(*element, machine);
+  for (llvm::Function* element : elements) {
+    simplify(*element, machine);
+    if (element->size() > 1) share_tests(*element, machine);
+  }
 
   Segments segments{.slots = std::uint32_t(analysis.summary.slots.size()),
                     .cells = std::uint32_t(analysis.summary.cells.size())};

@@ -57,6 +57,6 @@ void lower_maths(llvm::Module& kernel, const Mode& mode);
 
 // Asks for inner loops whose trip counts became small constants to be unrolled whole. Gives whether
 // that will leave no loop.
-bool unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine);
+bool unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine, bool only_short_ones = false);
 
 }  // namespace lambdajit

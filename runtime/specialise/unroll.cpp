@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::uint64_t most_trips = 128;
 constexpr std::uint64_t most_instructions = 1500;
-constexpr std::uint64_t most_instructions_inside_loop = 200;
+constexpr std::uint64_t most_instructions_if_short = 400;
 constexpr std::uint64_t most_trips_with_stores = 4;
 constexpr std::uint64_t too_large = most_instructions + 1;
 
@@ -41,7 +41,9 @@ std::uint64_t unrolled_size(const llvm::Loop& loop, const llvm::LoopInfo& loops,
 }
 
 struct MarkLoops : llvm::PassInfoMixin<MarkLoops> {
-  explicit MarkLoops(bool& marked_all) : marked_all(marked_all) {}
+  MarkLoops(bool only_short_ones, bool& marked_all)
+      : only_short_ones(only_short_ones), marked_all(marked_all) {}
+  bool only_short_ones;
   bool& marked_all;
 
   llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) const {
@@ -51,7 +53,7 @@ struct MarkLoops : llvm::PassInfoMixin<MarkLoops> {
     while (!nests.empty()) {
       llvm::Loop* outermost = nests.pop_back_val();
       if (unrolled_size(*outermost, loops, evolution) >
-          (outermost->isOutermost() ? most_instructions : most_instructions_inside_loop)) {
+          (outermost->isOutermost() && !only_short_ones ? most_instructions : most_instructions_if_short)) {
         marked_all = false;
         llvm::append_range(nests, *outermost);
         continue;
@@ -70,7 +72,7 @@ struct MarkLoops : llvm::PassInfoMixin<MarkLoops> {
 
 }  // namespace
 
-bool unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine) {
+bool unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine, bool only_short_ones) {
   bool marked_all = true;
   PassRunner runner(&machine);
   for (llvm::Function* function : element_functions(kernel)) {
@@ -80,7 +82,7 @@ bool unroll_constant_loops(llvm::Module& kernel, llvm::TargetMachine& machine) {
     passes.addPass(llvm::InstCombinePass());
     passes.addPass(llvm::SimplifyCFGPass());
     passes.addPass(llvm::LoopSimplifyPass());
-    passes.addPass(MarkLoops(marked_all));
+    passes.addPass(MarkLoops(only_short_ones, marked_all));
     runner.run(passes, *function);
   }
   return marked_all;

@@ -311,7 +311,9 @@ std::uint64_t code_size(const llvm::Function& program, const Uniformity& uniform
         if (uniformity.shape_of(&instruction).has_base()) {
           size += 1;
         } else if (!isa<llvm::InsertElementInst, llvm::ExtractElementInst>(instruction)) {
-          size += std::uint64_t{width.vectors} * (instruction.isIntDivRem() ? 12 : 1);
+          size += std::uint64_t{width.vectors} * (!instruction.isIntDivRem()  ? 1
+                                                  : bits_of(instruction) > 32 ? 24
+                                                                              : 10);
         }
         break;
       case Form::by_lane: size += 10 + 3 * width.vectors; break;
