@@ -14,9 +14,11 @@ constexpr double saturating_share = 0.5;
 constexpr double busy_link = 6'000;
 constexpr double busy_gpu_memory = 100'000;
 
-constexpr const char* fewer_bytes =
-    "move fewer bytes: put neighbouring calls in a lambdajit::region, discard temporaries, use narrower "
-    "types";
+std::string fewer_bytes(const Calls& calls) {
+  return std::string("move fewer bytes: ") +
+         (calls.leads_others ? "" : "put neighbouring calls in a lambdajit::region, ") +
+         "discard temporaries, use narrower types";
+}
 
 std::string rate(double bytes_per_microsecond) {
   return llvm::formatv("{0:F1} GB/s", bytes_per_microsecond / 1000);
@@ -35,18 +37,20 @@ Advice advise_on_gpu(const Calls& calls) {
             "put the loop around these calls in a lambdajit::region, so that the data stays on the GPU"};
   }
   if (calls.bytes_per_microsecond >= busy_gpu_memory) {
-    return {"memory, at " + rate(calls.bytes_per_microsecond), fewer_bytes};
+    return {"memory, at " + rate(calls.bytes_per_microsecond), fewer_bytes(calls)};
   }
   return {"arithmetic", less_arithmetic(calls)};
 }
 
 Advice advise_on_cpu(const Calls& calls) {
   if (calls.footprint == 0)
-    return {"not known, as the runtime did not learn its footprint", less_arithmetic(calls)};
+    return {"not known, as the runtime did not learn its footprint",
+            "if it is memory, " + fewer_bytes(calls) + "; if arithmetic, " + less_arithmetic(calls)};
   const double attainable = copy_bandwidth(calls.footprint, calls.threads);
   const std::string rates =
       "it moves " + rate(calls.bytes_per_microsecond) + ", and a plain copy here " + rate(attainable);
-  if (calls.bytes_per_microsecond >= saturating_share * attainable) return {"memory: " + rates, fewer_bytes};
+  if (calls.bytes_per_microsecond >= saturating_share * attainable)
+    return {"memory: " + rates, fewer_bytes(calls)};
   return {"arithmetic: " + rates, less_arithmetic(calls)};
 }
 

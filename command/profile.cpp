@@ -15,8 +15,8 @@ std::string text_of(const llvm::json::Object& arguments, llvm::StringRef name) {
   return text;
 }
 
-void add_call(Profile& profile, const llvm::json::Object& arguments, double time, double copied,
-              bool is_warm) {
+Calls& add_call(Profile& profile, const llvm::json::Object& arguments, double time, double copied,
+                bool is_warm) {
   std::string place = text_of(arguments, "site");
   if (const std::string lambda = text_of(arguments, "lambda"); !lambda.empty() && lambda != place) {
     place += " (lambda at " + lambda + ")";
@@ -24,7 +24,6 @@ void add_call(Profile& profile, const llvm::json::Object& arguments, double time
   Site& site = profile.sites[place];
   site.place = place;
   site.time += time;
-  ++profile.calls;
 
   const std::pair kind(text_of(arguments, "device"), text_of(arguments, "code") == "jit");
   Calls& calls = site.kinds[kind];
@@ -35,13 +34,15 @@ void add_call(Profile& profile, const llvm::json::Object& arguments, double time
   calls.reason = text_of(arguments, "reason");
   calls.policy = text_of(arguments, "policy");
   calls.threads = int(arguments.getInteger("threads").value_or(1));
-  if (!is_warm) return;
+  calls.leads_others = false;
+  if (!is_warm) return calls;
   ++calls.warm;
   const double footprint = arguments.getNumber("footprint").value_or(0);
   if (time > 0 && footprint / time > calls.bytes_per_microsecond) {
     calls.footprint = footprint;
     calls.bytes_per_microsecond = footprint / time;
   }
+  return calls;
 }
 
 }  // namespace
@@ -60,7 +61,12 @@ llvm::Error Profile::add_trace(const std::string& path) {
   if (events == nullptr) return llvm::createStringError(path + " is not a trace: it has no \"traceEvents\"");
 
   // An event is written when it ends, so a call comes after its copies.
-  std::map<std::int64_t, double> copied_by_thread;
+  struct Thread {
+    double copied = 0;
+    Calls* latest = nullptr;
+    double latest_start = 0;
+  };
+  std::map<std::int64_t, Thread> threads;
   std::map<std::string, double> compiled_until;
   for (const llvm::json::Value& value : *events) {
     const llvm::json::Object* event = value.getAsObject();
@@ -69,12 +75,18 @@ llvm::Error Profile::add_trace(const std::string& path) {
     const llvm::StringRef category = event->getString("cat").value_or("");
     const double time = event->getNumber("dur").value_or(0);
     const double start = event->getNumber("ts").value_or(0);
-    double& copied = copied_by_thread[event->getInteger("tid").value_or(0)];
+    Thread& thread = threads[event->getInteger("tid").value_or(0)];
     if (category == "call") {
-      add_call(*this, *arguments, time, std::exchange(copied, 0),
-               start >= compiled_until[text_of(*arguments, "site")]);
+      ++calls;
+      // Each call of a fused pass has the start and the time of the whole.
+      if (start != 0 && start == std::exchange(thread.latest_start, start)) {
+        thread.latest->leads_others = true;
+        continue;
+      }
+      thread.latest = &add_call(*this, *arguments, time, std::exchange(thread.copied, 0),
+                                start >= compiled_until[text_of(*arguments, "site")]);
     } else if (category == "copy") {
-      copied += arguments->getNumber("bytes").value_or(0);
+      thread.copied += arguments->getNumber("bytes").value_or(0);
     } else if (category == "compile") {
       ++compilations;
       compile_time += time;

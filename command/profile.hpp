@@ -21,6 +21,7 @@ struct Calls {
   std::string reason;
   std::string policy;
   int threads = 1;
+  bool leads_others = false;  // Calls were fused with it, and their time is counted here.
   // Of the one that moved memory fastest, which is the one that start-up disturbed least. Zero if unknown.
   double footprint = 0;
   double bytes_per_microsecond = 0;

@@ -13,8 +13,9 @@ std::string counted(std::int64_t count, const char* noun) {
 }
 
 void show_site(const Site& site, double total_time) {
-  llvm::outs() << llvm::formatv("\n{0:F3} ms ({1:P0})  {2}\n", site.time / 1000,
-                                total_time > 0 ? site.time / total_time : 0, site.place);
+  llvm::outs() << llvm::formatv(
+      "\n{0:F3} ms ({1:P0})  {2}\n", site.time / 1000, total_time > 0 ? site.time / total_time : 0,
+      site.place + (site.longest().leads_others ? ", and the calls fused with it" : ""));
   for (const auto& [kind, calls] : site.kinds) {
     const std::string threads = calls.device == "cpu" ? " with " + counted(calls.threads, "thread") : "";
     llvm::outs() << llvm::formatv("  ran:       {0}{1}, {2} code: {3}, {4:F3} ms\n", calls.device, threads,

@@ -70,8 +70,10 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
     Outcome& leading = *static_cast<Outcome*>(call.part_of);
     if (leading.reason.empty() ||
         std::pair(outcome.device, outcome.jit) > std::pair(leading.device, leading.jit)) {
-      leading = {outcome.device, outcome.jit, outcome.reason, leading.start, outcome.threads};
+      leading = {outcome.device, outcome.jit,     outcome.reason,
+                 leading.start,  outcome.threads, leading.footprint};
     }
+    leading.footprint += outcome.footprint;
     return;
   }
   const std::int64_t time = now() - outcome.start;

@@ -85,6 +85,20 @@ TEST_F(Command, ReportReadsTheRuntimesOwnTrace) {
             HasSubstr("cpu with 4 threads, JIT code"), HasSubstr(events.last_call().reason)));
 }
 
+TEST_F(Command, ReportCountsAFusedPassOnce) {
+  std::vector<float> in(100'000, 2), middle(in.size()), out(in.size());
+  const Events events = observe(jit_on_cpu(), [&] {
+    region([&] {
+      transform(in.begin(), in.end(), middle.begin(), [](float x) { return 3 * x; });
+      transform(middle.begin(), middle.end(), out.begin(), [](float x) { return x + 1; });
+      discard(middle);
+    });
+  });
+  EXPECT_NEAR(std::stod(events.last_call().args.at("footprint")), 800'000, 100);
+  EXPECT_THAT(run({"report", folder() / "trace-0.json"}).out,
+              AllOf(HasSubstr("2 calls at 1 site"), HasSubstr("and the calls fused with it")));
+}
+
 TEST_F(Command, ReportSumsTracesAndPutsTheLongestFirst) {
   const std::string serial = R"("device":"serial","code":"aot")";
   const std::string first = trace_of(call("a:1", 3000, serial) + "," + call("b:2", 2000, serial), "0.json");
