@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -26,13 +27,21 @@ class Problem:
     result: Any
     by_hand: Callable[[int], None]  # Takes the size of a strip...
     strips: tuple[int, ...]  # ...which is one of these.
+    calls: int = 1  # Each takes the result of the last.
+
+    def __post_init__(self) -> None:
+        """LambdaJIT compiles for the sizes at hand, so Halide is told them too."""
+        given = self.source.get()
+        for axis, variable in enumerate(self.result.args()):
+            extent = given.dim(axis).extent()
+            self.source.dim(axis).set_bounds(0, extent).set_stride(given.dim(axis).stride()).set_estimate(0, extent)
+            self.result.bound(variable, 0, extent).set_estimate(variable, 0, extent)
 
 
 def random_input(shape: tuple[int, ...], kind: Any, low: float, high: float) -> Any:
     values = np.random.default_rng(1).uniform(low, high, shape).astype(kind)
     source = hl.ImageParam(hl.Buffer(values).type(), len(shape))
     source.set(hl.Buffer(values).copy())
-    source.set_estimates([(0, extent) for extent in reversed(shape)])
     return source
 
 
@@ -71,10 +80,10 @@ def unsharp_mask() -> Problem:
     return Problem(source, result, by_hand, (32, 160))
 
 
-def jacobi_3d() -> Problem:
+def jacobi_3d(fused_steps: int = 1) -> Problem:
     source = random_input((256, 256, 256), np.float32, 0, 1)
     steps: list[Any] = []
-    for _ in range(4):
+    for _ in range(fused_steps):
         at = hl.BoundaryConditions.repeat_edge(steps[-1] if steps else source, [(0, 256)] * 3)
         around = at[x, y, z - 1] + at[x, y, z + 1] + at[x, y - 1, z] + at[x, y + 1, z]
         steps.append(hl.Func())
@@ -82,25 +91,27 @@ def jacobi_3d() -> Problem:
     result = steps[-1]
 
     def by_hand(rows: int) -> None:
-        """All four steps slide through the planes of a strip of rows."""
+        """The steps slide through the planes of a strip of rows."""
         result.split(y, strip, inner, rows).reorder(x, inner, z, strip).parallel(strip).vectorize(x, 16)
         for step in steps[:-1]:
-            step.store_at(result, strip).compute_at(result, z).fold_storage(z, 4).vectorize(x, 16)
+            step.store_at(result, strip).compute_at(result, z).fold_storage(z, 8).vectorize(x, 16)
 
-    return Problem(source, result, by_hand, (32, 64, 128))
+    return Problem(source, result, by_hand, (32, 64), 4 // fused_steps)
 
 
 def time_of(problem: Problem, pipeline: Any) -> tuple[float, Any]:
     """The median of warm runs in nanoseconds, and a sample of the result."""
     given = problem.source.get()
-    out = hl.Buffer(given.type(), [given.dim(axis).extent() for axis in range(given.dimensions())])
-    pipeline.compile_jit(TARGET)
+    buffers = [given.copy(), given.copy()]
+    run = pipeline.compile_to_callable([problem.source], TARGET)
     times = []
     for _ in range(20):
         start = time.perf_counter_ns()
-        pipeline.realize(out, TARGET)
+        for call in range(problem.calls):
+            run(buffers[0] if call > 0 else given, buffers[1])
+            buffers.reverse()
         times.append(time.perf_counter_ns() - start)
-    return median(times[5:]), np.asarray(out).ravel()[::997].copy()
+    return median(times[5:]), np.asarray(buffers[0]).ravel()[::997].copy()
 
 
 def time_by_hand(problem: Problem, strip_size: int) -> tuple[float, Any]:
@@ -110,18 +121,21 @@ def time_by_hand(problem: Problem, strip_size: int) -> tuple[float, Any]:
 
 def time_autoscheduler(problem: Problem, name: str, threads: int) -> tuple[float, Any]:
     hl.load_plugin(str(next(Path(hl.install_dir()).rglob(f"libautoschedule_{name.lower()}.so"))))
-    given = problem.source.get()
-    problem.result.set_estimates([(0, given.dim(axis).extent()) for axis in range(given.dimensions())])
     pipeline = hl.Pipeline(problem.result)
-    pipeline.apply_autoscheduler(TARGET, hl.AutoschedulerParams(name, {"parallelism": str(threads)}))
+    parameters = {"parallelism": str(threads)}
+    if name == "Adams2019" and problem.calls > 1:
+        parameters["beam_size"] = "1"  # The usual search is too slow on this problem.
+    pipeline.apply_autoscheduler(TARGET, hl.AutoschedulerParams(name, parameters))
     return time_of(problem, pipeline)
 
 
 def main(case: str) -> None:
-    make = {"blur": blur, "unsharp_mask": unsharp_mask, "jacobi_3d": jacobi_3d}[case]
+    makers: dict[str, Callable[[], Problem]] = {"blur": blur, "unsharp_mask": unsharp_mask, "jacobi_3d": jacobi_3d}
+    make = makers[case]
     threads = len(os.sched_getaffinity(0))
+    variants = [partial(jacobi_3d, steps) for steps in (1, 2, 4)] if case == "jacobi_3d" else [make]
     runs = {
-        "manual": [time_by_hand(make(), size) for size in make().strips],
+        "manual": [time_by_hand(variant(), size) for variant in variants for size in variant().strips],
         "autoscheduler": [time_autoscheduler(make(), name, threads) for name in ("Adams2019", "Mullapudi2016")],
     }
     for _, sample in runs["manual"] + runs["autoscheduler"]:

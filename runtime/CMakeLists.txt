@@ -37,7 +37,7 @@ foreach(stage IN ITEMS flatten freeze_maths prepare simplify split_calls split_c
 endforeach()
 list(APPEND call_path
   region/fused.cpp region/pass.cpp region/plan.cpp region/recorded.cpp region/region.cpp
-  region/sweep.cpp region/wavefront.cpp region/window.cpp)
+  region/prefetch.cpp region/sweep.cpp region/wavefront.cpp region/window.cpp)
 list(APPEND call_path
   cuda/mirror.cpp resident/keeper.cpp resident/reach.cpp resident/replay_log.cpp support/span_set.cpp)
 list(APPEND call_path stencil/check.cpp stencil/geometry.cpp stencil/schedule.cpp)

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <unistd.h>
 
 #include <bit>
 #include <numeric>
@@ -34,6 +35,11 @@ std::int64_t read_last_level_cache() {
 
 std::int64_t last_level_cache() {
   static const std::int64_t bytes = read_last_level_cache();
+  return bytes;
+}
+
+std::int64_t second_level_cache() {
+  static const std::int64_t bytes = std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 256L << 10);
   return bytes;
 }
 

@@ -7,6 +7,8 @@ namespace lambdajit::cpu {
 
 // The bytes that this process's cores can reach.
 std::int64_t last_level_cache();
+// Of one core.
+std::int64_t second_level_cache();
 
 // Whether the call touches so much memory that its output would leave the caches before anyone read it.
 // That is taken to be more than `multiple` times the last-level cache.

@@ -12,6 +12,18 @@ using llvm::divideCeilSigned;
 
 bool is_stencil(const Pass& pass) { return pass.members().front()->is_stencil(); }
 
+bool has_rows_in_order(const lambdajit_grid& grid) {
+  return llvm::count(grid.steps, 1) == 3 && grid.strides[2] == grid.element_size &&
+         grid.sizes[2] * grid.strides[2] <= grid.strides[1] &&
+         grid.sizes[1] * grid.strides[1] <= grid.strides[0];
+}
+
+std::int64_t rows_of(const Stage& stage) {
+  const auto* output =
+      llvm::find_if(stage.tracks, [](const Track& track) { return track.writes && track.rows; });
+  return output != stage.tracks.end() ? output->rows->count : 0;
+}
+
 llvm::SmallVector<Track, 4> tracks_of(const Pass& pass, std::int64_t slab_steps) {
   llvm::SmallVector<Track, 4> tracks;
   for (const auto& member : pass.members()) {
@@ -74,6 +86,11 @@ Track Track::of(const Summary& summary, std::uint32_t access, const Footprint& p
     track.offset = first.low - reach * grid.strides[axis];
     track.pitch = grid.steps[axis] * grid.strides[axis];
     track.width = first.size() + 2 * reach * grid.strides[axis];
+    track.row_reach = radius[1];
+    if (geometry.rank() == 3 && has_rows_in_order(grid) &&
+        (geometry.rule() != lambdajit_periodic || radius[1] == 0))
+      track.rows = {stencil::positions_of(grid).first, grid.strides[1], grid.extents[1], grid.extents[2],
+                    grid.element_size};
   }
   return track;
 }
@@ -111,19 +128,35 @@ const char* Sweep::add(Stage stage) {
   const auto wraps_early = [&](const Stage& some) { return some.wraps && some.slabs != most_slabs; };
   if (wraps_early(stage) || llvm::any_of(stages, wraps_early))
     return "a periodic grid is smaller than the others";
+  std::int64_t shared_rows = stages.empty() || rows == rows_of(stage) ? rows_of(stage) : 0;
   for (const Stage& earlier : stages) {
+    stage.row_lag = std::max(stage.row_lag, earlier.row_lag);
     for (const Track& first : earlier.tracks) {
       for (const Track& second : stage.tracks) {
         if ((!first.writes && !second.writes) || !first.span.overlaps(second.span)) continue;
         const std::optional<std::int64_t> distance = first.distance_to(second);
         if (!distance) return "they do not go through an array that they share at the same pace";
         stage.lag = std::max(stage.lag, earlier.lag + *distance);
+        stage.row_lag = std::max(stage.row_lag, earlier.row_lag + first.row_reach + second.row_reach);
+        if (!first.rows || first.rows != second.rows) shared_rows = 0;
       }
     }
   }
   // Threads leave twice the lag at each border between them for later, when it is no longer in the cache.
   if (stage.lag > most_slabs / (4 * threads_)) return "its offsets reach too far for a grid of this size";
-  if (!stages.empty() && !fits_cache(stage)) return "its tiles would no longer fit the cache";
+  double bytes = bytes_in_use(stage);
+  std::int64_t strip = 0;
+  if (const double own_cache = 0.5 * double(cpu::second_level_cache());
+      shared_rows != 0 && bytes > own_cache) {
+    // A strip goes to memory again for the rows by which it lags.
+    strip = std::max(std::int64_t(double(shared_rows) * own_cache / bytes) - stage.row_lag,
+                     4 * stage.row_lag + 8);
+    bytes *= std::min(double(strip + stage.row_lag) / double(shared_rows), 1.0);
+  }
+  if (!stages.empty() && bytes * threads_ > 0.5 * double(cpu::last_level_cache()))
+    return "its tiles would no longer fit the cache";
+  rows = shared_rows;
+  strip_rows = strip < rows ? strip : 0;
   slabs = most_slabs;
   most_lag = std::max(most_lag, stage.lag);
   for (const Track& track : stage.tracks) widest_pitch = std::max(widest_pitch, track.pitch);
@@ -132,7 +165,7 @@ const char* Sweep::add(Stage stage) {
 }
 
 // An array is in use from the first stage that touches it to the last.
-bool Sweep::fits_cache(const Stage& next) const {
+double Sweep::bytes_in_use(const Stage& next) const {
   struct Array {
     Track track;
     std::int64_t first_lag, last_lag;
@@ -149,7 +182,7 @@ bool Sweep::fits_cache(const Stage& next) const {
   double bytes = 0;
   for (const Array& array : arrays)
     bytes += double(array.track.pitch) * double(array.last_lag - array.first_lag + 2);
-  return bytes * threads_ <= 0.75 * double(cpu::last_level_cache());
+  return bytes;
 }
 
 // An output that another stage touches is in the cache already, or is wanted there.

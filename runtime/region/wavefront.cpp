@@ -18,7 +18,7 @@
 #include "runtime/dispatch/planner.hpp"
 #include "runtime/dispatch/run_call.hpp"
 #include "runtime/region/fused.hpp"
-#include "runtime/region/window.hpp"
+#include "runtime/region/prefetch.hpp"
 #include "runtime/resident/keeper.hpp"
 #include "runtime/stencil/schedule.hpp"
 #include "runtime/support/clock.hpp"
@@ -52,8 +52,11 @@ class PlannedStage {
   const Slots& slots() { return planner_->evaluation().slots; }
 
   void run(const Slots& slots, std::int64_t from, std::int64_t to) {
-    const std::int64_t begin = from * stage.slab_steps;
-    const std::int64_t end = std::min(to * stage.slab_steps, call().steps);
+    run_steps(slots, from * stage.slab_steps, to * stage.slab_steps);
+  }
+
+  void run_steps(const Slots& slots, std::int64_t begin, std::int64_t end) {
+    end = std::min(end, call().steps);
     if (begin >= end) return;
     const auto entry = reinterpret_cast<cpu::Entry>(decision().version->entry);
     const std::int64_t head =
@@ -100,7 +103,8 @@ class Wavefront {
       calls.push_back(stage.as_call());
       threads_ = std::max(threads_, stage.decision().threads);
     }
-    windows_ = find_windows(calls, band_, is_dead);
+    if (sweep.strip_rows == 0) windows_ = find_windows(calls, band_, is_dead);
+    prefetchers_ = share_prefetching(sweep, windows_);
     const std::int64_t per_thread =
         sweep.slabs / (threads_ * std::max(lags_per_chunk * sweep.most_lag, band_));
     chunks_ = threads_ == 1 ? 1 : threads_ * std::clamp<std::int64_t>(per_thread, 1, most_chunks_per_thread);
@@ -108,8 +112,12 @@ class Wavefront {
 
   void run(const Settings& settings) {
     const std::int64_t start = now();
-    run_pieces(chunks_, threads_,
-               [&](int, std::int64_t chunk) { run_chunk(border(chunk), border(chunk + 1)); });
+    const std::int64_t bottom = sweep_.strip_rows != 0 ? sweep_.rows + sweep_.stages.back().row_lag : 0;
+    run_pieces(chunks_, threads_, [&](int, std::int64_t chunk) {
+      for (std::int64_t top = 0; top == 0 || top < bottom;
+           top += std::max<std::int64_t>(sweep_.strip_rows, 1))
+        run_chunk(border(chunk), border(chunk + 1), top);
+    });
     if (sweep_.most_lag != 0)
       run_pieces(chunks_, threads_, [&](int, std::int64_t chunk) { run_border(border(chunk)); });
     const std::int64_t share = (now() - start) * threads_ / std::ssize(stages_);
@@ -120,7 +128,19 @@ class Wavefront {
  private:
   std::int64_t border(std::int64_t chunk) const { return sweep_.slabs * chunk / chunks_; }
 
-  void run_chunk(std::int64_t begin, std::int64_t end) {
+  void run_band(PlannedStage& planned, const Slots& slots, std::int64_t from, std::int64_t to,
+                std::int64_t top) const {
+    if (sweep_.strip_rows == 0) return planned.run(slots, from, to);
+    const Stage& stage = planned.stage;
+    const auto steps_before = [&](std::int64_t row) {
+      return std::clamp<std::int64_t>(row - stage.row_lag, 0, sweep_.rows) * (stage.slab_steps / sweep_.rows);
+    };
+    for (std::int64_t first = from * stage.slab_steps; from < to; ++from, first += stage.slab_steps)
+      planned.run_steps(slots, first + steps_before(top), first + steps_before(top + sweep_.strip_rows));
+  }
+
+  // With strips, only the one that starts at row `top`.
+  void run_chunk(std::int64_t begin, std::int64_t end, std::int64_t top) {
     thread_local AlignedBytes buffer;  // Kept, as fresh pages would cost more than the window saves.
     std::size_t lines = 0;
     for (const Window& window : windows_) lines += window.lines();
@@ -128,19 +148,26 @@ class Wavefront {
     llvm::SmallVector<SlidingWindow, 4> sliding;
     for (const Window& window : windows_)
       sliding.emplace_back(window, &buffer[lines -= window.lines()], begin, end);
+    llvm::SmallVector<std::int64_t, 4> shifts(windows_.size());
     std::vector<Slots> slots;
     for (PlannedStage& stage : stages_) slots.push_back(stage.slots());
 
     for (std::int64_t from = begin; from < end; from += band_) {
       const std::int64_t to = std::min(from + band_, end);
-      for (const auto [window, place] : llvm::zip(windows_, sliding)) {
-        const std::int64_t shift = place.advance(from, to);
+      for (const auto [window, place, shift] : llvm::zip(windows_, sliding, shifts)) {
+        shift = place.advance(from, to);
         for (const auto [stage, slot] : window.pointers)
           slots[stage][slot] = stages_[stage].slots()[slot] + shift;
       }
+      for (const Prefetcher& prefetcher : prefetchers_) {
+        const std::int64_t shift = prefetcher.window != absent ? shifts[prefetcher.window] : 0;
+        const std::int64_t output = prefetcher.output.at(from) + shift;
+        stencil::set_prefetches(slots[prefetcher.stage], prefetcher.streams.front().at(to) - output,
+                                prefetcher.streams.back().at(to) - output);
+      }
       for (const auto [planned, own] : llvm::zip(stages_, slots)) {
         const std::int64_t lag = planned.stage.lag;
-        planned.run(own, std::max(from - lag, begin + lag), to - lag);
+        run_band(planned, own, std::max(from - lag, begin + lag), to - lag, top);
       }
     }
     for (const SlidingWindow& place : sliding) place.finish();
@@ -157,6 +184,7 @@ class Wavefront {
   void report(const Settings& settings, std::int64_t start) {
     for (const auto [k, stage] : llvm::enumerate(stages_)) {
       std::string note = llvm::formatv("fused tile by tile as stage {0} of {1}", k + 1, stages_.size());
+      if (sweep_.strip_rows != 0) note += llvm::formatv(", in strips of {0} rows", sweep_.strip_rows);
       if (std::ranges::find(windows_, k, &Window::stage) != windows_.end())
         note += "; its output stays in a sliding window";
       stage.report(settings,
@@ -170,6 +198,7 @@ class Wavefront {
   int threads_ = 1;
   std::int64_t chunks_;
   llvm::SmallVector<Window, 4> windows_;
+  llvm::SmallVector<Prefetcher, 4> prefetchers_;
 };
 
 }  // namespace

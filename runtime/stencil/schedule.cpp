@@ -3,10 +3,10 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MathExtras.h>
-#include <unistd.h>
 
 #include <cstring>
 
+#include "runtime/cpu/traffic.hpp"
 #include "runtime/skeletons/cpu/tile.hpp"
 
 namespace lambdajit::stencil {
@@ -19,10 +19,7 @@ constexpr std::int64_t pieces_per_thread = 4;
 constexpr std::int64_t most_shared_bytes = 48 << 10;
 
 // The output and the lines being prefetched need room too.
-std::int64_t tile_bytes() {
-  static const std::int64_t bytes = std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 256L << 10) / 4;
-  return bytes;
-}
+std::int64_t tile_bytes() { return cpu::second_level_cache() / 4; }
 
 Tile default_tile(const Geometry& geometry, Radius radius) {
   Tile tile{geometry.output().extents[1], geometry.output().extents[2], {}};
@@ -32,9 +29,11 @@ Tile default_tile(const Geometry& geometry, Radius radius) {
   for (const lambdajit_grid& input : geometry.inputs()) bytes += input.element_size * (2 * radius[0] + 1);
   const std::int64_t positions = tile_bytes() / bytes;
   const std::int64_t rows = 2 * radius[1] + (radius[0] > 0 ? fewest_tile_rows : 1);
-  const std::int64_t across = llvm::divideCeilSigned(tile.columns, std::max(positions / rows, fewest_tile_columns));
+  const std::int64_t across =
+      llvm::divideCeilSigned(tile.columns, std::max(positions / rows, fewest_tile_columns));
   if (across > 1) tile.columns = llvm::alignTo(llvm::divideCeilSigned(tile.columns, across), 64);
-  if (radius[0] > 0 && across > 0) tile.rows = std::max(positions / tile.columns - 2 * radius[1], fewest_tile_rows);
+  if (radius[0] > 0 && across > 0)
+    tile.rows = std::max(positions / tile.columns - 2 * radius[1], fewest_tile_rows);
   return tile;
 }
 
@@ -60,7 +59,8 @@ void offer_tiles(const Evaluation& evaluation, tune::Choices& choices) {
   const Geometry geometry(evaluation.stencil);
   const auto offer = [&](Knob knob, int axis, std::initializer_list<std::int32_t> sizes) {
     for (const std::int32_t size : sizes) {
-      if (axis > geometry.slowest_axis() && size < 4 * geometry.output().extents[axis]) choices[knob].push_back(size);
+      if (axis > geometry.slowest_axis() && size < 4 * geometry.output().extents[axis])
+        choices[knob].push_back(size);
     }
   };
   offer(Knob::tile_rows, 1, {8, 32, 128, 512});
@@ -74,10 +74,17 @@ void set_tile(Evaluation& evaluation, const Tuning& tuning) {
   std::memcpy(evaluation.slots.end() - sizeof tile / 8, &tile, sizeof tile);
 }
 
+void set_prefetches(llvm::MutableArrayRef<std::uint64_t> slots, std::int64_t first, std::int64_t second) {
+  static_assert(offsetof(Tile, ahead) + sizeof(Tile::ahead) == sizeof(Tile));
+  slots.end()[-2] = first;
+  slots.end()[-1] = second;
+}
+
 std::string describe_radius(const Evaluation& evaluation) {
   if (evaluation.stencil == nullptr) return {};
   llvm::SmallVector<std::string, 3> radii;
-  for (const std::uint16_t radius : llvm::ArrayRef(evaluation.radius).take_back(Geometry(evaluation.stencil).rank()))
+  for (const std::uint16_t radius :
+       llvm::ArrayRef(evaluation.radius).take_back(Geometry(evaluation.stencil).rank()))
     radii.push_back(radius == any_radius ? "unknown" : std::to_string(radius));
   return "; the radius is " + llvm::join(radii, " x ");
 }
@@ -91,9 +98,13 @@ std::int64_t grain(const Geometry& geometry, std::int64_t wanted, std::int64_t s
 BlockTile block_tile(const Mode& mode, std::int64_t positions) {
   const StencilMode& stencil = mode.stencil;
   // A warp lies along a row.
-  const Triple extents = std::array<Triple, 3>{{{1, 1, positions}, {1, positions / 32, 32}, {llvm::divideCeilSigned(positions, 256), 8, 32}}}[stencil.rank - 1];
+  const Triple extents =
+      std::array<Triple, 3>{{{1, 1, positions},
+                             {1, positions / 32, 32},
+                             {llvm::divideCeilSigned(positions, 256), 8, 32}}}[stencil.rank - 1];
   double bytes = double(mode.value_size);
-  for (const auto [extent, radius] : llvm::zip(extents, stencil.radius)) bytes *= double(extent + 2 * std::int64_t{radius});
+  for (const auto [extent, radius] : llvm::zip(extents, stencil.radius))
+    bytes *= double(extent + 2 * std::int64_t{radius});
   const bool is_shared = stencil.skips == 0 && stencil.radius != Radius{} && bytes <= most_shared_bytes;
   return {extents, is_shared ? std::int64_t(bytes) : 0};
 }

@@ -1,7 +1,6 @@
 // How a stencil is cut up for the CPU's caches and threads, and for a GPU's blocks.
 #pragma once
 
-
 #include "runtime/specialise/variant.hpp"
 #include "runtime/stencil/geometry.hpp"
 #include "runtime/tune/schedule.hpp"
@@ -15,6 +14,9 @@ StencilMode mode_of(const Evaluation& evaluation, bool on_gpu);
 void append_tile(Evaluation& evaluation);
 void offer_tiles(const Evaluation& evaluation, tune::Choices& choices);
 void set_tile(Evaluation& evaluation, const Tuning& tuning);
+
+// Sets `Tile::ahead` in a copy of the slots.
+void set_prefetches(llvm::MutableArrayRef<std::uint64_t> slots, std::int64_t first, std::int64_t second);
 
 // The end of a reason, or nothing if the call is no stencil.
 std::string describe_radius(const Evaluation& evaluation);

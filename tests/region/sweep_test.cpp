@@ -91,6 +91,21 @@ TEST_F(Sweep, PlanesFuseAndCapturesCountAsTheyWere) {
   EXPECT_EQ(count_saying(events, "fused tile by tile"), 2) << events;
 }
 
+TEST_F(Sweep, LargePlanesGoInStripsOfRows) {
+  const Extents box{26, 203, 1003};
+  const auto step = [](auto at) { return at(-1, -2, 0) + 3 * at(1, 2, 1); };
+  a = seeded_values(box[0] * box[1] * box[2], 1U, 1000U);
+  Values expected = b = c = a;
+  const auto advance = [&](Values& now, Values& next) {
+    for (int k = 0; k < 3; ++k, now.swap(next))
+      stencil(grid(now, box[0], box[1], box[2]), grid(next, box[0], box[1], box[2]), boundary::clamp, step);
+  };
+  observe(jit_on_cpu(), [&] { advance(expected, c); });
+  const Events events = in_region([&] { advance(a, b); }, 2);
+  EXPECT_TRUE(a == expected);
+  EXPECT_EQ(count_saying(events, "in strips of"), 3) << events;
+}
+
 TEST_F(Sweep, TheTraceSaysWhyAStencilStandsAlone) {
   const Events events = in_region([&] {
     stencil(whole(a), whole(b), boundary::periodic, cross);

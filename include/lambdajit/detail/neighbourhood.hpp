@@ -33,6 +33,12 @@ template <class T>
   __builtin_memcpy(static_cast<void*>(to), static_cast<const void*>(from), sizeof(T));
 }
 
+[[gnu::always_inline]] inline char* address_of(const lambdajit_grid& grid, long z, long y, long x) {
+  return grid.data + (grid.origins[0] + z * grid.steps[0]) * grid.strides[0] +
+         (grid.origins[1] + y * grid.steps[1]) * grid.strides[1] +
+         (grid.origins[2] + x * grid.steps[2]) * grid.strides[2];
+}
+
 // One input of a stencil.
 template <class T, int Rank>
 struct input_reader {
@@ -62,6 +68,12 @@ struct input_reader {
       if (rule == lambdajit_constant && is_outside) copy_element(into, outside);
     }
   }
+
+  // Out of line, so that a lambda stays small enough to be inlined itself.
+  [[gnu::noinline]] void read_near_edge(T* into, long z, long y, long x, long dz, long dy, long dx) const {
+    const long position[] = {z, y, x}, offsets[] = {dz, dy, dx};
+    read(into, position, offsets, [](int) { return true; });
+  }
 };
 
 struct stencil_access;
@@ -82,10 +94,12 @@ class neighbourhood {
     detail::room_for<T> found;
     if (reader_ == nullptr) {
       lambdajit_tap(&found, place_, field_, sizeof(T), offsets[0], offsets[1], offsets[2]);
+    } else if (((static_cast<long>(given) >= -margin_ && static_cast<long>(given) <= margin_) && ...)) {
+      return *reinterpret_cast<const T*>(centre_ + offsets[0] * strides_[0] + offsets[1] * strides_[1] +
+                                         offsets[2] * strides_[2]);
     } else {
-      reader_->read(&found.value, position_, offsets, [&](int axis) __attribute__((always_inline)) {
-        return offsets[axis] < -margin_ || offsets[axis] > margin_;
-      });
+      reader_->read_near_edge(&found.value, position_[0], position_[1], position_[2], offsets[0], offsets[1],
+                              offsets[2]);
     }
     return found.value;
   }
@@ -103,6 +117,8 @@ class neighbourhood {
   long position_[3]{};
   // In ahead-of-time code. No edge is within the margin.
   const detail::input_reader<T, Rank>* reader_ = nullptr;
+  const char* centre_ = nullptr;
+  long strides_[3]{};
   long margin_ = 0;
   // In embedded code.
   const lambdajit_place* place_ = nullptr;
@@ -112,11 +128,17 @@ class neighbourhood {
 namespace detail {
 
 struct stencil_access {
+  // `grid` is a copy of the reader's, which no store can alias.
   template <class T, int Rank>
-  [[gnu::always_inline]] static neighbourhood<T, Rank> direct(const input_reader<T, Rank>& reader, long z,
-                                                              long y, long x, long margin) {
+  [[gnu::always_inline]] static neighbourhood<T, Rank> direct(const input_reader<T, Rank>& reader,
+                                                              const lambdajit_grid& grid, long z, long y,
+                                                              long x, long margin) {
     neighbourhood<T, Rank> at = at_position<T, Rank>(z, y, x);
     at.reader_ = &reader;
+    at.centre_ = address_of(grid, z, y, x);
+    at.strides_[0] = grid.strides[0];
+    at.strides_[1] = grid.strides[1];
+    at.strides_[2] = grid.strides[2];
     at.margin_ = margin;
     return at;
   }

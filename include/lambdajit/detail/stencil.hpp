@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <new>
+#include <tuple>
 #include <utility>
 
 #include "launch.hpp"
@@ -48,11 +49,6 @@ struct stencil_kernel<std::index_sequence<K...>, Rule, Rank, Out, Function, In..
     return {grid, Rule, &static_cast<const outside_value<Number, T>&>(outside).held.value};
   }
 
-  static Out* element_at(const lambdajit_grid& grid, long z, long y, long x) {
-    return reinterpret_cast<Out*>(grid.data + z * grid.steps[0] * grid.strides[0] +
-                                  y * grid.steps[1] * grid.strides[1] + x * grid.steps[2] * grid.strides[2]);
-  }
-
   // The bound lets analysis limit an array that the lambda indexes by its position.
   long coordinate(const lambdajit_place* place, int axis) const {
     if (axis < 3 - Rank) return 0;
@@ -79,8 +75,9 @@ struct stencil_kernel<std::index_sequence<K...>, Rule, Rank, Out, Function, In..
 
   void store(std::int64_t, void* value, void* part) {
     const long* at = static_cast<const lambdajit_place*>(part)->position;
-    copy_element(element_at(stencil.output, Rank > 2 ? at[0] : 0, Rank > 1 ? at[1] : 0, at[2]),
-                 static_cast<const Out*>(value));
+    copy_element(
+        reinterpret_cast<Out*>(address_of(stencil.output, Rank > 2 ? at[0] : 0, Rank > 1 ? at[1] : 0, at[2])),
+        static_cast<const Out*>(value));
   }
 
   template <int Axis>
@@ -113,33 +110,57 @@ struct stencil_kernel<std::index_sequence<K...>, Rule, Rank, Out, Function, In..
     ::new (found) lambdajit_shape(shape_for(radius[0], radius[1], radius[2]));
   }
 
-  template <long Margin>
-  [[gnu::flatten]] void run_row(long z, long y, long from, long to) {
-    // Copies, which no store can alias.
-    const lambdajit_grid output = stencil.output;
-    const lambdajit_grid grids[] = {inputs[K]...};
+  template <class T>
+  static bool is_dense(const lambdajit_grid& grid) {
+    return grid.steps[2] == 1 && grid.strides[2] == sizeof(T);
+  }
+
+  // With `Dense`, the compiler sees that a row's elements follow each other.
+  template <bool Dense, class T>
+  [[gnu::always_inline]] static lambdajit_grid copy_of(lambdajit_grid grid) {
+    if constexpr (Dense) grid.steps[2] = 1, grid.strides[2] = sizeof(T);
+    return grid;
+  }
+
+  // No edge is within the margin.
+  template <bool Dense>
+  [[gnu::flatten]] void run_row(long z, long y, long from, long to, long margin) {
+    const lambdajit_grid output = copy_of<Dense, Out>(stencil.output);
+    const lambdajit_grid grids[] = {copy_of<Dense, In>(inputs[K])...};
+    const std::tuple readers(reader<K, In>(inputs[K])...);
     for (long x = from; x < to; ++x) {
-      const Out value = static_cast<Out>(
-          function(stencil_access::direct(reader<K, In>(grids[K]), z, y, x, Margin)...));
-      copy_element(element_at(output, z, y, x), &value);
+      ::new (address_of(output, z, y, x)) Out(static_cast<Out>(function(stencil_access::direct(
+          std::get<K>(readers), grids[K], z, y, x, Dense ? widest_margin : margin)...)));
     }
   }
 
-  // Ahead-of-time code does not know the radius. Far from the edges, it leaves out the tests of small offsets.
+  // Ahead-of-time code does not know the radius. Away from the edges, it leaves out the rule for small
+  // offsets.
+  static constexpr long widest_margin = 4;
   void run(std::int64_t begin, std::int64_t end, void*, bool) {
-    constexpr long margin = 3;
     if (begin == end) return;
-    const lambdajit_shape shape = shape_for(margin, margin, margin);
-    const long columns = shape.extents[2];
+    const lambdajit_shape near = shape_for(1, 1, 1);
+    const lambdajit_shape far = shape_for(widest_margin, widest_margin, widest_margin);
+    const bool all_dense = is_dense<Out>(stencil.output) && (is_dense<In>(inputs[K]) && ...);
+    const long columns = near.extents[2];
     for (long row = begin / columns; row * columns < end; ++row) {
-      const long z = row / shape.extents[1], y = row % shape.extents[1];
+      const long z = row / near.extents[1], y = row % near.extents[1];
+      const auto inside = [&](const lambdajit_shape& shape, long from, long to) {
+        const bool is_inner =
+            z >= shape.low[0] && z < shape.high[0] && y >= shape.low[1] && y < shape.high[1];
+        const long low = is_inner ? std::clamp(shape.low[2], from, to) : to;
+        return std::pair(low, std::clamp(shape.high[2], low, to));
+      };
       const long from = std::max(begin - row * columns, 0L), to = std::min(end - row * columns, columns);
-      const bool is_inner = z >= shape.low[0] && z < shape.high[0] && y >= shape.low[1] && y < shape.high[1];
-      const long low = is_inner ? std::clamp(shape.low[2], from, to) : to;
-      const long high = std::clamp(shape.high[2], low, to);
-      run_row<0>(z, y, from, low);
-      run_row<margin>(z, y, low, high);
-      run_row<0>(z, y, high, to);
+      const auto [near_low, near_high] = inside(near, from, to);
+      const auto [far_low, far_high] = inside(far, near_low, near_high);
+      const long cuts[] = {from, near_low, far_low, far_high, near_high, to};
+      const long margins[] = {0, 1, widest_margin, 1, 0};
+      for (int k = 0; k < 5; ++k) {
+        if (cuts[k] == cuts[k + 1]) continue;
+        k == 2 && all_dense ? run_row<true>(z, y, cuts[k], cuts[k + 1], margins[k])
+                            : run_row<false>(z, y, cuts[k], cuts[k + 1], margins[k]);
+      }
     }
   }
 

@@ -1,6 +1,6 @@
 // A row's middle runs in blocks of one vector, with no test along the row, and in the interior with no test
-// at all. Blocks overlap at the ends, so there is no remainder; the lambda writes nothing, so nobody can tell.
-// Only the columns within the radius of an edge run one by one.
+// at all. Blocks overlap at the ends, so there is no remainder; the lambda writes nothing, so nobody can
+// tell. Only the columns within the radius of an edge run one by one.
 #include "../stencil.hpp"
 
 #include "threads.hpp"
@@ -16,7 +16,8 @@ extern const Index stores_once;  // Otherwise an element may be stored again, wi
 // One if the lane vectoriser has widened the two functions of a lane, or else `lanes`.
 Index calls_per_block() __asm__("lambdajit.calls_per_block");
 
-extern "C" void kernel_tap(void* into, const Visit& visit, Index field, Index size, Index dz, Index dy, Index dx) {
+extern "C" void kernel_tap(void* into, const Visit& visit, Index field, Index size, Index dz, Index dy,
+                           Index dx) {
   char* values = LOCAL_VALUES(1);
   visit.load_from_grids(values, dz, dy, dx);
   __builtin_memcpy(into, values + field, size);
@@ -30,12 +31,12 @@ static void compute(Elements elements, Index z, Index y, Index x, int checked_ax
 }
 
 // These are programs for the lane vectoriser, and are inlined after it.
-extern "C" [[gnu::noinline]] void kernel_inner_lane(void* arguments, const Word* slots, Index z, Index y, Index x,
-                                                    char* __restrict block, int lane, int) {
+extern "C" [[gnu::noinline]] void kernel_inner_lane(void* arguments, const Word* slots, Index z, Index y,
+                                                    Index x, char* __restrict block, int lane, int) {
   compute({arguments, slots}, z, y, x + lane, 0, block + lane * output_size);
 }
-extern "C" [[gnu::noinline]] void kernel_outer_lane(void* arguments, const Word* slots, Index z, Index y, Index x,
-                                                    char* __restrict block, int lane, int) {
+extern "C" [[gnu::noinline]] void kernel_outer_lane(void* arguments, const Word* slots, Index z, Index y,
+                                                    Index x, char* __restrict block, int lane, int) {
   compute({arguments, slots}, z, y, x + lane, 2, block + lane * output_size);
 }
 
@@ -48,8 +49,11 @@ struct Row {
   Index z, y;
   char* output;
   Index stride;
+  const Index* ahead;
 
-  void run_one(Index x, int checked_axes) const { compute(elements, z, y, x, checked_axes, output + x * stride); }
+  void run_one(Index x, int checked_axes) const {
+    compute(elements, z, y, x, checked_axes, output + x * stride);
+  }
 };
 
 [[gnu::noinline]] void store_part(char* to, Index stride, const char* values, Index count) {
@@ -66,7 +70,7 @@ void run_blocks(const Row& row, Index from, Index to) {
   const Index past_line = Word(row.output + from * output_size) % sizeof(Line);
   const bool aligns = lanes * output_size == sizeof(Line) && past_line % output_size == 0;
   const auto compute_block = [&](Index x) {
-    // The interleave count tells the runtime which loops to give a vector width.
+  // The interleave count tells the runtime which loops to give a vector width.
 #pragma clang loop unroll(disable) interleave_count(1)
     for (int k = 0; k < calls_per_block(); ++k)
       Lane(row.elements.arguments, row.elements.slots, row.z, row.y, x, block, k, int(lanes));
@@ -77,6 +81,10 @@ void run_blocks(const Row& row, Index from, Index to) {
     const Index x = smaller(done, to - lanes);
     compute_block(x);
     char* output = row.output + x * output_size;
+    if (row.ahead[0] != 0) {
+      for (int k = 0; k < 2; ++k)
+        __builtin_prefetch(reinterpret_cast<char*>(Word(output) + row.ahead[k]), 0, 2);
+    }
     if (__builtin_expect(row.stride != output_size || (stores_once != 0 && next - done != lanes), 0)) {
       __builtin_memcpy(spill, block, lanes * output_size);
       store_part(row.output + done * row.stride, row.stride, spill + (done - x) * output_size, next - done);
@@ -91,11 +99,12 @@ void run_blocks(const Row& row, Index from, Index to) {
 void run_row(const Row& row, const lambdajit_shape& shape, Index from, Index to) {
   Index low = larger(from, shape.low[2]);
   Index high = smaller(to, shape.high[2]);
-  const bool is_inner = row.z >= shape.low[0] && row.z < shape.high[0] && row.y >= shape.low[1] && row.y < shape.high[1];
+  const bool is_inner =
+      row.z >= shape.low[0] && row.z < shape.high[0] && row.y >= shape.low[1] && row.y < shape.high[1];
   if (in_blocks == 0) {
 #pragma clang loop unroll(disable) vectorize(disable)
     for (Index x = from; x < to; ++x)
-      knows_radius != 0 && is_inner && x >= low && x < high ? row.run_one(x, 0) : row.run_one(x, 3);
+      knows_radius != 0 && is_inner&& x >= low&& x < high ? row.run_one(x, 0) : row.run_one(x, 3);
     return;
   }
   // The line at the end of a row is shared with the next, so it is read before it is written.
@@ -133,9 +142,14 @@ extern "C" void kernel_run(const Word* slots, void* arguments, Index begin, Inde
 #pragma clang loop unroll(disable)
         for (Index y = top; y < smaller(top + tile_rows, end_y); ++y) {
           const Index before = (z * rows + y) * columns;
-          const Row row{elements, z, y, shape.output + z * shape.output_strides[0] + y * shape.output_strides[1],
-                        shape.output_strides[2]};
-          run_row(row, shape, larger(left, begin - before), smaller(smaller(left + tile_columns, columns), end - before));
+          const Row row{elements,
+                        z,
+                        y,
+                        shape.output + z * shape.output_strides[0] + y * shape.output_strides[1],
+                        shape.output_strides[2],
+                        tile.ahead};
+          run_row(row, shape, larger(left, begin - before),
+                  smaller(smaller(left + tile_columns, columns), end - before));
         }
       }
     }

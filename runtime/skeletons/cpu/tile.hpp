@@ -6,6 +6,8 @@ namespace lambdajit::stencil {
 struct Tile {
   long rows, columns;
   long radius[3];
+  // Unless zero: the memory this far from each line of the output is prefetched, for a later call.
+  long ahead[2];
 };
 
 }  // namespace lambdajit::stencil
