@@ -4,15 +4,13 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Transforms/InstCombine/InstCombine.h>
-#include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "runtime/analysis/effects.hpp"
 #include "runtime/analysis/sites.hpp"
 #include "runtime/analysis/slots.hpp"
+#include "runtime/analysis/tidy.hpp"
 #include "runtime/bitcode_format.hpp"
-#include "runtime/pass_runner.hpp"
 
 namespace lambdajit {
 namespace {
@@ -94,16 +92,6 @@ void find_written_addresses(llvm::Function& function, Vocabulary& vocabulary) {
   vocabulary.written.insert_range(written);
 }
 
-void tidy(llvm::ArrayRef<llvm::Function*> functions) {
-  PassRunner runner(nullptr);
-  llvm::FunctionPassManager passes;
-  for (int round = 0; round < 2; ++round) {
-    passes.addPass(llvm::EarlyCSEPass());
-    passes.addPass(llvm::InstCombinePass());
-  }
-  for (llvm::Function* function : functions) runner.run(passes, *function);
-}
-
 class Analyser {
  public:
   explicit Analyser(llvm::Module& kernel) : kernel_(kernel), slots_(summary_, vocabulary_) {
@@ -132,6 +120,7 @@ class Analyser {
     // after another.
     for (int round = 0; round < most_lifting_rounds && lift_slots(Stable::all); ++round) tidy(functions);
     vocabulary_.has_all_slots = true;
+    if (functions.size() > 1 && summary_.has_effects) set_effects_aside();
     recognise_operators();
     for (llvm::Function* function : functions) visit(*function, /*is_map=*/functions.size() == 1);
     slots_.relate_pointers();
@@ -152,6 +141,24 @@ class Analyser {
         const auto base = bases_.find(vocabulary_.slots[marked_slot(marker)]);
         if (base != bases_.end()) summary_.bases[base->second].is_only_followed = false;
       }
+    }
+  }
+
+  // A comparator or operator behind a pointer shows its form only without the call that the guard falls back
+  // on. So a copy stands for its effects in the summary.
+  void set_effects_aside() {
+    for (const char* role : {format::step, format::combine}) {
+      llvm::Function* function = kernel_.getFunction(role);
+      if (function == nullptr) continue;
+      llvm::ValueToValueMapTy copies;
+      llvm::Function* copy = llvm::CloneFunction(function, copies);
+      if (drop_effects(*function)) {
+        visit(*copy, /*is_map=*/false);
+        analysis_.pointers.clear();
+        reads_.clear();
+        straighten(*function);
+      }
+      copy->eraseFromParent();
     }
   }
 
@@ -308,8 +315,10 @@ class Analyser {
       access.address = access.base == absent || access.is_grid
                            ? nodes_.leaf(Op::any)
                            : expressions_->range(pointer.get(), block, origins.size() > 1 ? origin : nullptr);
-access.guard = access.is_grid ? nodes_.leaf(Op::index) : is_shared_spot ? shared_guard_ : expressions_->guard(block);
-const bool own_label = access.base == absent || nodes_[access.address].uniform;
+      access.guard = access.is_grid   ? nodes_.leaf(Op::index)
+                     : is_shared_spot ? shared_guard_
+                                      : expressions_->guard(block);
+      const bool own_label = access.base == absent || nodes_[access.address].uniform;
       access.name = own_label && !label_of(instruction).empty() ? add_text(summary_, label_of(instruction))
                     : access.base != absent                     ? summary_.bases[access.base].name
                                                                 : add_text(summary_, "");

@@ -9,13 +9,9 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/KnownFPClass.h>
-#include <llvm/Transforms/InstCombine/InstCombine.h>
-#include <llvm/Transforms/Scalar/EarlyCSE.h>
-#include <llvm/Transforms/Scalar/SROA.h>
-#include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "runtime/pass_runner.hpp"
+#include "runtime/analysis/tidy.hpp"
 
 namespace lambdajit {
 namespace {
@@ -113,17 +109,6 @@ std::optional<CellOp> follow(llvm::Function& entry, llvm::Function& exit) {
   return found || !entry.getReturnType()->isIntegerTy() ? found : CellOp::bit_or;
 }
 
-void simplify(llvm::Function& function) {
-  llvm::FunctionPassManager passes;
-  passes.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
-  for (int round = 0; round < 2; ++round) {
-    passes.addPass(llvm::EarlyCSEPass(/*UseMemorySSA=*/true));  // Stores to the cell made others load again.
-    passes.addPass(llvm::SimplifyCFGPass());
-    passes.addPass(llvm::InstCombinePass());
-  }
-  PassRunner(nullptr).run(passes, function);
-}
-
 }  // namespace
 
 std::optional<CellOp> recognise_cell(llvm::ArrayRef<llvm::Instruction*> accesses) {
@@ -164,7 +149,7 @@ std::optional<CellOp> recognise_cell(llvm::ArrayRef<llvm::Instruction*> accesses
     builder.SetInsertPoint(block.getTerminator());
     builder.CreateCall(exit, builder.CreateTrunc(builder.CreateLoad(type, local), value_type));
   }
-  simplify(*copy);
+  straighten(*copy);
 
   const std::optional<CellOp> op = follow(*entry, *exit);
   for (llvm::Function* temporary : {copy, entry, exit}) temporary->eraseFromParent();

@@ -5,6 +5,9 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "runtime/analysis/analyse.hpp"
 
 #include "runtime/bitcode_format.hpp"
 
@@ -44,7 +47,8 @@ bool is_harmless(const llvm::CallBase& call, Visited& visited) {
   if (const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&call)) return is_harmless(*intrinsic);
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr) return false;
-  if (callee->hasFnAttribute(format::maths) || callee->getName().starts_with(format::multiply_add) || callee->getName() == format::tap)
+  if (callee->hasFnAttribute(format::maths) || callee->getName().starts_with(format::multiply_add) ||
+      callee->getName() == format::tap)
     return true;
   return !callee->isDeclaration() && is_pure(*callee, visited);
 }
@@ -77,6 +81,21 @@ std::optional<std::string> effect_of(const llvm::CallBase& call) {
   if (name.starts_with("operator new") || name.starts_with("operator delete"))
     return "allocates or frees memory";
   return "calls `" + name + "`, whose effects are unknown";
+}
+
+bool drop_effects(llvm::Function& function) {
+  bool has_dropped = false;
+  for (llvm::BasicBlock& block : function) {
+    const auto effect = llvm::find_if(block, [](llvm::Instruction& instruction) {
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      return call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call) && marked_slot(*call) == absent &&
+             effect_of(*call);
+    });
+    if (effect == block.end()) continue;
+    llvm::changeToUnreachable(&*effect);
+    has_dropped = true;
+  }
+  return has_dropped;
 }
 
 std::string readable_name(llvm::StringRef symbol) {

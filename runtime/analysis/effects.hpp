@@ -14,6 +14,10 @@ bool aborts(const llvm::CallBase& call);
 // What the call does beyond computing its result, as in "calls `puts`, ...". Not for memcpy and its kin.
 std::optional<std::string> effect_of(const llvm::CallBase& call);
 
+// For code that runs only where no step reaches such a call. Without them, the tests that guard them go too.
+// Gives whether there were any.
+bool drop_effects(llvm::Function& function);
+
 // A symbol as the user wrote it, without parameters.
 std::string readable_name(llvm::StringRef symbol);
 

@@ -2,9 +2,6 @@
 // a constant, or from a private array that no store can alias.
 #include <llvm/IR/InstIterator.h>
 
-#include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Transforms/Utils/Local.h>
-
 #include "runtime/analysis/effects.hpp"
 #include "runtime/bitcode_format.hpp"
 #include "runtime/specialise/specialise.hpp"
@@ -22,18 +19,6 @@ llvm::Value* constant_for(llvm::Instruction& marker, const Slot& slot, std::uint
   }
   const unsigned bits = marker.getDataLayout().getTypeSizeInBits(marker.getType());
   return builder.CreateBitCast(builder.getIntN(bits, value), marker.getType());
-}
-
-// The proof found that no step reaches them. Without them, the tests that guard them go too.
-void drop_effects(llvm::Function& function) {
-  for (llvm::BasicBlock& block : function) {
-    const auto effect = llvm::find_if(block, [](llvm::Instruction& instruction) {
-      const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-      return call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call) && marked_slot(*call) == absent &&
-             effect_of(*call);
-    });
-    if (effect != block.end()) llvm::changeToUnreachable(&*effect);
-  }
 }
 
 }  // namespace

@@ -40,6 +40,15 @@ TEST_F(WholeCalls, AScanNeedsAnAssociativeOperator) {
   refused("not one associative operation", RUNS(partial_sum, first, last, out.data(), std::minus<>{}));
 }
 
+TEST_F(WholeCalls, AnOperatorOrComparatorBehindAPointerShowsItsForm) {
+  const auto add = at_run_time(+[](int a, int b) { return a + b; });
+  parallel(RUNS(partial_sum, first, last, out.data(), add));
+  std::function<bool(int, int)> before = [](int a, int b) { return a > b; };
+  parallel(RUNS(sort, first, last, std::ref(before)));
+  before = [](int a, int b) { return a % 7 < b % 7; };
+  refused("pass `par`", RUNS(sort, first, last, std::ref(before)));
+}
+
 TEST_F(WholeCalls, EachOperatorIsScannedInVectors) {
   const auto scans_with = [&](auto op) {
     for (const int offset : {0, 1, 7}) parallel(RUNS(partial_sum, first, last, out.data() + offset, op));
