@@ -122,15 +122,16 @@ struct stencil_kernel<std::index_sequence<K...>, Rule, Rank, Out, Function, In..
     return grid;
   }
 
-  // No edge is within the margin.
-  template <bool Dense>
-  [[gnu::flatten]] void run_row(long z, long y, long from, long to, long margin) {
-    const lambdajit_grid output = copy_of<Dense, Out>(stencil.output);
-    const lambdajit_grid grids[] = {copy_of<Dense, In>(inputs[K])...};
+  // No edge is within the margin. Only if that is a constant can the loop be vectorised.
+  template <class Margin>
+  [[gnu::flatten]] void run_row(long z, long y, long from, long to, Margin margin) {
+    constexpr bool dense = !std::is_integral_v<Margin>;
+    const lambdajit_grid output = copy_of<dense, Out>(stencil.output);
+    const lambdajit_grid grids[] = {copy_of<dense, In>(inputs[K])...};
     const std::tuple readers(reader<K, In>(inputs[K])...);
     for (long x = from; x < to; ++x) {
-      ::new (address_of(output, z, y, x)) Out(static_cast<Out>(function(stencil_access::direct(
-          std::get<K>(readers), grids[K], z, y, x, Dense ? widest_margin : margin)...)));
+      ::new (address_of(output, z, y, x)) Out(static_cast<Out>(
+          function(stencil_access::direct(std::get<K>(readers), grids[K], z, y, x, margin)...)));
     }
   }
 
@@ -158,8 +159,13 @@ struct stencil_kernel<std::index_sequence<K...>, Rule, Rank, Out, Function, In..
       const long margins[] = {0, 1, widest_margin, 1, 0};
       for (int k = 0; k < 5; ++k) {
         if (cuts[k] == cuts[k + 1]) continue;
-        k == 2 && all_dense ? run_row<true>(z, y, cuts[k], cuts[k + 1], margins[k])
-                            : run_row<false>(z, y, cuts[k], cuts[k + 1], margins[k]);
+        if (!all_dense || margins[k] == 0) {
+          run_row(z, y, cuts[k], cuts[k + 1], margins[k]);
+        } else if (margins[k] == 1) {
+          run_row(z, y, cuts[k], cuts[k + 1], std::integral_constant<long, 1>());
+        } else {
+          run_row(z, y, cuts[k], cuts[k + 1], std::integral_constant<long, widest_margin>());
+        }
       }
     }
   }
