@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::int64_t cache_line = 64;
 constexpr std::int64_t smallest_cache = 4 << 20;
+// Bytes per nanosecond. One Zen 4 core gets 20 to 60 from the last-level cache.
+constexpr double memory_speed = 14;
 
 // `sysconf` gives the whole socket's, of which a core may reach only a twelfth.
 std::int64_t read_last_level_cache() {
@@ -31,6 +33,16 @@ std::int64_t read_last_level_cache() {
   return (kilobytes << 10) * (sharing > 0 ? (available_threads() + sharing - 1) / sharing : 1);
 }
 
+double bytes_walked(const Summary& summary, const Evaluation& evaluation) {
+  llvm::SmallVector<std::int64_t, 64> of_base(summary.bases.size());
+  for (const auto [access, footprint] : llvm::zip(summary.accesses, evaluation.footprints)) {
+    if (access.base == absent || !footprint.is_known || footprint.is_empty()) continue;
+    if (footprint.step == 0 && !access.is_grid) continue;
+    of_base[access.base] = std::max(of_base[access.base], footprint.high - footprint.low);
+  }
+  return std::accumulate(of_base.begin(), of_base.end(), 0.0);
+}
+
 }  // namespace
 
 std::int64_t last_level_cache() {
@@ -44,15 +56,13 @@ std::int64_t second_level_cache() {
 }
 
 bool exceeds_cache(const Summary& summary, const Evaluation& evaluation, double multiple) {
-  llvm::SmallVector<std::int64_t, 64> of_base(summary.bases.size());
-  for (const auto [access, footprint] : llvm::zip(summary.accesses, evaluation.footprints)) {
-    if (access.base == absent || !footprint.is_known || footprint.is_empty()) continue;
-    if (footprint.step == 0 && !access.is_grid) continue;
-    of_base[access.base] = std::max(of_base[access.base], footprint.high - footprint.low);
-  }
-  const double bytes = std::accumulate(of_base.begin(), of_base.end(), 0.0);
-  if (bytes < smallest_cache) return false;
-  return bytes > multiple * double(last_level_cache());
+  const double bytes = bytes_walked(summary, evaluation);
+  return bytes >= smallest_cache && bytes > multiple * double(last_level_cache());
+}
+
+bool is_at_memory_speed(const Summary& summary, const Evaluation& evaluation, double time) {
+  const double bytes = bytes_walked(summary, evaluation);
+  return bytes >= smallest_cache && bytes >= memory_speed * time;
 }
 
 std::int64_t steps_to_alignment(const Summary& summary, const Evaluation& evaluation, std::int64_t begin) {

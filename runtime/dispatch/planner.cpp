@@ -18,6 +18,7 @@ namespace {
 // Work is spent on a kernel once the kernel has taken, or is about to take, as long as that work. Then no
 // program pays more than about twice what foresight would have cost it.
 constexpr double analysis_time = 0.5 * millisecond;
+constexpr double share_for_little_gain = 0.025;
 constexpr double misprediction_time = 5;
 double compile_time(const lambdajit_kernel& descriptor) {
   return 8 * millisecond + 400 * double(descriptor.bitcode_size);
@@ -139,6 +140,13 @@ bool Planner::compiling_pays() const {
   return double(kernel_.aot_time) + remaining_aot_time() >= compile_time(*call_.kernel);
 }
 
+// Only streaming stores speed up a map that waits for memory, and the compiler's thread takes a core from it.
+bool Planner::gains_too_little(const Mode& mode) const {
+  return call_.skeleton == lambdajit_map && !mode.exceeds_cache && kernel_.aot_speed.is_measured() &&
+         share_for_little_gain * double(kernel_.aot_time) < compile_time(*call_.kernel) &&
+         cpu::is_at_memory_speed(kernel_.summary, *evaluation_, remaining_aot_time());
+}
+
 // A call that runs as a whole cannot move to better code on its way, so a long one waits for that.
 bool Planner::gains_by_waiting() const {
   return !can_slice() && call_.skeleton != lambdajit_search &&
@@ -221,7 +229,7 @@ CodeChoice Planner::choose_cpu_version() {
   if (decision_.version == nullptr) return CodeChoice::too_many_versions;
   const bool forced_device_needs_it =
       settings_.forces_device() && needs_proof() && verdict_->independent() && proof_needs_jit();
-  const bool pays = compiling_pays();
+  const bool pays = decision_.version->state != State::ready && compiling_pays() && !gains_too_little(wanted);
   switch (ask_for(*decision_.version,
                   settings_.jit == jit_mode::always || forced_device_needs_it || gains_by_waiting(), pays)) {
     case State::ready: return CodeChoice::jit;

@@ -47,6 +47,7 @@ class Planner {
   bool proof_needs_jit() const;
   bool gains_by_waiting() const;
   bool compiling_pays() const;
+  bool gains_too_little(const Mode& mode) const;
 
   // Gives what rules out JIT code on any device, or `jit`.
   CodeChoice prove_call();
