@@ -15,6 +15,7 @@
 #include "runtime/cpu/link.hpp"
 #include "runtime/cpu/segments.hpp"
 #include "runtime/cpu/stream_stores.hpp"
+#include "runtime/cpu/unfold_gathers.hpp"
 #include "runtime/debug/frames.hpp"
 
 namespace lambdajit::cpu {
@@ -55,6 +56,7 @@ void refer_to_address_table(llvm::Module& kernel, llvm::ArrayRef<llvm::StringRef
 llvm::Expected<std::string> finish(llvm::Module& kernel, const Segments& segments,
                                    llvm::TargetMachine& machine, Dump dump) {
   llvm::Function& steps = *kernel.getFunction(entry_name);
+
   loop_over_segments(steps, segments);
   for (llvm::Function& function : kernel)
     stream_marked_stores(function, &function == &steps ? kernel.getFunction(entry_name) : nullptr);
@@ -124,12 +126,15 @@ class CpuBackend final : public Backend {
       if (has_outputs || variant.tuning[Knob::streaming] == streaming_off)
         result.remarks.tuning[Knob::streaming] = has_outputs ? streaming_on : streaming_off;
     }
-    llvm::Expected<std::string> object =
-        finish(result.copy ? *result.copy : kernel, segments, *machine, dump);
+    llvm::Module& optimised = result.copy ? *result.copy : kernel;
+    const bool loads_neighbours = unfold_gathers(*optimised.getFunction(entry_name));
+    llvm::Expected<std::string> object = finish(optimised, segments, *machine, dump);
     if (!object) return object;
     Remarks& remarks = result.remarks;
     if (const std::string text = segments.remark(); !text.empty())
       remarks.text = remarks.text.empty() ? text : text + "; " + remarks.text;
+    if (loads_neighbours)
+      remarks.text += std::string(remarks.text.empty() ? "" : "; ") + "plain loads in place of gathers";
     const Header header{remarks.tuning, remarks.steps_at_once, remarks.lanes_apply,
                         std::uint32_t(remarks.text.size())};
     return std::string(reinterpret_cast<const char*>(&header), sizeof header) + remarks.text + *object;
