@@ -7,7 +7,7 @@ set(cases streaming specialise algorithms lanes lanes_by_hand loops callees grid
 list(TRANSFORM cases REPLACE ".+" "cases/\\0.cpp")
 lambdajit_join_sources(all_cases benchmark_cases ${cases} main.cpp)
 lambdajit_add_program(benchmark_cases ${all_cases})
-lambdajit_add_program(benchmark_calls costs/calls.cpp costs/libc_calls.cpp)
+lambdajit_add_program(benchmark_calls costs/calls.cpp costs/libc_calls.cpp costs/regions.cpp)
 target_link_libraries(benchmark_cases PRIVATE benchmark::benchmark)
 target_link_libraries(benchmark_calls PRIVATE benchmark::benchmark)
 lambdajit_add_program(benchmark_start_up costs/start_up.cpp)

@@ -116,6 +116,9 @@ def call_costs(programs: Path, rounds: int) -> Iterator[Row]:
     for name, captures in (("Triad", "a captured number"), ("Filter", "a loop over a captured vector")):
         dispatch = median(measure(program, f"^dispatch<{name}>")[0]["cpu_time"] for _ in range(rounds))
         yield cost(f"guard, proof and dispatch of a warm call, with {captures}", dispatch, 1000)
+    for name in ("map", "map_by_reference", "stencil"):
+        planning = median(measure(program, f"^repeated_region/{name}$")[0]["cpu_time"] for _ in range(rounds))
+        yield cost(f"each call of a region that repeats: {name.replace('_', ' ')}", planning, 2000)
     (large,) = measure(program, "^large_call")
     for counter in ("locks", "allocations"):
         yield cost(f"{counter} in {large['iterations']} warm large calls", large[counter], 0, "{:.0f}".format)
