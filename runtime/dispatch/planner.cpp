@@ -44,7 +44,7 @@ double estimated_time_per_step(const lambdajit_kernel& descriptor) {
 }
 
 Planner::Planner(const lambdajit_call& call, const Settings& settings, Kernel& kernel, std::int64_t begin,
-                 bool gpu_has_failed, Whereabouts data)
+                 bool gpu_has_failed, Whereabouts data, const Proof* known)
     : call_(call),
       settings_(settings),
       kernel_(kernel),
@@ -57,7 +57,7 @@ Planner::Planner(const lambdajit_call& call, const Settings& settings, Kernel& k
   if (!insists && is_timed && remaining_aot_time() < inline_time) return;
 
   if (settings.device == device::cuda) decision_.gpu.gpu = &Gpu::numbered(settings.cuda_index);
-  decision_.code = prove_call();
+  decision_.code = prove_call(known);
   may_use_jit_ = decision_.code == CodeChoice::jit;
   if (decision_.is_superseded) return;
   if (settings.device == device::cuda) force_gpu();
@@ -101,7 +101,7 @@ bool Planner::needs_proof() const {
   return call_.policy == lambdajit_no_policy && settings_.device != device::serial;
 }
 
-CodeChoice Planner::prove_call() {
+CodeChoice Planner::prove_call(const Proof* known) {
   if (why_no_bitcode(*call_.kernel) != nullptr) return CodeChoice::no_bitcode;
 
   const bool forces_gpu = settings_.device == device::cuda;
@@ -116,7 +116,10 @@ CodeChoice Planner::prove_call() {
     if (waits) wait_for(kernel_.analysis);
   }
   const State state = kernel_.analysis.state;
-  if (state == State::ready) {
+  if (known != nullptr) {
+    evaluation_.emplace(known->evaluation);
+    verdict_.emplace(known->verdict);
+  } else if (state == State::ready) {
     const auto read_gpu = [&](std::uintptr_t address, void* into, std::size_t size) {
       return forces_gpu && decision_.gpu.gpu->device->read(address, into, size);
     };
@@ -124,8 +127,8 @@ CodeChoice Planner::prove_call() {
     if (forces_gpu)
       residence_ = cuda::find_resident(*decision_.gpu.gpu->device, kernel_.summary, *evaluation_);
     verdict_.emplace(prove(kernel_.summary, *evaluation_, call_));
-    decision_.obstacle = verdict_->obstacle;
   }
+  if (verdict_) decision_.obstacle = verdict_->obstacle;
 
   if (settings_.jit == jit_mode::off) return CodeChoice::jit_off;
   if (state == State::ready) {

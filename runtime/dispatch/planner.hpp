@@ -19,6 +19,12 @@ struct Whereabouts {
   std::int64_t bytes_there = 0;  // To copy if the call runs on the CPU.
 };
 
+// What a region has found out about all the steps of a call.
+struct Proof {
+  const Evaluation& evaluation;
+  const Verdict& verdict;
+};
+
 // Below this much work, entering the runtime would be a noticeable part of a call.
 inline constexpr double inline_time = 1500;
 
@@ -26,7 +32,7 @@ inline constexpr double inline_time = 1500;
 class Planner {
  public:
   Planner(const lambdajit_call& call, const Settings& settings, Kernel& kernel, std::int64_t begin,
-          bool gpu_has_failed, Whereabouts data = {});
+          bool gpu_has_failed, Whereabouts data = {}, const Proof* known = nullptr);
 
   const Decision& decision() const { return decision_; }
   // For JIT code only.
@@ -50,7 +56,7 @@ class Planner {
   bool gains_too_little(const Mode& mode) const;
 
   // Gives what rules out JIT code on any device, or `jit`.
-  CodeChoice prove_call();
+  CodeChoice prove_call(const Proof* known);
   CodeChoice why_no_jit() const;
   // Gives nothing if this kernel is as good as it will get.
   std::optional<CodeChoice> resolve_callees(bool waits, bool pays);

@@ -67,6 +67,7 @@ class Ranges {
       // In place: a copy would load as vectors what was just stored as words, and stall.
       ::new (&ranges_[id]) Range(
           node.uniform ? Range::exactly(llvm::SignExtend64(uniform.value(id), node.width)) : compute(node));
+      if (node.uniform) continue;
       splits_step =
           splits_step || (node.op >= Op::lshr && node.op <= Op::bit_and && Grid::splits_step(node, ranges_));
     }
@@ -156,7 +157,8 @@ Radius radius_of(const Summary& summary, const Ranges& ranges) {
       const Range offsets = RangeMaths::signed_view(ranges[tap.offsets[axis]], 64);
       if (offsets.is_empty()) continue;
       const bool is_far = offsets.min <= -any_radius || offsets.max >= any_radius;
-      radius[axis] = std::max<std::int64_t>(radius[axis], is_far ? any_radius : std::max(-offsets.min, offsets.max));
+      radius[axis] =
+          std::max<std::int64_t>(radius[axis], is_far ? any_radius : std::max(-offsets.min, offsets.max));
     }
   }
   return radius;
@@ -180,17 +182,21 @@ Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::
   if (stencil != nullptr) stencil::append_tile(*this);
 }
 
-std::uint64_t Evaluation::compute(const Node& node, NodeId id, const lambdajit_call& call,
-                                  FarReader read_far) {
+[[gnu::always_inline]] inline std::uint64_t Evaluation::compute(const Node& node, NodeId id,
+                                                                const lambdajit_call& call,
+                                                                FarReader read_far) {
   switch (node.op) {
     case Op::constant: return node.value;
     case Op::arguments: return reinterpret_cast<std::uintptr_t>(call.arguments);
+    case Op::add: return values_[node.a] + values_[node.b];
     case Op::global: return reinterpret_cast<std::uintptr_t>(call.kernel->addresses[node.value]);
     case Op::load: {
       const std::uintptr_t address = values_[node.a];
       std::uint64_t value = 0;
       if (memory.contains(address, node.width / 8)) {
-        std::memcpy(&value, reinterpret_cast<const void*>(address), node.width / 8);
+        // A size that the compiler knows saves a call.
+        const auto* place = reinterpret_cast<const void*>(address);
+        node.width == 64 ? std::memcpy(&value, place, 8) : std::memcpy(&value, place, node.width / 8);
       } else if (address >= page_size && !(read_far && read_far(address, &value, node.width / 8))) {
         // The first page does not count: no working program reads through a null pointer.
         const auto slot = std::ranges::find(summary_.slots, id, &Slot::node);
@@ -216,8 +222,9 @@ void Evaluation::narrow_to(std::int64_t begin, std::int64_t end) {
   if (stencil != nullptr) {
     radius = radius_of(summary_, ranges);
     for (const Access& access : summary_.accesses) {
-      footprints.push_back(access.is_grid ? stencil::Geometry(stencil).footprint(summary_, access, begin, end, radius)
-                                          : footprint_of(summary_, access, ranges, ranges[access.address]));
+      footprints.push_back(access.is_grid
+                               ? stencil::Geometry(stencil).footprint(summary_, access, begin, end, radius)
+                               : footprint_of(summary_, access, ranges, ranges[access.address]));
     }
   } else if (ranges.splits_step) {
     const Grid grid(summary_.nodes, ranges.all(), begin, end - 1);

@@ -147,8 +147,8 @@ void FusedCall::run_member(void* block, std::size_t k, std::int64_t begin, std::
   const Recorded& member = *members_[k];
   void* arguments = static_cast<char*>(block) + plan.members[k].arguments;
   if (member.version == nullptr) return member.call.run(arguments, begin, end, total, fresh);
-  reinterpret_cast<cpu::Entry>(member.version->entry)(member.slots.data(), arguments, begin, end, nullptr,
-                                                      false);
+  reinterpret_cast<cpu::Entry>(member.version->entry)(member.evaluation->slots.data(), arguments, begin, end,
+                                                      nullptr, false);
 }
 
 // The maps' steps after the last whole group.

@@ -47,16 +47,16 @@ void place_slots(const Recorded& call, BlockWriter& writer, Plan::Member& member
       continue;
     }
     if (!slot.is_pointer) {
-      member.slots[k] = writer.add(&call.slots[k], 8, 8);
+      member.slots[k] = writer.add(&call.evaluation->slots[k], 8, 8);
       continue;
     }
-    BlockWriter::Pointer pointer{call.slots[k]};
+    BlockWriter::Pointer pointer{call.evaluation->slots[k]};
     const auto end = std::ranges::find(summary.slots, k, &Slot::relative_to);
     const auto base = std::ranges::find(summary.bases, slot.node, &Base::node);
-    if (end != summary.slots.end()) pointer[1] = call.slots[end - summary.slots.begin()];
+    if (end != summary.slots.end()) pointer[1] = call.evaluation->slots[end - summary.slots.begin()];
     if (base != summary.bases.end() && base->storage_end != absent) {
-      pointer[2] = call.slots[std::ranges::find(summary.slots, base->storage_end, &Slot::node) -
-                              summary.slots.begin()];
+      pointer[2] = call.evaluation->slots[std::ranges::find(summary.slots, base->storage_end, &Slot::node) -
+                                          summary.slots.begin()];
     }
     member.slots[k] = writer.add(pointer);
     if (end != summary.slots.end()) member.slots[end - summary.slots.begin()] = member.slots[k] + 8;

@@ -24,8 +24,14 @@ Recorded::Recorded(const lambdajit_call& given, const Settings& settings, CpuSet
     : call(given), kernel(Kernel::of(*given.kernel)), is_reported_(settings.reports()) {
   if (!find_summary(settings)) return;
   const Summary& summary = kernel.summary;
-  Evaluation evaluation(summary, call, 0, call.steps);
-  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
+  // Before the evaluation, which then holds for the copy.
+  if ((call.flags & lambdajit_call_bitwise) != 0 && !summary.arguments_escape &&
+      call.arguments_size <= largest_arguments) {
+    arguments_.resize_for_overwrite(llvm::divideCeil(call.arguments_size, sizeof(Line)));
+    call.arguments = std::memcpy(arguments_.data(), given.arguments, call.arguments_size);
+  }
+  evaluation.emplace(summary, call, 0, call.steps);
+  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation->footprints)) {
     if (print.is_empty() || (access.base != absent && summary.bases[access.base].is_arguments)) continue;
     // Only a step, not a later part of a scan or a select, sees what the maps keep in registers.
     const bool is_element = access.role == Role::other && !access.in_load && print.is_known &&
@@ -35,15 +41,10 @@ Recorded::Recorded(const lambdajit_call& given, const Settings& settings, CpuSet
                        is_element && cuda::is_certain(access, print) && call.skeleton == lambdajit_map &&
                            print.first == 0 && print.last == call.steps - 1});
   }
-  is_stale = reads_pending(evaluation, is_pending);
-  may_fuse = !is_stale && check_fusing(evaluation);
-  if (!may_fuse) return;
-  slots.assign(evaluation.slots);
-  radius = evaluation.radius;
-  may_wait = check_waiting(evaluation, cpu_settings);
-  if (!may_wait) return;
-  arguments_.resize(llvm::divideCeil(call.arguments_size, sizeof(Line)));
-  call.arguments = std::memcpy(arguments_.data(), given.arguments, call.arguments_size);
+  is_stale = reads_pending(is_pending);
+  may_fuse = !is_stale && check_fusing();
+  may_wait = may_fuse && check_waiting(cpu_settings);
+  if (!may_wait) call.arguments = given.arguments;
 }
 
 bool Recorded::find_summary(const Settings& settings) {
@@ -69,10 +70,10 @@ bool Recorded::is_variable(const Touch& touch) const {
          (base == absent || !kernel.summary.bases[base].is_constant);
 }
 
-bool Recorded::reads_pending(const Evaluation& evaluation, llvm::function_ref<bool(Span)> is_pending) const {
+bool Recorded::reads_pending(llvm::function_ref<bool(Span)> is_pending) const {
   const Summary& summary = kernel.summary;
   const auto is_pending_slot = [&](const Slot& slot) {
-    const std::int64_t address = evaluation.address_of(slot);
+    const std::int64_t address = evaluation->address_of(slot);
     return !slot.in_arguments && is_pending({address, address + summary.nodes[slot.node].width / 8});
   };
   return llvm::any_of(summary.slots, is_pending_slot) || llvm::any_of(touches, [&](const Touch& touch) {
@@ -80,11 +81,11 @@ bool Recorded::reads_pending(const Evaluation& evaluation, llvm::function_ref<bo
          });
 }
 
-bool Recorded::check_fusing(Evaluation& evaluation) {
+bool Recorded::check_fusing() {
   if ((call.flags & lambdajit_call_bitwise) == 0) return refuse("its callable is not trivially copyable");
   if (kernel.summary.arguments_escape) return refuse("its callable hands out its own address");
   if (call.arguments_size > largest_arguments) return refuse("its callable is larger than 4096 bytes");
-  const Verdict verdict = prove(kernel.summary, evaluation, call);
+  verdict = prove(kernel.summary, *evaluation, call);
   if (verdict.obstacle.kind == Obstacle::effect) {
     return refuse(llvm::Twine("an element ") +
                   &kernel.summary.texts[kernel.summary.effects[verdict.obstacle.first].text]);
@@ -95,7 +96,7 @@ bool Recorded::check_fusing(Evaluation& evaluation) {
   return llvm::none_of(touches, is_unknown) || refuse("what it touches is unknown");
 }
 
-bool Recorded::check_waiting(const Evaluation& evaluation, CpuSettings& cpu_settings) {
+bool Recorded::check_waiting(CpuSettings& cpu_settings) {
   const Summary& summary = kernel.summary;
   if (call.skeleton != lambdajit_map || summary.writes_arguments ||
       (call.flags & lambdajit_call_has_rest) != 0)
@@ -112,11 +113,10 @@ bool Recorded::check_waiting(const Evaluation& evaluation, CpuSettings& cpu_sett
   if (!summary.cells.empty()) return false;
   if (!reads_outside) return true;
 
-  Planner planner(call, cpu_settings.get(), kernel, 0, false);
+  const Proof proof{*evaluation, verdict};
+  const Planner planner(call, cpu_settings.get(), kernel, 0, false, {}, &proof);
   wants_version = planner.decision().code != CodeChoice::jit;
   if (wants_version) return refuse("it reads captures by reference, and has no JIT code yet");
-  // Another thread may be changing a variable that no step reaches.
-  if (planner.evaluation().slots != evaluation.slots) return refuse("its captures are changing");
   const Version& found = *planner.decision().version;
   for (const Touch& touch : touches) {
     const std::uint32_t base = summary.accesses[touch.access].base;

@@ -60,9 +60,10 @@ struct Recorded {
   bool is_stale = false;  // It must be recorded again after the earlier calls have run.
   bool may_fuse = false;
   bool may_wait = false;
-  llvm::SmallVector<std::uint64_t, 16> slots;
+  std::optional<Evaluation> evaluation;  // If it may fuse.
+  Verdict verdict;
   llvm::SmallVector<Touch, 4> touches;
-  Radius radius{};
+
   const Version* version = nullptr;  // Stands in for the ahead-of-time code.
   bool wants_version = false;
   std::string note;
@@ -70,15 +71,15 @@ struct Recorded {
  private:
   // These give whether it may.
   bool find_summary(const Settings& settings);
-  bool check_fusing(Evaluation& evaluation);
-  bool check_waiting(const Evaluation& evaluation, CpuSettings& cpu_settings);
+  bool check_fusing();
+  bool check_waiting(CpuSettings& cpu_settings);
   bool refuse(const llvm::Twine& why);
 
-  bool reads_pending(const Evaluation& evaluation, llvm::function_ref<bool(Span)> is_pending) const;
+  bool reads_pending(llvm::function_ref<bool(Span)> is_pending) const;
   bool is_variable(const Touch& touch) const;
 
   const bool is_reported_;
-  AlignedBytes arguments_;
+  llvm::SmallVector<Line, 8> arguments_;
 };
 
 }  // namespace lambdajit::region

@@ -29,7 +29,7 @@ llvm::SmallVector<Track, 4> tracks_of(const Pass& pass, std::int64_t slab_steps)
   for (const auto& member : pass.members()) {
     for (const Touch& touch : member->touches) {
       tracks.push_back(Track::of(member->kernel.summary, touch.access, touch.print, member->call,
-                                 member->radius, slab_steps));
+                                 member->evaluation->radius, slab_steps));
     }
   }
   return tracks;
@@ -38,11 +38,12 @@ llvm::SmallVector<Track, 4> tracks_of(const Pass& pass, std::int64_t slab_steps)
 Stage stencil_stage(Pass& pass) {
   const Recorded& call = *pass.members().front();
   const stencil::Geometry geometry(call.call.arguments);
-  return {.pass = &pass,
-          .slab_steps = geometry.steps_per_slab(),
-          .slabs = geometry.slabs(),
-          .wraps = geometry.rule() == lambdajit_periodic && call.radius[geometry.slowest_axis()] != 0,
-          .tracks = tracks_of(pass, geometry.steps_per_slab())};
+  return {
+      .pass = &pass,
+      .slab_steps = geometry.steps_per_slab(),
+      .slabs = geometry.slabs(),
+      .wraps = geometry.rule() == lambdajit_periodic && call.evaluation->radius[geometry.slowest_axis()] != 0,
+      .tracks = tracks_of(pass, geometry.steps_per_slab())};
 }
 
 // A map's slab is as many steps as take it through one slab of an array that `neighbours` touch.

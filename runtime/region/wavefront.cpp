@@ -40,7 +40,10 @@ class PlannedStage {
   PlannedStage(const Stage& given, const Settings& settings) : stage(given) {
     if (stage.pass->needs_fusing()) fused_.emplace(stage.pass->members(), settings);
     kernel_ = &Kernel::of(*call().kernel);
-    planner_.emplace(call(), settings, *kernel_, 0, false, Whereabouts{resident::Keeper::offered, 0});
+    const Recorded& first = *stage.pass->members().front();
+    const Proof proof{*first.evaluation, first.verdict};
+    planner_.emplace(call(), settings, *kernel_, 0, false, Whereabouts{resident::Keeper::offered, 0},
+                     fused_ ? nullptr : &proof);
   }
 
   const Decision& decision() const { return planner_->decision(); }

@@ -103,7 +103,7 @@ class Chain {
 
 class Chains : public TracedTest {
  protected:
-  // Gives how many calls say `fused`. Few seeds compile the chains; all run their calls' own code in turns.
+  // Gives how many calls say `fused`.
   int check(unsigned seeds, int rows, int columns, bool likes_stencils, const options& given,
             const char* fused) {
     int count = 0;
@@ -120,6 +120,7 @@ class Chains : public TracedTest {
     return count;
   }
 
+  // For a longer run.
   static unsigned seeds(unsigned usual) {
     const char* asked = std::getenv("CHAIN_SEEDS");
     return asked != nullptr ? std::stoul(asked) : usual;
@@ -131,6 +132,12 @@ TEST_F(Chains, InFusedCode) { EXPECT_GT(check(seeds(40), 50, 101, false, jit_on_
 TEST_F(Chains, WhileCodeIsBeingCompiled) {
   const options compiles_when_it_pays{.device = device::cpu, .threads = 4};
   EXPECT_GT(check(seeds(300), 50, 101, false, compiles_when_it_pays, "in one pass"), 50);
+}
+
+TEST_F(Chains, OnTheGpu) {
+  const options on_gpu{.device = device::cuda, .jit = jit_mode::always};
+  EXPECT_GT(check(seeds(10), 12, 45, false, on_gpu, "in one pass"), 0);
+  EXPECT_GT(check(seeds(8), 12, 45, true, on_gpu, "the radius is"), 0);
 }
 
 TEST_F(Chains, WithStencils) {
