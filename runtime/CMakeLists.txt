@@ -16,7 +16,7 @@ set(compiler
   debug/frames.cpp debug/tools.cpp dispatch/limits.cpp
   verify/areas.cpp verify/compare.cpp verify/findings.cpp verify/snapshot.cpp verify/verify.cpp
   analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp
-  analysis/expressions.cpp analysis/node_pool.cpp analysis/operators.cpp analysis/slots.cpp analysis/tidy.cpp
+  analysis/expressions.cpp analysis/node_pool.cpp analysis/operators.cpp analysis/slots.cpp analysis/tidy.cpp analysis/field_order.cpp
   codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/build_whole_call.cpp cpu/link.cpp cpu/stream_stores.cpp
   cuda/atomics.cpp cuda/backend.cpp cuda/host_calls.cpp cuda/libdevice.cpp cuda/reduce_cells.cpp
   cuda/supported.cpp cuda/translate.cpp dispatch/jobs.cpp skeletons/link.cpp

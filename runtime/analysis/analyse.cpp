@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "runtime/analysis/effects.hpp"
+#include "runtime/analysis/field_order.hpp"
 #include "runtime/analysis/sites.hpp"
 #include "runtime/analysis/slots.hpp"
 #include "runtime/analysis/tidy.hpp"
@@ -164,6 +165,8 @@ class Analyser {
 
   void recognise_operators() {
     analysis_.key = recognise_key(*kernel_.getFunction(format::step));
+    if (analysis_.key.comparison == nullptr)
+      analysis_.key = recognise_field_order(*kernel_.getFunction(format::step));
     summary_.key = analysis_.key.facts;
     if (llvm::Function* combine = kernel_.getFunction(format::combine))
       analysis_.operation = recognise_operation(*combine);

@@ -116,15 +116,24 @@ llvm::Instruction* recognise_operation(llvm::Function& combine) {
   auto* operation = store != nullptr ? dyn_cast<llvm::Instruction>(store->getValueOperand()) : nullptr;
   if (operation == nullptr || operation->getType()->isVectorTy()) return nullptr;
   const unsigned opcode = operation->getOpcode();
-  if (!isa<llvm::MinMaxIntrinsic>(operation) && !llvm::Instruction::isAssociative(opcode) &&
-      opcode != llvm::Instruction::FAdd && opcode != llvm::Instruction::FMul) {
+  auto* test = isa<llvm::SelectInst>(operation) && operation->getType()->isFloatingPointTy()
+                   ? dyn_cast<llvm::FCmpInst>(operation->getOperand(0))
+                   : nullptr;
+  if (test == nullptr && !isa<llvm::MinMaxIntrinsic>(operation) &&
+      !llvm::Instruction::isAssociative(opcode) && opcode != llvm::Instruction::FAdd &&
+      opcode != llvm::Instruction::FMul) {
     return nullptr;
   }
-  const auto loads = [&](unsigned operand, unsigned parameter) {
-    auto* load = dyn_cast<llvm::LoadInst>(operation->getOperand(operand));
+  const auto loads = [&](llvm::Value* value, unsigned parameter) {
+    auto* load = dyn_cast<llvm::LoadInst>(value);
     return load != nullptr && load->getPointerOperand() == combine.getArg(parameter);
   };
-  if (!(loads(0, 2) && loads(1, 3)) && !(loads(0, 3) && loads(1, 2))) return nullptr;
+  const auto takes_both = [&](const llvm::Use* pair) {
+    return (loads(pair[0], 2) && loads(pair[1], 3)) || (loads(pair[0], 3) && loads(pair[1], 2));
+  };
+  if (test != nullptr ? !takes_both(test->op_begin()) || !takes_both(operation->op_begin() + 1)
+                      : !takes_both(operation->op_begin()))
+    return nullptr;
   operation->dropPoisonGeneratingFlags();
   return operation;
 }

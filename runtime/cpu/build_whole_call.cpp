@@ -4,6 +4,8 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <numeric>
+
 #include "runtime/codegen.hpp"
 #include "runtime/cpu/build_loop.hpp"
 #include "runtime/skeletons/link.hpp"
@@ -24,7 +26,8 @@ llvm::Function* define(llvm::IRBuilder<>& builder, llvm::Module& kernel, const c
 }
 
 // Each round folds in the lane `distance` to the left. The operator is one instruction, so it has an identity
-// for the lanes with none, and nothing can see that being used.
+// for the lanes with none, and nothing can see that being used. A select needs none: it may take a lane
+// twice.
 bool define_scan_chunk(llvm::Module& kernel, const llvm::Instruction* operation, const Mode& mode) {
   if (operation == nullptr || mode.value_size > 8) return false;
   llvm::Type* type = operation->getType();
@@ -33,16 +36,29 @@ bool define_scan_chunk(llvm::Module& kernel, const llvm::Instruction* operation,
   const unsigned lanes = std::min<unsigned>(vector_bytes / mode.value_size, 32);
   llvm::Type* vector = llvm::FixedVectorType::get(type, lanes);
   const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(operation);
-  llvm::Constant* identity = extreme != nullptr
-                                 ? llvm::ConstantExpr::getIntrinsicIdentity(extreme->getIntrinsicID(), type)
-                                 : llvm::ConstantExpr::getBinOpIdentity(operation->getOpcode(), type);
-  if (identity == nullptr) return false;
-  identity = llvm::ConstantVector::getSplat(llvm::ElementCount::getFixed(lanes), identity);
+  llvm::Constant* identity =
+      extreme != nullptr        ? llvm::ConstantExpr::getIntrinsicIdentity(extreme->getIntrinsicID(), type)
+      : operation->isBinaryOp() ? llvm::ConstantExpr::getBinOpIdentity(operation->getOpcode(), type)
+                                : nullptr;
+  const auto* choice = llvm::dyn_cast<llvm::SelectInst>(operation);
+  if (identity == nullptr && choice == nullptr) return false;
+  if (choice == nullptr)
+    identity = llvm::ConstantVector::getSplat(llvm::ElementCount::getFixed(lanes), identity);
 
   llvm::IRBuilder<> builder(kernel.getContext());
   llvm::Function* function = define(builder, kernel, "lambdajit.scan_chunk", builder.getVoidTy(),
                                     {builder.getPtrTy(), builder.getPtrTy()});
   const auto apply = [&](llvm::Value* a, llvm::Value* b) {
+    if (choice != nullptr) {
+      const auto like = [&](const llvm::Value* load) {
+        return llvm::getLoadStorePointerOperand(load) == choice->getFunction()->getArg(total_parameter) ? a
+                                                                                                        : b;
+      };
+      const auto* test = llvm::cast<llvm::FCmpInst>(choice->getCondition());
+      return builder.CreateSelect(
+          builder.CreateFCmp(test->getPredicate(), like(test->getOperand(0)), like(test->getOperand(1))),
+          like(choice->getTrueValue()), like(choice->getFalseValue()));
+    }
     return extreme != nullptr
                ? builder.CreateBinaryIntrinsic(extreme->getIntrinsicID(), a, b)
                : builder.CreateBinOp(llvm::Instruction::BinaryOps(operation->getOpcode()), a, b);
@@ -53,9 +69,9 @@ bool define_scan_chunk(llvm::Module& kernel, const llvm::Instruction* operation,
     llvm::Value* place = builder.CreateConstGEP1_32(type, function->getArg(0), first);
     llvm::Value* sums = builder.CreateAlignedLoad(vector, place, llvm::Align(1));
     for (unsigned distance = 1; distance < lanes; distance *= 2) {
-      sums = apply(
-          builder.CreateShuffleVector(identity, sums, llvm::createSequentialMask(lanes - distance, lanes, 0)),
-          sums);
+      llvm::SmallVector<int, 16> from = llvm::createSequentialMask(lanes - distance, lanes, 0);
+      std::iota(from.begin(), from.begin() + distance, 0);
+      sums = apply(builder.CreateShuffleVector(choice != nullptr ? sums : identity, sums, from), sums);
     }
     builder.CreateAlignedStore(apply(carry, sums), place, llvm::Align(1));
     // The next carry waits for one operation, not for the shuffles.
@@ -104,11 +120,7 @@ llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, con
   if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode);
   const unsigned key_bytes = add_key_function(kernel, analysis, mode, OnNan::carry_on);
   constants["key_bytes"] = key_bytes;
-  if (key_bytes != 0 && analysis.key.facts.is_floating) {
-    const llvm::fltSemantics& format =
-        key_bytes == 4 ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble();
-    constants["infinity_bits"] = llvm::APFloat::getInf(format).bitcastToAPInt().getSExtValue();
-  }
+  if (key_bytes != 0) constants["infinity_bits"] = reach_of_numbers(analysis.key);
   lower_maths(kernel, mode);
   unroll_constant_loops(kernel, machine);
 

@@ -51,6 +51,8 @@ enum class OnNan { carry_on, call_out };
 // If the comparator of a sort or of extremes orders by a key, adds `lambdajit.key` and gives the key's bytes.
 // Otherwise gives zero. A NaN gets a key beyond the infinities', or calls an unknown function.
 unsigned add_key_function(llvm::Module& kernel, const Analysis& analysis, const Mode& mode, OnNan on_nan);
+// How far from the middle of its range a key lies at most, unless its value has a NaN. Zero for integers.
+std::int64_t reach_of_numbers(const KeyComparison& form);
 
 // Turns the frozen multiply-adds into instructions, and frees the grouping of a reduction if it may be.
 void lower_maths(llvm::Module& kernel, const Mode& mode);

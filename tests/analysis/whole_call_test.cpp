@@ -1,6 +1,8 @@
 // With no policy, a scan, select, search or sort is parallel only if nothing could tell it from the
 // library's.
+#include <bit>
 #include <cmath>
+#include <execution>
 #include <numeric>
 
 #include "lambdajit/algorithms/extremes.hpp"
@@ -47,6 +49,54 @@ TEST_F(WholeCalls, AnOperatorOrComparatorBehindAPointerShowsItsForm) {
   parallel(RUNS(sort, first, last, std::ref(before)));
   before = [](int a, int b) { return a % 7 < b % 7; };
   refused("pass `par`", RUNS(sort, first, last, std::ref(before)));
+}
+
+TEST_F(WholeCalls, AComparatorThatGoesFieldByFieldHasAKey) {
+  using Row = std::pair<float, short>;
+  std::vector<Row> rows;
+  for (int k = 0; k < n; ++k)
+    rows.emplace_back(float(in[k] / 200) * (k % 2 == 0 ? 0.5F : -0.5F), other[k] / 100);
+  const auto sorts = [&](auto less, bool has_key) {
+    std::vector<Row> expected = rows;
+    std::vector<Row> got = rows;
+    std::stable_sort(expected.begin(), expected.end(), less);
+    const Event call =
+        observe(jit_on_cpu(), [&] { lambdajit::stable_sort(got.begin(), got.end(), less); }).last_call();
+    const auto is_same = [](Row a, Row b) {
+      return std::bit_cast<int>(a.first) == std::bit_cast<int>(b.first) && a.second == b.second;
+    };
+    EXPECT_TRUE(std::ranges::equal(got, expected, is_same)) << call;
+    EXPECT_EQ(call.device + " " + call.code, has_key ? "cpu jit" : "serial aot") << call;
+  };
+  const auto by_second = [](const Row& a, const Row& b) {
+    return a.second != b.second ? a.second > b.second : a.first < b.first;
+  };
+  sorts(std::less<>(), true);
+  sorts(by_second, true);
+  sorts([](const Row& a, const Row& b) { return a.first < b.first && a.second < b.second; }, false);
+  sorts([](const Row& a,
+           const Row& b) { return a.first == b.first ? a.second + 1 < b.second : a.first < b.first; },
+        false);
+  rows[n / 2].first = NAN;
+  sorts(by_second, false);
+}
+
+TEST_F(WholeCalls, AVouchedMaximumOfFloatsIsScannedInVectors) {
+  std::vector<float> values(n), expected(n), got(n);
+  for (int k = 0; k < n; ++k) values[k] = float(in[k] / 50 + k / 9);
+  const auto larger = [](float a, float b) { return std::max(a, b); };
+  std::partial_sum(values.begin(), values.end(), expected.begin(), larger);
+  const TemporaryFolder dump;
+  options given = jit_on_cpu();
+  given.dump = dump.path();
+  given.threads = 1;
+  observe(given, [&] {
+    lambdajit::inclusive_scan(std::execution::par, values.begin(), values.end(), got.begin(), larger);
+  });
+  EXPECT_EQ(got, expected);
+  EXPECT_TRUE(std::ranges::any_of(files_in(dump.path()), [](const std::string& file) {
+    return read_file(file).find("shufflevector <16 x float>") != std::string::npos;
+  }));
 }
 
 TEST_F(WholeCalls, EachOperatorIsScannedInVectors) {

@@ -11,9 +11,8 @@ namespace lambdajit::detail {
 
 // Whether the elements are objects in memory that can be copied as bytes.
 template <class It>
-inline constexpr bool has_plain_elements =
-    std::is_trivially_copyable_v<value_t<It>> && is_bitwise<value_t<It>> &&
-    std::is_copy_assignable_v<value_t<It>> && std::is_same_v<reference_t<It>, value_t<It>&>;
+inline constexpr bool has_plain_elements = is_plain<value_t<It>> && std::is_copy_assignable_v<value_t<It>> &&
+                                           std::is_same_v<reference_t<It>, value_t<It>&>;
 
 // Room for `count` values, none of them constructed.
 template <class T>

@@ -8,7 +8,9 @@
 #pragma once
 
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "../abi.hpp"
 #include "../error.hpp"
@@ -19,6 +21,15 @@ namespace lambdajit::detail {
 template <class T>
 inline constexpr bool is_bitwise =
     std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T>;
+
+// Whether assigning one is copying its bytes. It is so for pairs and tuples of such types, though they do not
+// say so.
+template <class T>
+inline constexpr bool is_plain = std::is_trivially_copyable_v<T> && is_bitwise<T>;
+template <class... T>
+inline constexpr bool is_plain<std::tuple<T...>> = (is_plain<T> && ...) && is_bitwise<std::tuple<T...>>;
+template <class A, class B>
+inline constexpr bool is_plain<std::pair<A, B>> = is_plain<A> && is_plain<B> && is_bitwise<std::pair<A, B>>;
 
 // The plugin knows this template by name, and reads the names of the captures from `Kernel`.
 template <class Kernel, void (Kernel::*Function)(std::int64_t, void*, void*)>

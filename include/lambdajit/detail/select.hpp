@@ -22,9 +22,8 @@ struct select_kernel {
   Function function;
 
   using value_type = typename std::iterator_traits<Source>::value_type;
-  static constexpr bool has_plain_values = std::is_trivially_copyable_v<value_type> &&
-                                           is_bitwise<value_type> &&
-                                           std::is_same_v<std::decay_t<reference_t<Source>>, value_type>;
+  static constexpr bool has_plain_values =
+      is_plain<value_type> && std::is_same_v<std::decay_t<reference_t<Source>>, value_type>;
 
   bool passes(std::int64_t i) {
     First in = advanced(first, i);

@@ -16,9 +16,8 @@ struct sort_kernel {
   Function function;
 
   using value_type = typename std::iterator_traits<First>::value_type;
-  static constexpr bool has_plain_values = std::is_trivially_copyable_v<value_type> &&
-                                           is_bitwise<value_type> &&
-                                           std::is_same_v<reference_t<First>, value_type&>;
+  static constexpr bool has_plain_values =
+      is_plain<value_type> && std::is_same_v<reference_t<First>, value_type&>;
 
   void step(std::int64_t, void* answer, void* pair) {
     auto* values = static_cast<value_type*>(pair);
@@ -80,7 +79,8 @@ struct sort_kernel {
 template <sort_kind Kind, class Context, class First, class Function>
 void sort_range(Context context, std::int64_t count, First first, Function function,
                 std::int64_t middle = -1) {
-  sort_kernel<Kind, Context::policy != lambdajit_no_policy, First, Function> kernel{first, std::move(function)};
+  sort_kernel<Kind, Context::policy != lambdajit_no_policy, First, Function> kernel{first,
+                                                                                    std::move(function)};
   launch(context, kernel, count, count, &middle);
 }
 
