@@ -66,7 +66,6 @@ lambdajit::tuning search(const Call& call) {
 void compare(const char* name, std::size_t steps, Knobs knobs, const Call& call) {
   const lambdajit::tuning found = search(call);
   knobs["width"] = {"128", "256", "512"};
-  knobs["unroll"] = {"1", "2", "4", "8"};
   for (const std::size_t pieces : {4, 16, 64, 256}) knobs["grain"].push_back(std::to_string(steps / pieces));
   std::multimap<double, std::string> ranking;
   for (const std::string& schedule : every_combination(knobs))
@@ -76,7 +75,7 @@ void compare(const char* name, std::size_t steps, Knobs knobs, const Call& call)
   std::vector<std::string> finalists{"", found.schedule};
   for (auto leader = ranking.begin(); finalists.size() < 10; ++leader) finalists.push_back(leader->second);
   std::vector<std::vector<double>> samples(finalists.size());
-  for (int round = 0; round < 15; ++round) {
+  for (int round = 0; round < 101; ++round) {
     for (std::size_t k = 0; k < finalists.size(); ++k)
       samples[k].push_back(time_pinned(call, finalists[k], 3));
   }
@@ -145,7 +144,7 @@ int main() {
   std::puts(
       "| kernel | schedules timed | best of all | slowest | estimate | tuned |\n| --- | ---: | ---: | ---: | "
       "---: | ---: |");
-  const Knobs either_vectoriser{{"vectoriser", {"loop", "lanes"}}};
+  const Knobs either_vectoriser{{"vectoriser", {"loop", "lanes"}}, {"unroll", {"1", "2", "4", "8"}}};
   compare("FIR filter", count, either_vectoriser, fir);
   compare("loop with an early exit", count / 8, either_vectoriser, orbits);
   compare("sum with a logarithm", count, either_vectoriser, entropy);

@@ -22,18 +22,21 @@ constexpr const char* lane_functions[] = {"kernel_inner_lane", "kernel_outer_lan
 // Then nobody can tell how often, or in what order, positions are computed.
 bool only_computes(const Summary& summary, const Mode& mode) {
   return mode.stable == Stable::all && (mode.independent || mode.vouched) &&
-         llvm::none_of(summary.accesses, [](const Access& access) { return access.writes() && !access.is_grid; });
+         llvm::none_of(summary.accesses,
+                       [](const Access& access) { return access.writes() && !access.is_grid; });
 }
 
 bool calls_functions(const llvm::Function& step) {
   return llvm::any_of(llvm::instructions(step), [](const llvm::Instruction& instruction) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    return call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call) && call->getCalledOperand()->getName() != format::tap;
+    return call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call) &&
+           call->getCalledOperand()->getName() != format::tap;
   });
 }
 
 // Widens both functions of a lane, or neither.
-llvm::Error widen_lanes(llvm::Module& kernel, const vectorise::Request& request, llvm::TargetMachine& machine) {
+llvm::Error widen_lanes(llvm::Module& kernel, const vectorise::Request& request,
+                        llvm::TargetMachine& machine) {
   llvm::SmallVector<llvm::Function*, 2> copies;
   for (const char* name : lane_functions) {
     llvm::ValueToValueMapTy unused;
@@ -58,11 +61,13 @@ void set_calls_per_block(llvm::Module& kernel, unsigned calls) {
   // One vector for the whole block, whatever its types, so that it need not pass through memory.
   llvm::MDNode* width = llvm::MDNode::get(context, {llvm::MDString::get(context, "llvm.loop.vectorize.width"),
                                                     llvm::ConstantAsMetadata::get(builder.getInt32(calls))});
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(kernel.getFunction(entry_name)))) {
+  for (llvm::Instruction& instruction :
+       llvm::make_early_inc_range(llvm::instructions(kernel.getFunction(entry_name)))) {
     llvm::MDNode* loop = instruction.getMetadata(llvm::LLVMContext::MD_loop);
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     if (llvm::findOptionMDForLoopID(loop, "llvm.loop.interleave.count") != nullptr) {
-      instruction.setMetadata(llvm::LLVMContext::MD_loop, llvm::makePostTransformationMetadata(context, loop, {}, width));
+      instruction.setMetadata(llvm::LLVMContext::MD_loop,
+                              llvm::makePostTransformationMetadata(context, loop, {}, width));
     } else if (call != nullptr && call->getCalledOperand()->getName() == "lambdajit.calls_per_block") {
       instruction.replaceAllUsesWith(builder.getInt64(calls));
       instruction.eraseFromParent();
@@ -87,15 +92,17 @@ llvm::Expected<Remarks> build_stencil(llvm::Module& kernel, const Analysis& anal
   const bool streams = fills_lines && variant.streams();
   const unsigned lanes = fills_lines ? cache_line / size : size <= cache_line ? 16 : 1;
   lower_maths(kernel, mode);
-  const bool is_straight = unroll_constant_loops(kernel, machine) && !calls_functions(*kernel.getFunction(format::step));
-  if (llvm::Error error = stencil::link(kernel, "cpu/stencil", mode,
-                                        {{"slot_count", analysis.summary.slots.size()},
-                                         {"in_blocks", in_blocks},
-                                         {"knows_radius", mode.stable == Stable::all},
-                                         {"lanes", lanes},
-                                         {"streams", streams},
-                                         // Under a policy, an element may read its own output through a capture.
-                                         {"stores_once", streams || !mode.independent}})) {
+  const bool is_straight =
+      unroll_constant_loops(kernel, machine) && !calls_functions(*kernel.getFunction(format::step));
+  if (llvm::Error error =
+          stencil::link(kernel, "cpu/stencil", mode,
+                        {{"slot_count", analysis.summary.slots.size()},
+                         {"in_blocks", in_blocks},
+                         {"knows_radius", mode.stable == Stable::all},
+                         {"lanes", lanes},
+                         {"streams", streams},
+                         // Under a policy, an element may read its own output through a capture.
+                         {"stores_once", streams || !mode.independent}})) {
     return error;
   }
   kernel.getFunction("kernel_run")->setName(entry_name);
@@ -105,6 +112,7 @@ llvm::Expected<Remarks> build_stencil(llvm::Module& kernel, const Analysis& anal
   for (const char* name : lane_functions) allow_inlining(*kernel.getFunction(name));
 
   Remarks remarks;
+  remarks.tuning[Knob::width] = std::int32_t(target.register_bits);
   if (streams || variant.tuning[Knob::streaming] == streaming_off)
     remarks.tuning[Knob::streaming] = streams ? streaming_on : streaming_off;
   unsigned calls = lanes;
@@ -114,7 +122,8 @@ llvm::Expected<Remarks> build_stencil(llvm::Module& kernel, const Analysis& anal
     const unsigned per_vector = std::min(lanes, target.register_bits / 32);
     llvm::Error error = widen_lanes(kernel, {target, {per_vector, lanes / per_vector}}, machine);
     if (!error) calls = 1;
-    remarks.text = error ? "not one element per SIMD lane, as " + llvm::toString(std::move(error)) : "one element per SIMD lane";
+    remarks.text = error ? "not one element per SIMD lane, as " + llvm::toString(std::move(error))
+                         : "one element per SIMD lane";
   }
   set_calls_per_block(kernel, calls);
   if (llvm::Error error = optimise(kernel, machine, dump)) return error;

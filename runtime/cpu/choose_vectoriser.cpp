@@ -19,6 +19,7 @@
 #include "runtime/cpu/build_lanes.hpp"
 #include "runtime/cpu/build_loop.hpp"
 #include "runtime/cpu/expand_maths.hpp"
+#include "runtime/cpu/side_by_side.hpp"
 #include "runtime/vectorise/vector_maths.hpp"
 
 namespace lambdajit::cpu {
@@ -28,23 +29,6 @@ using llvm::isa;
 
 bool is_call_of_function(const llvm::Instruction& instruction) {
   return isa<llvm::CallInst>(instruction) && !isa<llvm::IntrinsicInst>(instruction);
-}
-
-// A lane that waits for another would wait for ever. An update whose result is unused waits for nothing.
-bool may_wait(const llvm::Instruction& instruction) {
-  if (isa<llvm::UnreachableInst>(instruction.getParent()->getTerminator())) return false;
-  if (isa<llvm::AtomicRMWInst>(instruction)) return !instruction.use_empty();
-  if (instruction.isAtomic() || instruction.isVolatile()) return true;
-  return is_call_of_function(instruction) && instruction.mayWriteToMemory();
-}
-
-// Null if steps may run side by side.
-const char* why_not_side_by_side(const llvm::Function& step, const Mode& mode) {
-  if (!mode.independent && !mode.vouched) return "its elements must run in order";
-  if (mode.skeleton == lambdajit_reduce && !mode.regroup) return "exact maths fixes the grouping of its sum";
-  if (!mode.independent && llvm::any_of(llvm::instructions(step), may_wait))
-    return "an atomic or an outside call may make one element wait for another";
-  return nullptr;
 }
 
 // LLVM divides one lane at a time, except by a narrow constant.

@@ -5,10 +5,11 @@ namespace lambdajit::tune {
 Choices cpu_choices(const Version& version, std::int64_t steps, int sharing_threads) {
   const Remarks& remarks = version.remarks;
   Choices choices;
-  if (remarks.tuning[Knob::vectoriser] == 0) return choices;
+  if (remarks.tuning[Knob::width] == 0) return choices;
   if (remarks.lanes_apply) choices[Knob::vectoriser] = {loop_vectoriser, lane_vectoriser};
-  for (std::int32_t bits = remarks.tuning[Knob::width]; bits >= 128; bits /= 2) choices[Knob::width].push_back(bits);
-  choices[Knob::unroll] = {8, 4, 2, 1};
+  for (std::int32_t bits = remarks.tuning[Knob::width]; bits >= 128; bits /= 2)
+    choices[Knob::width].push_back(bits);
+  if (remarks.tuning[Knob::vectoriser] != 0) choices[Knob::unroll] = {8, 4, 2, 1};
   // Only where the estimate streams: the next call would pay for it otherwise, and this timing not see that.
   if (remarks.tuning[Knob::streaming] != 0) choices[Knob::streaming] = {streaming_off, streaming_on};
   if (sharing_threads == 1) return choices;

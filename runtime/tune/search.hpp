@@ -1,5 +1,5 @@
 // Which schedule to try next: one that differs from the best so far in one knob. The knobs take turns, until
-// every such neighbour has lost.
+// every such neighbour has lost. Then come the pairs of knobs that depend on each other.
 #pragma once
 
 #include "runtime/tune/schedule.hpp"

@@ -45,6 +45,8 @@ double share_lost(const Work& work, const std::optional<Tuning>& challenger) {
   return 1 - before / after;
 }
 
+std::string name_of(const Tuning& tuning) { return tuning == Tuning() ? "the estimate" : to_text(tuning); }
+
 Version& version_for(const Work& work, const Tuning& tuning) {
   return work.estimate.remarks.tuning == tuning.compiled() ? work.estimate : work.estimate.retuned(tuning);
 }
@@ -158,7 +160,7 @@ void Tuner::record(const Work& work, std::int64_t time) {
   budget_ -= duel_->last_excess();
   if (result == Duel::Result::open) return;
   conclude(work, result == Duel::Result::won,
-           llvm::formatv("takes {0:F2} times as long as {1}", duel_->ratio(), to_text(best().tuning)));
+           llvm::formatv("takes {0:F2} times as long as {1}", duel_->ratio(), name_of(best().tuning)));
   adopt_best(work);
 }
 
@@ -187,7 +189,7 @@ void Tuner::tell(const Work& work, const char* name, const Tuning& tuning, const
   }
   if (settings.tune != tune_mode::full && settings.log != log_mode::calls) return;
   log(log_level::info, llvm::formatv("tuning {0}: n={1}: {2} {3}", site_of(work.call), work.call.elements,
-                                     to_text(tuning), outcome));
+                                     name_of(tuning), outcome));
 }
 
 }  // namespace lambdajit::tune

@@ -24,6 +24,7 @@ constexpr double simple_cost = 0.4;
 constexpr double division_cost = 4;
 constexpr double constant_division_cost = 2;
 constexpr double call_cost = 20;
+constexpr double unpredictable_branch_cost = 6;
 constexpr double gather_cost_per_lane = 1.4;
 constexpr double scatter_cost_per_lane = 3;
 constexpr double lane_loop_cost = 3;
@@ -98,6 +99,24 @@ unsigned bits_of(const Instruction& instruction) {
 
 unsigned shuffles_to_unzip(unsigned fields) { return fields * llvm::Log2_32_Ceil(fields); }
 
+// What is left of a call whose known targets are inlined, each behind a comparison.
+bool is_for_unseen_callee(const Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call != nullptr && call->isIndirectCall() &&
+         llvm::any_of(call->getCalledOperand()->users(), [](const llvm::User* user) {
+           return isa<llvm::ICmpInst>(user) && isa<llvm::GlobalValue>(user->getOperand(1));
+         });
+}
+
+// Whether it ends in a branch on a number that was just loaded.
+bool is_unpredictable(const llvm::BasicBlock& block, const llvm::LoopInfo& loops) {
+  const Instruction* end = block.getTerminator();
+  const llvm::Loop* loop = loops.getLoopFor(&block);
+  if (end->getNumSuccessors() < 2 || (loop != nullptr && loop->isLoopExiting(&block))) return false;
+  const auto* test = llvm::dyn_cast<llvm::CmpInst>(end->getOperand(0));
+  return isa<llvm::LoadInst>(test != nullptr ? test->getOperand(0) : end->getOperand(0));
+}
+
 // How often each block runs in one call.
 struct Frequencies {
   explicit Frequencies(llvm::Function& program)
@@ -149,6 +168,8 @@ struct Frequencies {
     const auto* test = llvm::dyn_cast<llvm::FCmpInst>(branch->getCondition());
     if (test != nullptr && test->getPredicate() == llvm::CmpInst::FCMP_UNO)
       return branch->getSuccessor(0) == block;
+    if (isa<llvm::ICmpInst>(branch->getCondition()) && llvm::any_of(*block, is_for_unseen_callee))
+      return true;
     if (!llvm::extractBranchWeights(*branch, taken, other)) return false;
     if (branch->getSuccessor(1) == block) std::swap(taken, other);
     return 1000 * taken <= other;
@@ -218,6 +239,9 @@ double scalar_cost(llvm::Function& program, const Target& target) {
     const double frequency = frequencies.of(block);
     for (const Instruction& instruction : block)
       cost_in[frequencies.loops.getLoopFor(&block)] += frequency * cost_of(instruction);
+    if (is_unpredictable(block, frequencies.loops) &&
+        llvm::none_of(llvm::successors(&block), Frequencies::is_unlikely))
+      cost_in[frequencies.loops.getLoopFor(&block)] += frequency * unpredictable_branch_cost;
   }
   double total = 0;
   for (auto [loop, cost] : cost_in) {

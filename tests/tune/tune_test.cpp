@@ -115,10 +115,11 @@ TEST_F(Tuner, AShortRunPaysForNothing) {
 
 TEST_F(Tuner, ALongRunIsTunedUnaskedAndInSilence) {
   Orbits<4> call;
-  const Events events = observe(tuned(tune_mode::automatic, "vectoriser=loop width=128 unroll=1 grain=512,1024"),
-                                [&] { until_final(std::ref(call)); });
+  const Events events =
+      observe(tuned(tune_mode::automatic, "vectoriser=loop width=128 unroll=1 grain=512,1024"),
+              [&] { until_final(std::ref(call)); });
   EXPECT_EQ(last_tuning().tried, 2);
-  EXPECT_GT(events.count("call"), 200);  // A challenger may lose three calls' time, out of a 1.5% share.
+  EXPECT_EQ(events.count("tune"), 2);  // The challenger's result, and the winner.
   EXPECT_TRUE(lines.empty());
 }
 
@@ -146,7 +147,8 @@ TEST_F(Tuner, ThreadsShareOneSearch) {
   std::thread other(search);
   search();
   other.join();
-  EXPECT_EQ(std::ranges::count_if(lines, [](auto& line) { return line.find("is the best") != line.npos; }), 1);
+  EXPECT_EQ(std::ranges::count_if(lines, [](auto& line) { return line.find("is the best") != line.npos; }),
+            1);
 }
 
 TEST_F(Tuner, TheNextProcessStartsWithTheWinner) {

@@ -1,4 +1,5 @@
-// The tuner's parts that need no kernel: the text of schedules, the order of the search, and a duel's verdict.
+// The tuner's parts that need no kernel: the text of schedules, the order of the search, and a duel's
+// verdict.
 #include "runtime/tune/search.hpp"
 
 #include <gmock/gmock.h>
@@ -25,8 +26,9 @@ TEST(ScheduleText, HasValuesListsAndRanges) {
 }
 
 TEST(ScheduleText, RefusesWhatItDoesNotUnderstand) {
-  for (const char* text : {"speed=1", "unroll", "unroll=", "unroll=3", "unroll=16", "unroll=4..2", "unroll=1,",
-                           "unroll=1..", "grain=0", "grain=-4", "grain=99999999999", "vectoriser=1", "=2"}) {
+  for (const char* text :
+       {"speed=1", "unroll", "unroll=", "unroll=3", "unroll=16", "unroll=4..2", "unroll=1,", "unroll=1..",
+        "grain=0", "grain=-4", "grain=99999999999", "vectoriser=1", "=2"}) {
     EXPECT_FALSE(parse_bounds(text)) << text;
   }
 }
@@ -35,14 +37,23 @@ TEST(ScheduleText, RefusesWhatItDoesNotUnderstand) {
 int modelled_time(const Tuning& tuning) {
   return std::abs(tuning[Knob::width] - 256) + std::abs(tuning[Knob::unroll] - 1024 / tuning[Knob::width]);
 }
-void step(Search& search) { search.conclude(modelled_time(*search.challenger()) < modelled_time(search.best())); }
+void step(Search& search) {
+  search.conclude(modelled_time(*search.challenger()) < modelled_time(search.best()));
+}
 
 TEST(SearchOrder, FindsTheBestWithoutTryingEverything) {
-  const Bounds bounds = bounds_of("width=512,256,128 unroll=1..8");
+  const Bounds bounds = bounds_of("width=512,256,128 unroll=1..8 grain=64..512");
   Search search(bounds.choices, bounds.first);
   while (search.challenger()) step(search);
-  EXPECT_EQ(to_text(search.best()), "width=256 unroll=4");
-  EXPECT_LT(search.tried(), 3 * 4);
+  EXPECT_EQ(to_text(search.best()), "width=256 unroll=4 grain=64");
+  EXPECT_LT(search.tried(), 3 * 4 * 4 / 2);
+}
+
+TEST(SearchOrder, FindsAGainThatNeedsTwoKnobsAtOnce) {
+  const Bounds bounds = bounds_of("width=512,256,128 unroll=1..8");
+  Search search(bounds.choices, bounds.first);
+  while (search.challenger()) search.conclude(to_text(*search.challenger()) == "width=256 unroll=2");
+  EXPECT_EQ(to_text(search.best()), "width=256 unroll=2");
 }
 
 TEST(SearchOrder, GoesOnWhereItWasSaved) {
@@ -62,7 +73,8 @@ struct Fought {
   int calls = 0;
 };
 
-Fought fight(double best_time, double ratio, const std::function<double(int)>& noise = [](int) { return 1; }) {
+Fought fight(
+    double best_time, double ratio, const std::function<double(int)>& noise = [](int) { return 1; }) {
   Duel duel;
   Fought fought;
   while (fought.result == Duel::Result::open) {

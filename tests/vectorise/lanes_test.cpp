@@ -1,10 +1,12 @@
 // Real lambdas through the lane vectoriser: the sequential result, and the reason that says how.
 #include <gmock/gmock.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <cmath>
 #include <complex>
 #include <cstring>
+#include <ctime>
 #include <execution>
 #include <lambdajit/lambdajit.hpp>
 
@@ -277,6 +279,31 @@ TEST_F(Lanes, AnOperatorThatDoesNotCommuteGetsItsElementsInOrder) {
 
 TEST_F(Lanes, AStraightStepIsLeftToLlvm) {
   EXPECT_THAT(same_bits(reals, [](float x) { return 2 * x + 1; }), Not(HasSubstr("SIMD lane")));
+}
+
+TEST_F(Lanes, MemoryThatAThreadPicksForItselfKeepsElementsApart) {
+  std::vector<long> sums(4093);
+  const auto add = [to = sums.data()](float c) { to[pthread_self() % 4093] += collatz_steps(c); };
+  options given = jit_on_cpu();
+  given.threads = 1;
+  given.schedule = "vectoriser=lanes";
+  EXPECT_THAT(reason_of([&] { lambdajit::for_each(par, reals.begin(), reals.end(), add); }, given),
+              HasSubstr("its thread's memory"));
+  EXPECT_EQ(sums[pthread_self() % 4093],
+            std::transform_reduce(reals.begin(), reals.end(), 0L, std::plus(), collatz_steps));
+}
+
+TEST_F(Lanes, OneOutsideCallThatGivesARealNumberDoesNot) {
+  const auto function = [](float c) {
+    return float(collatz_steps(c)) + float(std::difftime(long(c * 100), 0));
+  };
+  std::vector<float> out(reals.size());
+  options given = jit_on_cpu();
+  given.schedule = "vectoriser=lanes";
+  EXPECT_THAT(
+      reason_of([&] { lambdajit::transform(par, reals.begin(), reals.end(), out.begin(), function); }, given),
+      in_lanes);
+  for (std::size_t k = 0; k < out.size(); ++k) ASSERT_EQ(out[k], function(reals[k]));
 }
 
 TEST_F(Lanes, ALockKeepsElementsApart) {
