@@ -188,7 +188,9 @@ def write_case(seed: int) -> tuple[str, str]:
     copies = "".join(f" auto {name} = w.{name};" for name in names if name not in {"global", "vector"})
     function = f"static void case_{seed}(World& w) {{\n {copies}\n{body}}}\n"
     facts = [seed, len(calls), writer.most_elements, writer.reach, f'"{" ".join(names)}"']
-    facts += [str(fact).lower() for fact in ("f" in writer.letters, writer.uses_maths_library, writer.has_region)]
+    facts += [
+        str(fact).lower() for fact in ("f" in writer.letters, writer.uses_maths_library, writer.has_region)
+    ]
     return function, f"  {{case_{seed}, {', '.join(map(str, facts))}}},\n"
 
 

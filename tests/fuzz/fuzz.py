@@ -41,11 +41,12 @@ class Builder:
         return program
 
 
-def run(program: Path, seeds: range, driver_folder: Path | None) -> Findings:
+def run(program: Path, seeds: range, driver_folder: Path | None, is_quick: bool) -> Findings:
     variables = {name: value for name, value in os.environ.items() if not name.startswith("LAMBDAJIT_")}
     if driver_folder:
         variables["LD_LIBRARY_PATH"] = str(driver_folder)
     command = ["timeout", "3000", str(program), *(["--cuda"] if driver_folder else [])]
+    command += ["--quick"] if is_quick else []
     ran = subprocess.run(command, env=variables, stdout=subprocess.PIPE, text=True, check=False)
     findings = Findings()
     lines = ran.stdout.splitlines()
@@ -63,9 +64,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="a build folder, or where LambdaJIT is installed")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--seeds", type=int, default=100, help="how many; each gives 1.6 lambdas on average")
+    parser.add_argument("--seeds", type=int, default=100, help="how many; each gives 1.8 lambdas on average")
     parser.add_argument("--batch", type=int, default=100, help="seeds in one program")
     parser.add_argument("--flags", help="for the programs; by default they take turns at -O0, -O1 and -O2")
+    parser.add_argument("--quick", action="store_true", help="insist on JIT code only for even seeds")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument(
         "--cuda", type=Path, metavar="FOLDER", help="also use the libcuda.so.1 in this folder"
@@ -85,7 +87,7 @@ def main() -> int:
         def try_batch(start: int) -> Findings:
             seeds = range(start, min(start + given.batch, end))
             level = given.flags or LEVELS[start // given.batch % len(LEVELS)]
-            findings = run(builder.build(seeds, level), seeds, given.cuda)
+            findings = run(builder.build(seeds, level), seeds, given.cuda, given.quick)
             for failure in findings.failures:
                 print(f"FAILED at {level}, {failure}")
             print(f"seeds {seeds.start} to {seeds[-1]}: {json.dumps(findings.counts)}", flush=True)

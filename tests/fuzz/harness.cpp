@@ -117,7 +117,7 @@ class Trial {
     in_parallel_.resize(tried.lambdas);
   }
 
-  bool run(bool has_gpu) {
+  bool run(bool has_gpu, bool compiles) {
     const bool is_large = case_.most_elements > 1000;
     for (int round = 0; round < (is_large ? 2 : 12); ++round) {
       if (round % 6 == 0) fill_memory();
@@ -132,8 +132,9 @@ class Trial {
       judge("backwards");
     }
     compare("defaults", {});
+    if (compiles) counts_["compiled_lambdas"] = case_.lambdas;
     // Compiling takes nearly all the time, so the cases take turns at the other devices.
-    for (int round = 0; round < (case_.seed % 16 == 1 ? 3 : 2); ++round) {
+    for (int round = 0; compiles && round < (case_.seed % 16 == 2 ? 3 : 2); ++round) {
       compare("jit", {.device = round < 2 ? device::cpu : device::serial, .jit = jit_mode::always});
       if (round == 0 && has_gpu && !case_.uses_maths_library && (case_.has_region || case_.seed % 12 == 0)) {
         compare("cuda", {.device = device::cuda, .jit = jit_mode::always});
@@ -290,7 +291,7 @@ class Trial {
       const bool is_parallel = call.is_parallel() && (mode != "cuda" || call.has(" cuda jit "));
       ++counts_[mode + "_calls"];
       counts_[mode + "_parallel"] += int(is_parallel);
-      if (is_parallel && call.has(" jit ") && k < in_parallel_.size()) in_parallel_[k] = 1;
+      if (is_parallel && k < in_parallel_.size()) in_parallel_[k] = 1;
       counts_["in_lanes"] += int(call.has("; one element per SIMD lane"));
       counts_["in_segments"] += int(call.has("row by row") || call.has("need no test of the index"));
       counts_["fused"] += int(call.has("fused as call"));
@@ -338,7 +339,7 @@ extern "C" const char* __wrap_lambdajit_run(const lambdajit_call* call) {
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
-// cases [--cuda] [--stop] [SEED]
+// cases [--cuda] [--quick] [--stop] [SEED]
 int main(int count, char** given) {
   const std::vector<std::string> arguments(given + 1, given + count);
   const auto has = [&](const std::string& word) { return std::ranges::count(arguments, word) != 0; };
@@ -350,7 +351,7 @@ int main(int count, char** given) {
   bool all_agree = true;
   for (const fuzz::Case& each : fuzz::cases) {
     if (wants_all || has(std::to_string(each.seed)))
-      all_agree = fuzz::Trial(each).run(has("--cuda")) && all_agree;
+      all_agree = fuzz::Trial(each).run(has("--cuda"), !has("--quick") || each.seed % 2 == 0) && all_agree;
     if (!all_agree && has("--stop")) break;
   }
   return all_agree ? 0 : 1;

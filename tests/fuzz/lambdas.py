@@ -297,7 +297,9 @@ class Writer:
             lambda: f"{self.use('global')} += {x};",
             lambda: f"*{self.use('sum')} += {self.value('f', 1)};" if "f" in self.letters else f"++{cell};",
             lambda: self.extreme() if "f" in self.letters else f"--{cell};",
-            lambda: f"if ({self.condition(1)}) *{self.use('found')} = {self.random.choice(['true', 'false'])};",
+            lambda: (
+                f"if ({self.condition(1)}) *{self.use('found')} = {self.random.choice(['true', 'false'])};"
+            ),
             lambda: f"*{self.use('found')} {self.random.choice('|&^')}= {self.condition(1)};",
             lambda: f"if ({x} % 61U == 7U) throw 1;",
         )
