@@ -41,7 +41,7 @@ list(APPEND call_path
 list(APPEND call_path
   cuda/mirror.cpp resident/keeper.cpp resident/reach.cpp resident/replay_log.cpp support/span_set.cpp)
 list(APPEND call_path stencil/check.cpp stencil/geometry.cpp stencil/schedule.cpp)
-list(APPEND compiler region/fuse.cpp cpu/build_stencil.cpp stencil/link.cpp)
+list(APPEND compiler region/fuse.cpp cpu/build_stencil.cpp cpu/keep_step_order.cpp stencil/link.cpp)
 add_library(lambdajit_compiler OBJECT ${compiler})
 target_compile_options(lambdajit_compiler PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(lambdajit_compiler PRIVATE lambdajit_llvm_headers lambdajit_warnings)

@@ -6,6 +6,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "runtime/cpu/keep_step_order.hpp"
 #include "runtime/pass_runner.hpp"
 
 namespace lambdajit {
@@ -54,6 +55,7 @@ llvm::Error optimise(llvm::Module& kernel, llvm::TargetMachine& machine, Dump du
   runner.builder.registerVectorizerStartEPCallback(
       [](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) {
         passes.addPass(KeepLongLoopsScalar());
+        passes.addPass(cpu::KeepStepOrder());
       });
   llvm::ModulePassManager passes = runner.builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
   runner.run(passes, kernel);

@@ -193,7 +193,9 @@ class Call {
     }
     if (grain_is_free && schedule_.tuning[Knob::grain] != 0)
       schedule.grain = std::max<std::int64_t>(schedule_.tuning[Knob::grain], steps / most_pieces);
-    if (call_.skeleton == lambdajit_map && steps >= 4096 && !planner.verdict().has_effects)
+    // A head would make the grouping of a sum depend on addresses.
+    const bool may_have_head = call_.skeleton == lambdajit_map || estimate.variant.mode.regroup;
+    if (may_have_head && steps >= 4096 && !planner.verdict().has_effects)
       schedule.head = cpu::steps_to_alignment(kernel_->summary, planner.evaluation(), done_);
 
     const std::int64_t start = trial.wants_time() && last_.threads > 1 ? now() : 0;

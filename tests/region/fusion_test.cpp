@@ -80,6 +80,24 @@ TEST_F(Region, MapsFuseIntoAReductionWhoseValueTheRegionGives) {
   EXPECT_EQ(count_saying(events, "fused as call"), 2) << events;
 }
 
+TEST_F(Region, OutputsOfAPassAreStreamedEvenBesideASum) {
+  options streaming = jit_on_cpu();
+  streaming.schedule = "streaming=on";
+  streaming.dump = folder() / "dump";
+  unsigned sum = 0;
+  in_region(
+      [&] {
+        triple_in_archive(in, a);
+        sum = lambdajit::reduce(policy::par, a.begin(), a.end(), 0U);
+      },
+      streaming);
+  EXPECT_EQ(a, times(3));
+  EXPECT_EQ(sum, std::reduce(a.begin(), a.end()));
+  std::string code;
+  for (const std::string& file : files_in(*streaming.dump)) code += read_file(file);
+  if (__builtin_cpu_supports("avx2")) EXPECT_THAT(code, HasSubstr("vmovnt"));
+}
+
 TEST_F(Region, MapsFuseIntoAScan) {
   const Events events = in_region([&] {
     triple_in_archive(in, a);

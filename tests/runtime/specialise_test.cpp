@@ -46,6 +46,21 @@ TEST_F(Specialise, AStableValueStaysConstantBesideOneThatChanges) {
   EXPECT_THAT(last.reason, AllOf(HasSubstr("`divisor`"), Not(HasSubstr("`shift`"))));
 }
 
+TEST_F(Specialise, AStepReadsWhatItHasJustStoredThroughAnotherPointer) {
+  std::vector<int> pairs(2 * n, 1);
+  out.resize(n);
+  const Events events = observe(jit_on_cpu(), [&] {
+    const CountingIterator<long> first(0);
+    lambdajit::transform(first, first + n, out.begin(),
+                         [from = pairs.data(), to = at_run_time(pairs.data())](long i) {
+                           to[2 * i + 1] = from[2 * i] + 5;
+                           return from[2 * i + 1];
+                         });
+  });
+  EXPECT_EQ(how(events.last_call()), "cpu jit");
+  EXPECT_EQ(out, std::vector(n, 6));
+}
+
 TEST_F(Specialise, AGlobalIsGuarded) {
   for (const int value : {5, 6, 5}) {
     global_divisor = value;
