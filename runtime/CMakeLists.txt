@@ -24,7 +24,7 @@ set(compiler
   specialise/substitute.cpp specialise/unroll.cpp)
 list(APPEND compiler
   cpu/build_lanes.cpp cpu/choose_vectoriser.cpp cpu/lane_pipeline.cpp cpu/piecewise.cpp cpu/segment_start.cpp
-  cpu/segments.cpp cpu/unfold_gathers.cpp
+  cpu/segments.cpp cpu/split_fields.cpp cpu/unfold_gathers.cpp
   vectorise/cost.cpp vectorise/form.cpp vectorise/group.cpp vectorise/nesting.cpp vectorise/normalise.cpp
   vectorise/private_memory.cpp vectorise/shape.cpp vectorise/uniformity.cpp vectorise/vector_maths.cpp
   vectorise/vectorise.cpp vectorise/widen.cpp vectorise/widen_arithmetic.cpp vectorise/widen_calls.cpp

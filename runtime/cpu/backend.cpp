@@ -14,6 +14,7 @@
 #include "runtime/cpu/choose_vectoriser.hpp"
 #include "runtime/cpu/link.hpp"
 #include "runtime/cpu/segments.hpp"
+#include "runtime/cpu/split_fields.hpp"
 #include "runtime/cpu/stream_stores.hpp"
 #include "runtime/cpu/unfold_gathers.hpp"
 #include "runtime/debug/frames.hpp"
@@ -118,6 +119,7 @@ class CpuBackend final : public Backend {
       set_vector_width(kernel, 512);
       if (llvm::Error error = optimise(kernel, *machine, dump)) return error;
     } else {
+      split_fields(kernel);
       lower_maths(kernel, variant.mode);
       segments = cut_into_segments(kernel, analysis, variant.mode, *machine);
       if (llvm::Error error =
