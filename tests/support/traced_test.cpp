@@ -57,6 +57,11 @@ std::ostream& operator<<(std::ostream& stream, const Events& events) {
 
 Events read_trace(const std::string& path) {
   llvm::Expected<llvm::json::Value> trace = llvm::json::parse(read_file(path));
+  // The compiler thread may have added an event in the middle of the reading.
+  for (int tries = 0; !trace && tries < 3; ++tries) {
+    llvm::consumeError(trace.takeError());
+    trace = llvm::json::parse(read_file(path));
+  }
   if (!trace) throw std::runtime_error(path + ": " + llvm::toString(trace.takeError()));
   Events events;
   for (const llvm::json::Value& event : *trace->getAsObject()->getArray("traceEvents")) {
