@@ -34,7 +34,9 @@ class Problem:
         given = self.source.get()
         for axis, variable in enumerate(self.result.args()):
             extent = given.dim(axis).extent()
-            self.source.dim(axis).set_bounds(0, extent).set_stride(given.dim(axis).stride()).set_estimate(0, extent)
+            self.source.dim(axis).set_bounds(0, extent).set_stride(given.dim(axis).stride()).set_estimate(
+                0, extent
+            )
             self.result.bound(variable, 0, extent).set_estimate(variable, 0, extent)
 
 
@@ -87,7 +89,9 @@ def jacobi_3d(fused_steps: int = 1) -> Problem:
         at = hl.BoundaryConditions.repeat_edge(steps[-1] if steps else source, [(0, 256)] * 3)
         around = at[x, y, z - 1] + at[x, y, z + 1] + at[x, y - 1, z] + at[x, y + 1, z]
         steps.append(hl.Func())
-        steps[-1][x, y, z] = hl.f32(0.4) * at[x, y, z] + hl.f32(0.1) * (around + at[x - 1, y, z] + at[x + 1, y, z])
+        steps[-1][x, y, z] = hl.f32(0.4) * at[x, y, z] + hl.f32(0.1) * (
+            around + at[x - 1, y, z] + at[x + 1, y, z]
+        )
     result = steps[-1]
 
     def by_hand(rows: int) -> None:
@@ -130,18 +134,27 @@ def time_autoscheduler(problem: Problem, name: str, threads: int) -> tuple[float
 
 
 def main(case: str) -> None:
-    makers: dict[str, Callable[[], Problem]] = {"blur": blur, "unsharp_mask": unsharp_mask, "jacobi_3d": jacobi_3d}
+    makers: dict[str, Callable[[], Problem]] = {
+        "blur": blur,
+        "unsharp_mask": unsharp_mask,
+        "jacobi_3d": jacobi_3d,
+    }
     make = makers[case]
     threads = len(os.sched_getaffinity(0))
     variants = [partial(jacobi_3d, steps) for steps in (1, 2, 4)] if case == "jacobi_3d" else [make]
     runs = {
         "manual": [time_by_hand(variant(), size) for variant in variants for size in variant().strips],
-        "autoscheduler": [time_autoscheduler(make(), name, threads) for name in ("Adams2019", "Mullapudi2016")],
+        "autoscheduler": [
+            time_autoscheduler(make(), name, threads) for name in ("Adams2019", "Mullapudi2016")
+        ],
     }
     for _, sample in runs["manual"] + runs["autoscheduler"]:
         np.testing.assert_allclose(sample, runs["manual"][0][1], rtol=1e-3, atol=1e-4)
     best = {kind: min(nanoseconds for nanoseconds, _ in found) for kind, found in runs.items()}
-    rows = [{"name": f"{case}/rival/Halide_{kind}", "real_time": nanoseconds} for kind, nanoseconds in best.items()]
+    rows = [
+        {"name": f"{case}/rival/Halide_{kind}", "real_time": nanoseconds}
+        for kind, nanoseconds in best.items()
+    ]
     print(json.dumps({"benchmarks": rows}))
 
 

@@ -145,7 +145,8 @@ bool Planner::compiling_pays() const {
 
 // Only streaming stores speed up a map that waits for memory, and the compiler's thread takes a core from it.
 bool Planner::gains_too_little(const Mode& mode) const {
-  return call_.skeleton == lambdajit_map && !mode.exceeds_cache && kernel_.aot_speed.is_measured() &&
+  return call_.skeleton == lambdajit_map && !mode.exceeds_cache && !data_.is_stage &&
+         kernel_.aot_speed.is_measured() &&
          share_for_little_gain * double(kernel_.aot_time) < compile_time(*call_.kernel) &&
          cpu::is_at_memory_speed(kernel_.summary, *evaluation_, remaining_aot_time());
 }

@@ -13,10 +13,11 @@ namespace resident {
 class Keeper;
 }
 
-// What a call's region has on the GPU.
+// Where a call's region has its data.
 struct Whereabouts {
   resident::Keeper* keeper = nullptr;
-  std::int64_t bytes_there = 0;  // To copy if the call runs on the CPU.
+  std::int64_t bytes_there = 0;  // To copy from the GPU if the call runs on the CPU.
+  bool is_stage = false;  // Of a sweep, which keeps the data in the cache once all its stages have JIT code.
 };
 
 // What a region has found out about all the steps of a call.

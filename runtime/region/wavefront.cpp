@@ -42,7 +42,7 @@ class PlannedStage {
     kernel_ = &Kernel::of(*call().kernel);
     const Recorded& first = *stage.pass->members().front();
     const Proof proof{*first.evaluation, first.verdict};
-    planner_.emplace(call(), settings, *kernel_, 0, false, Whereabouts{resident::Keeper::offered, 0},
+    planner_.emplace(call(), settings, *kernel_, 0, false, Whereabouts{resident::Keeper::offered, 0, true},
                      fused_ ? nullptr : &proof);
   }
 
