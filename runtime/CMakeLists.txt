@@ -28,7 +28,7 @@ list(APPEND compiler
   vectorise/cost.cpp vectorise/form.cpp vectorise/group.cpp vectorise/nesting.cpp vectorise/normalise.cpp
   vectorise/private_memory.cpp vectorise/shape.cpp vectorise/uniformity.cpp vectorise/vector_maths.cpp
   vectorise/vectorise.cpp vectorise/widen.cpp vectorise/widen_arithmetic.cpp vectorise/widen_calls.cpp
-  vectorise/neighbours.cpp vectorise/repeated_loads.cpp vectorise/widen_division.cpp cpu/expand_maths.cpp cpu/side_by_side.cpp
+  vectorise/neighbours.cpp vectorise/repeated_loads.cpp vectorise/widen_division.cpp cpu/expand_maths.cpp cpu/index_ranges.cpp cpu/side_by_side.cpp
   vectorise/widen_memory.cpp)
 list(APPEND compiler analysis/sites.cpp callees/import.cpp callees/rewrite.cpp)
 # A callee is embedded unoptimised, and goes through the plugin's own stages once a lambda needs it.

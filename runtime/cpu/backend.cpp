@@ -12,6 +12,7 @@
 #include "runtime/cpu/build_stencil.hpp"
 #include "runtime/cpu/build_whole_call.hpp"
 #include "runtime/cpu/choose_vectoriser.hpp"
+#include "runtime/cpu/index_ranges.hpp"
 #include "runtime/cpu/link.hpp"
 #include "runtime/cpu/segments.hpp"
 #include "runtime/cpu/split_fields.hpp"
@@ -106,6 +107,7 @@ class CpuBackend final : public Backend {
     if (variant.mode.independent) privatise_cells(analysis);
     const bool is_stencil = variant.mode.stencil.rank != 0;
     const bool has_outputs = !is_stencil && variant.streams() && mark_outputs(analysis, variant.isolated);
+    mark_index_ranges(analysis);
     embed_tables(kernel, analysis, variant);
     substitute_slots(kernel, analysis.summary, variant);
     Optimised result;

@@ -72,5 +72,7 @@ Vectors run_by_lane(Group& group, llvm::Instruction& instruction);
 
 // Fills in `base` and `holds`.
 void compute_base(Group& group, llvm::Instruction& instruction);
+// The same for a load, from its vectors.
+void find_loaded_base(Group& group, llvm::Instruction& load);
 
 }  // namespace lambdajit::vectorise

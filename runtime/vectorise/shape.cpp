@@ -12,6 +12,8 @@ using ShapeOf = llvm::function_ref<Shape(const llvm::Value*)>;
 // With jumps more often than once in this many lanes, a guess would fail too often.
 constexpr std::int64_t shortest_run = 64;
 
+constexpr const char* counting_mark = "lambdajit.counts";
+
 bool runs_once_for_all(const Instruction& instruction) {
   if (instruction.isAtomic() || instruction.isVolatile()) return false;
   return !instruction.mayHaveSideEffects() ||
@@ -93,6 +95,11 @@ Shape linear_shape(const Instruction& instruction, ShapeOf shape_of) {
     case Instruction::Trunc:
     case Instruction::PtrToInt: return {a.kind, a.stride};
     case Instruction::Freeze: return a.kind == Shape::strided ? Shape{a.kind, a.stride} : varying_shape;
+    case Instruction::Load: {
+      const bool counts = instruction.hasMetadata(counting_mark) && instruction.getType()->isIntegerTy() &&
+                          8 * a.stride == instruction.getType()->getIntegerBitWidth();
+      return counts ? Shape{Shape::guessed, 1} : varying_shape;
+    }
     case Instruction::GetElementPtr:
       return address(llvm::cast<llvm::GetElementPtrInst>(instruction), shape_of);
     case Instruction::Select:
@@ -123,6 +130,10 @@ Shape shape_from_operands(const Instruction& instruction, ShapeOf shape_of) {
   const bool fits =
       llvm::isIntN(bits, shape.stride) && shape.stride > -largest_stride && shape.stride < largest_stride;
   return fits ? shape : varying_shape;
+}
+
+void guess_that_it_counts(Instruction& load) {
+  load.setMetadata(counting_mark, llvm::MDNode::get(load.getContext(), {}));
 }
 
 bool has_jumps(const Instruction& instruction) {

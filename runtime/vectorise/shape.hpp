@@ -31,6 +31,9 @@ Shape join(Shape a, Shape b);
 Shape shape_from_operands(const llvm::Instruction& instruction,
                           llvm::function_ref<Shape(const llvm::Value*)> shape_of);
 
+// If lanes load neighbouring integers, those are then guessed to go up by one.
+void guess_that_it_counts(llvm::Instruction& load);
+
 // Whether the instruction is strided only between jumps, as a remainder is. All its jumps go the same way,
 // so the first and the last lane tell whether there is one.
 bool has_jumps(const llvm::Instruction& instruction);

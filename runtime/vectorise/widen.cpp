@@ -211,13 +211,16 @@ class Widener {
       group_[&instruction].base = builder_.Insert(copy, instruction.getName());
       return;
     }
-    if (uniformity_.shape_of(&instruction).has_base()) compute_base(group_, instruction);
+    const bool has_base = uniformity_.shape_of(&instruction).has_base();
+    const bool is_load = llvm::isa<llvm::LoadInst>(instruction);
+    if (has_base && !is_load) compute_base(group_, instruction);
     Vectors vectors = form == Form::vector    ? widen_arithmetic(group_, instruction)
                       : form == Form::by_lane ? run_by_lane(group_, instruction)
                       : form == Form::maths_call
                           ? widen_maths_call(group_, llvm::cast<llvm::CallInst>(instruction))
                           : access(instruction, form);
     group_[&instruction].vectors = std::move(vectors);
+    if (has_base && is_load) find_loaded_base(group_, instruction);
   }
 
   // The lanes that take an edge: those of the mask, if the flag is set.

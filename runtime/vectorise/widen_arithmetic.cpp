@@ -117,6 +117,20 @@ Vectors widen_arithmetic(Group& group, Instruction& instruction) {
   return group.each([&](unsigned k) { return widen_one(group, instruction, k); });
 }
 
+void find_loaded_base(Group& group, Instruction& load) {
+  llvm::IRBuilder<>& builder = group.builder;
+  Value* base =
+      builder.CreateFreeze(builder.CreateExtractElement(group.vector_of(&load, 0), std::uint64_t{0}));
+  const Vectors differs = group.each([&](unsigned k) {
+    Value* guess = builder.CreateAdd(builder.CreateVectorSplat(group.width.lanes, base),
+                                     group.steps(load.getType(), k, 1));
+    return builder.CreateAnd(group.live[k],
+                             builder.CreateFreeze(builder.CreateICmpNE(group.vector_of(&load, k), guess)));
+  });
+  group[&load].base = base;
+  group[&load].holds = builder.CreateNot(group.any(differs));
+}
+
 void compute_base(Group& group, Instruction& instruction) {
   llvm::IRBuilder<>& builder = group.builder;
   const Shape shape = group.shape_of(&instruction);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "runtime/cpu/link.hpp"
+#include "runtime/vectorise/shape.hpp"
 
 namespace lambdajit::test {
 namespace {
@@ -112,6 +113,15 @@ class Generator {
     return sum;
   }
 
+  // The index is stored first. It counts, but for a jump at one element.
+  Value* read_through_index() {
+    Value* place = at(function_->getArg(1), b_.CreateNSWAdd(times_n(7), i_));
+    b_.CreateStore(b_.CreateAdd(i_, b_.CreateZExt(b_.CreateICmpSGT(i_, number(below(100))), word_)), place);
+    llvm::LoadInst* index = b_.CreateLoad(word_, place);
+    vectorise::guess_that_it_counts(*index);
+    return input(index);
+  }
+
   // A loop along bytes that start at another place for each lane.
   Value* read_row() {
     Value* row = b_.CreatePtrAdd(function_->getArg(0),
@@ -157,7 +167,8 @@ class Generator {
 
   Value* read() {
     Value* shift = small(uniform());
-    switch (below(15)) {
+    switch (below(16)) {
+      case 15: return read_through_index();
       case 11:
       case 12: return read_fields();
       case 13: return read_row();

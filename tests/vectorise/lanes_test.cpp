@@ -101,6 +101,17 @@ TEST_F(Lanes, ALoopThatSkipsItsOwnElement) {
   EXPECT_THAT(same_bits(integers, distances), in_lanes);
 }
 
+TEST_F(Lanes, AVectorOfIndicesNeedNotCount) {
+  std::vector<int> indices(4000);
+  std::iota(indices.begin(), indices.end(), 3);
+  std::reverse(indices.begin() + 1000, indices.begin() + 1200);
+  std::swap(indices[2001], indices[3063]);
+  const auto smooth = [&, width = at_run_time(97)](int i) {
+    return reals[i - 1] + 2 * reals[i] + reals[i + 1] + reals[i / width] + reals[i % width];
+  };
+  EXPECT_THAT(same_bits(indices, smooth), in_lanes);
+}
+
 TEST_F(Lanes, EachLaneWalksAlongItsOwnRow) {
   const auto dot = [&, length = at_run_time(203UL)](unsigned seed) {
     const float* row = &reals[seed % 3000];

@@ -187,6 +187,14 @@ TEST(Shapes, FollowArithmetic) {
     EXPECT_EQ(program.shape(name), varying_shape) << name;
 }
 
+TEST(Shapes, ALoadedIndexIsAGuess) {
+  const Program program("ret void");
+  guess_that_it_counts(program.named("x"));
+  const Nesting nesting(program.function());
+  EXPECT_EQ(Uniformity(program.function(), nesting).shape_of(&program.named("x")),
+            (Shape{Shape::guessed, 1}));
+}
+
 TEST(Divergence, OnlyAVaryingTestMakesAMask) {
   const Analysed uniform(diamond("%n"));
   EXPECT_EQ(uniform.entrants("then"), Entrants::all_or_none);
