@@ -20,8 +20,10 @@ namespace {
 constexpr double analysis_time = 0.5 * millisecond;
 constexpr double share_for_little_gain = 0.025;
 constexpr double misprediction_time = 5;
+// A triad takes 16 ms on Zen 4, and miniBUDE's nested loops 40 to 100 ms.
 double compile_time(const lambdajit_kernel& descriptor) {
-  return 8 * millisecond + 400 * double(descriptor.bitcode_size);
+  const double straight = 8 * millisecond + 400 * double(descriptor.bitcode_size);
+  return is_bounded(descriptor) ? straight : 4 * straight;
 }
 
 // On Zen 4, a scan whose data just fills the cache takes 1.0 ms with streaming stores and 1.4 ms without.
