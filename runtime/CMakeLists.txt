@@ -1,47 +1,54 @@
 # Code that a call runs through is optimised. Code that only drives LLVM is not worth the build time.
 set(call_path
-  cache/disk_cache.cpp cpu/run.cpp cpu/threads.cpp cpu/whole_call.cpp cpu/traffic.cpp
-  cuda/device.cpp cuda/driver.cpp cuda/launcher.cpp cuda/layout.cpp cuda/pool.cpp cuda/run.cpp cuda/survey.cpp
-  cuda/sequence.cpp cuda/total.cpp cuda/transfer.cpp
-  dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp dispatch/gpus.cpp dispatch/kernel.cpp
-  dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
-  proof/evaluate.cpp proof/explain.cpp proof/grid.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp proof/summary.cpp
-  tune/duel.cpp tune/offers.cpp tune/schedule.cpp tune/search.cpp tune/trial.cpp tune/tuner.cpp
-  report/last_decision.cpp report/log.cpp support/rank.cpp
-  proof/whole_call.cpp callees/catalogue.cpp callees/plan.cpp dispatch/callee_planning.cpp dispatch/successor.cpp
-  report/report.cpp report/trace.cpp settings/scope.cpp settings/settings.cpp
-  specialise/history.cpp specialise/variant.cpp support/background.cpp support/process.cpp support/team.cpp
-  support/start_llvm.cpp support/survive.cpp)
+  cache/disk_cache.cpp
+  callees/catalogue.cpp callees/plan.cpp
+  cpu/run.cpp cpu/threads.cpp cpu/traffic.cpp cpu/whole_call.cpp
+  cuda/device.cpp cuda/driver.cpp cuda/launcher.cpp cuda/layout.cpp cuda/mirror.cpp cuda/pool.cpp cuda/run.cpp
+  cuda/sequence.cpp cuda/survey.cpp cuda/total.cpp cuda/transfer.cpp
+  dispatch/callee_planning.cpp dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp
+  dispatch/gpus.cpp dispatch/kernel.cpp dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
+  dispatch/successor.cpp
+  proof/evaluate.cpp proof/explain.cpp proof/grid.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp
+  proof/summary.cpp proof/whole_call.cpp
+  region/fused.cpp region/pass.cpp region/plan.cpp region/prefetch.cpp region/recorded.cpp region/region.cpp
+  region/sweep.cpp region/wavefront.cpp region/window.cpp
+  report/last_decision.cpp report/log.cpp report/report.cpp report/trace.cpp
+  resident/keeper.cpp resident/reach.cpp resident/replay_log.cpp
+  settings/scope.cpp settings/settings.cpp
+  specialise/history.cpp specialise/variant.cpp
+  stencil/check.cpp stencil/geometry.cpp stencil/schedule.cpp
+  support/background.cpp support/process.cpp support/rank.cpp support/span_set.cpp support/start_llvm.cpp
+  support/survive.cpp support/team.cpp
+  tune/duel.cpp tune/offers.cpp tune/schedule.cpp tune/search.cpp tune/trial.cpp tune/tuner.cpp)
 set(compiler
-  debug/frames.cpp debug/tools.cpp dispatch/limits.cpp
-  verify/areas.cpp verify/compare.cpp verify/findings.cpp verify/snapshot.cpp verify/verify.cpp
-  analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp
-  analysis/expressions.cpp analysis/node_pool.cpp analysis/operators.cpp analysis/slots.cpp analysis/tidy.cpp analysis/field_order.cpp
-  codegen.cpp cpu/backend.cpp cpu/build_loop.cpp cpu/build_whole_call.cpp cpu/link.cpp cpu/stream_stores.cpp
-  cuda/atomics.cpp cuda/backend.cpp cuda/host_calls.cpp cuda/libdevice.cpp cuda/reduce_cells.cpp
-  cuda/supported.cpp cuda/translate.cpp dispatch/jobs.cpp skeletons/link.cpp
+  analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp analysis/expressions.cpp
+  analysis/field_order.cpp analysis/node_pool.cpp analysis/operators.cpp analysis/sites.cpp analysis/slots.cpp
+  analysis/tidy.cpp
+  callees/import.cpp callees/rewrite.cpp
+  codegen.cpp
+  cpu/backend.cpp cpu/build_lanes.cpp cpu/build_loop.cpp cpu/build_stencil.cpp cpu/build_whole_call.cpp
+  cpu/choose_vectoriser.cpp cpu/expand_maths.cpp cpu/index_ranges.cpp cpu/keep_step_order.cpp cpu/lane_pipeline.cpp
+  cpu/link.cpp cpu/piecewise.cpp cpu/segment_start.cpp cpu/segments.cpp cpu/side_by_side.cpp cpu/split_fields.cpp
+  cpu/stream_stores.cpp cpu/unfold_gathers.cpp
+  cuda/atomics.cpp cuda/backend.cpp cuda/host_calls.cpp cuda/libdevice.cpp cuda/reduce_cells.cpp cuda/supported.cpp
+  cuda/translate.cpp
+  debug/frames.cpp debug/tools.cpp
+  dispatch/jobs.cpp dispatch/limits.cpp
+  region/fuse.cpp
+  skeletons/link.cpp
   specialise/independence.cpp specialise/key.cpp specialise/lower_maths.cpp specialise/private_cells.cpp
-  specialise/substitute.cpp specialise/unroll.cpp)
-list(APPEND compiler
-  cpu/build_lanes.cpp cpu/choose_vectoriser.cpp cpu/lane_pipeline.cpp cpu/piecewise.cpp cpu/segment_start.cpp
-  cpu/segments.cpp cpu/split_fields.cpp cpu/unfold_gathers.cpp
-  vectorise/cost.cpp vectorise/form.cpp vectorise/group.cpp vectorise/nesting.cpp vectorise/normalise.cpp
-  vectorise/private_memory.cpp vectorise/shape.cpp vectorise/uniformity.cpp vectorise/vector_maths.cpp
-  vectorise/vectorise.cpp vectorise/widen.cpp vectorise/widen_arithmetic.cpp vectorise/widen_calls.cpp
-  vectorise/neighbours.cpp vectorise/repeated_loads.cpp vectorise/widen_division.cpp cpu/expand_maths.cpp cpu/index_ranges.cpp cpu/side_by_side.cpp
-  vectorise/widen_memory.cpp)
-list(APPEND compiler analysis/sites.cpp callees/import.cpp callees/rewrite.cpp)
+  specialise/substitute.cpp specialise/unroll.cpp
+  stencil/link.cpp
+  vectorise/cost.cpp vectorise/form.cpp vectorise/group.cpp vectorise/neighbours.cpp vectorise/nesting.cpp
+  vectorise/normalise.cpp vectorise/private_memory.cpp vectorise/repeated_loads.cpp vectorise/shape.cpp
+  vectorise/uniformity.cpp vectorise/vector_maths.cpp vectorise/vectorise.cpp vectorise/widen.cpp
+  vectorise/widen_arithmetic.cpp vectorise/widen_calls.cpp vectorise/widen_division.cpp vectorise/widen_memory.cpp
+  verify/areas.cpp verify/compare.cpp verify/findings.cpp verify/snapshot.cpp verify/verify.cpp)
 # A callee is embedded unoptimised, and goes through the plugin's own stages once a lambda needs it.
 foreach(stage IN ITEMS flatten freeze_maths prepare simplify split_calls split_choices)
   list(APPEND compiler ${PROJECT_SOURCE_DIR}/compiler_plugin/${stage}.cpp)
 endforeach()
-list(APPEND call_path
-  region/fused.cpp region/pass.cpp region/plan.cpp region/recorded.cpp region/region.cpp
-  region/prefetch.cpp region/sweep.cpp region/wavefront.cpp region/window.cpp)
-list(APPEND call_path
-  cuda/mirror.cpp resident/keeper.cpp resident/reach.cpp resident/replay_log.cpp support/span_set.cpp)
-list(APPEND call_path stencil/check.cpp stencil/geometry.cpp stencil/schedule.cpp)
-list(APPEND compiler region/fuse.cpp cpu/build_stencil.cpp cpu/keep_step_order.cpp stencil/link.cpp)
+
 add_library(lambdajit_compiler OBJECT ${compiler})
 target_compile_options(lambdajit_compiler PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(lambdajit_compiler PRIVATE lambdajit_llvm_headers lambdajit_warnings)
