@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t cache_line = 64;
 constexpr std::int64_t smallest_cache = 4 << 20;
 // Bytes per nanosecond. One Zen 4 core gets 20 to 60 from the last-level cache.
-constexpr double memory_speed = 14;
+constexpr double memory_speed = 10;
 
 // `sysconf` gives the whole socket's, of which a core may reach only a twelfth.
 std::int64_t read_last_level_cache() {

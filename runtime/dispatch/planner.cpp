@@ -147,10 +147,13 @@ bool Planner::compiling_pays() const {
 
 // Only streaming stores speed up a map that waits for memory, and the compiler's thread takes a core from it.
 bool Planner::gains_too_little(const Mode& mode) const {
-  return call_.skeleton == lambdajit_map && !mode.exceeds_cache && !data_.is_stage &&
-         kernel_.aot_speed.is_measured() &&
-         share_for_little_gain * double(kernel_.aot_time) < compile_time(*call_.kernel) &&
-         cpu::is_at_memory_speed(kernel_.summary, *evaluation_, remaining_aot_time());
+  if (call_.skeleton != lambdajit_map || mode.exceeds_cache || data_.is_stage || !is_bounded(*call_.kernel) ||
+      share_for_little_gain * double(kernel_.aot_time) >= compile_time(*call_.kernel)) {
+    return false;
+  }
+  // Page faults and other threads slow a call down, and better code would not help with those.
+  const double per_step = std::min(aot_time_per_step(), estimated_time_per_step(*call_.kernel));
+  return cpu::is_at_memory_speed(kernel_.summary, *evaluation_, per_step * double(call_.steps - begin_));
 }
 
 // A call that runs as a whole cannot move to better code on its way, so a long one waits for that.
