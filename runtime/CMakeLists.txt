@@ -21,7 +21,7 @@ set(call_path
   support/survive.cpp support/team.cpp
   tune/duel.cpp tune/offers.cpp tune/schedule.cpp tune/search.cpp tune/trial.cpp tune/tuner.cpp)
 set(compiler
-  analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp analysis/expressions.cpp
+  analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp analysis/escapes.cpp analysis/expressions.cpp
   analysis/field_order.cpp analysis/node_pool.cpp analysis/operators.cpp analysis/sites.cpp analysis/slots.cpp
   analysis/tidy.cpp
   callees/import.cpp callees/rewrite.cpp

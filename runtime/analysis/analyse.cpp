@@ -1,12 +1,12 @@
 #include "runtime/analysis/analyse.hpp"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "runtime/analysis/effects.hpp"
+#include "runtime/analysis/escapes.hpp"
 #include "runtime/analysis/field_order.hpp"
 #include "runtime/analysis/sites.hpp"
 #include "runtime/analysis/slots.hpp"
@@ -43,37 +43,6 @@ Role role_of(const llvm::Function& function) {
 bool is_private(const llvm::Value* origin) {
   const auto* parameter = dyn_cast<llvm::Argument>(origin);
   return isa<llvm::AllocaInst>(origin) || (parameter != nullptr && parameter->getArgNo() >= 2);
-}
-
-// Finds whether the arguments are written, and whether their address can reach an access that is not seen
-// to be based on them.
-void survey_arguments(llvm::Function& function, Summary& summary) {
-  llvm::SmallSetVector<llvm::Value*, 16> derived;
-  derived.insert(function.getArg(0));
-  for (std::size_t k = 0; k < derived.size(); ++k) {
-    for (const llvm::Use& use : derived[k]->uses()) {
-      llvm::User* user = use.getUser();
-      if (isa<llvm::GetElementPtrInst, llvm::SelectInst, llvm::PHINode>(user)) {
-        derived.insert(user);
-      } else if ((isa<llvm::StoreInst>(user) && use.getOperandNo() == 1) ||
-                 (isa<llvm::MemIntrinsic>(user) && use.getOperandNo() == 0)) {
-        summary.writes_arguments = true;
-      } else if (isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(user)) {
-        summary.writes_arguments = summary.arguments_escape = true;
-      } else if (!isa<llvm::LoadInst, llvm::ICmpInst, llvm::MemIntrinsic, llvm::AssumeInst>(user)) {
-        summary.arguments_escape = true;
-      }
-    }
-  }
-}
-
-bool is_only_followed(const llvm::Value& pointer) {
-  return llvm::all_of(pointer.uses(), [](const llvm::Use& use) {
-    const llvm::User* user = use.getUser();
-    if (isa<llvm::GetElementPtrInst>(user)) return use.getOperandNo() == 0 && is_only_followed(*user);
-    return use->getType()->isPointerTy() && (isa<llvm::LoadInst, llvm::MemIntrinsic>(user) ||
-                                             (isa<llvm::StoreInst>(user) && use.getOperandNo() == 1));
-  });
 }
 
 // Loads from a fixed address that is also stored to are no slots. Such an address may itself come from a
