@@ -21,17 +21,23 @@ def draw(speed_ups: list[tuple[str, float]]) -> list[str]:
         return LEFT + (WIDTH - LEFT - RIGHT) * (math.log2(ratio) - low) / (high - low)
 
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 10}" font-family="sans-serif"'
-        ' font-size="13"><rect width="100%" height="100%" fill="white"/>',
+        (
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 10}" font-family="sans-serif"'
+            ' font-size="13"><rect width="100%" height="100%" fill="white"/>'
+        ),
         text(WIDTH / 2, 20, "middle", "Warm speed-up over par_unseq at -O3 -march=native (logarithmic)"),
     ]
     for tick in (2.0**power for power in range(low, high + 1)):
-        parts.append(f'<path d="M{x_of(tick):.0f} {TOP}V{bottom}" stroke="{"black" if tick == 1 else "#ddd"}"/>')
+        parts.append(
+            f'<path d="M{x_of(tick):.0f} {TOP}V{bottom}" stroke="{"black" if tick == 1 else "#ddd"}"/>'
+        )
         parts.append(text(x_of(tick), TOP - 8, "middle", f"{tick:g}x"))
     for row, (case, ratio) in enumerate(speed_ups):
         y = TOP + ROW_HEIGHT * (row + 0.5)
         colour = "#2a6fb0" if ratio >= 1 else "#c8553d"
-        parts.append(f'<path d="M{x_of(1):.0f} {y:.0f}H{x_of(ratio):.0f}" stroke="{colour}" stroke-width="13"/>')
+        parts.append(
+            f'<path d="M{x_of(1):.0f} {y:.0f}H{x_of(ratio):.0f}" stroke="{colour}" stroke-width="13"/>'
+        )
         parts.append(text(LEFT - 8, y + 4, "end", case))
         parts.append(text(x_of(max(ratio, 1)) + 5, y + 4, "start", f"{ratio:.3g}x"))
     return [*parts, "</svg>"]

@@ -96,7 +96,9 @@ def print_speeds(programs: Path, cases: list[str], rounds: int) -> None:
             rivals.extend(rival_rows(case, times))
             yield speed_row(case, times)
 
-    header = [f"{phase}: {name}" for phase in ("warm", "cold") for name in ("ours", "Clang", "GCC", "speed-up")]
+    header = [
+        f"{phase}: {name}" for phase in ("warm", "cold") for name in ("ours", "Clang", "GCC", "speed-up")
+    ]
     print_table(("case", *header), rows())
     print("\nThe speed-up is over the faster peer. Every result agreed with sequential code.")
     if rivals:
@@ -146,7 +148,9 @@ def compile_costs(programs: Path, rounds: int) -> Iterator[Row]:
             loads.append(job_times(cache, {"load"}))
     for what, samples, limit in (("analysing and compiling", compiles, 30e6), ("loading", loads, 1e6)):
         times = [median(kernel) for kernel in zip(*samples, strict=False)]
-        yield cost(f"{what} a kernel, median of {len(times)} (slowest: {duration(max(times))})", median(times), limit)
+        yield cost(
+            f"{what} a kernel, median of {len(times)} (slowest: {duration(max(times))})", median(times), limit
+        )
 
 
 def start_up_costs(programs: Path, rounds: int) -> Iterator[Row]:
@@ -155,7 +159,9 @@ def start_up_costs(programs: Path, rounds: int) -> Iterator[Row]:
         run(programs / name)
         return time.perf_counter_ns() - start
 
-    extra = median(lifetime("benchmark_start_up") - lifetime("benchmark_start_up_plain") for _ in range(30 * rounds))
+    extra = median(
+        lifetime("benchmark_start_up") - lifetime("benchmark_start_up_plain") for _ in range(30 * rounds)
+    )
     yield cost("process start-up, over a program without the library", extra, 5e6)
 
 
@@ -194,9 +200,15 @@ def print_machine() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/benchmark", description="Prints the speed and cost tables.")
-    parser.add_argument("filter", nargs="?", default="", help="a regular expression, such as 'fir|dot' or costs")
-    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many (default 3)")
+    parser = argparse.ArgumentParser(
+        prog="scripts/benchmark", description="Prints the speed and cost tables."
+    )
+    parser.add_argument(
+        "filter", nargs="?", default="", help="a regular expression, such as 'fir|dot' or costs"
+    )
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="each figure is the median of this many (default 3)"
+    )
     parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     programs, rounds = arguments.programs, arguments.rounds

@@ -15,7 +15,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLE = re.compile(r"^(?: *<!-- (given|file): ([^\n]*) -->\n)? *```(?:cpp|c\+\+)\n(.*?)^ *```", re.M | re.S)
+EXAMPLE = re.compile(
+    r"^(?: *<!-- (given|file): ([^\n]*) -->\n)? *```(?:cpp|c\+\+)\n(.*?)^ *```", re.MULTILINE | re.DOTALL
+)
 HEADERS = "algorithm array cmath cstdint cstdio execution functional memory numeric span string tuple vector"
 
 
@@ -28,7 +30,7 @@ def examples():
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
@@ -58,7 +60,7 @@ class Docs(unittest.TestCase):
 
     def test_links_lead_somewhere(self):
         for page in PAGES:
-            prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+            prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
             for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
                 with self.subTest(f"{page.name}: {path}#{anchor}"):
                     target = page.parent / path if path else page
@@ -71,7 +73,7 @@ class Docs(unittest.TestCase):
 
     def test_the_reference_lists_the_runtimes_settings(self):
         known = re.findall(r'"(LAMBDAJIT_\w+)"', (ROOT / "runtime/settings/settings.cpp").read_text())
-        listed = re.findall(r"^\| `(LAMBDAJIT_\w+)`", (ROOT / "docs/reference.md").read_text(), re.M)
+        listed = re.findall(r"^\| `(LAMBDAJIT_\w+)`", (ROOT / "docs/reference.md").read_text(), re.MULTILINE)
         self.assertEqual(set(listed), set(known))
 
 

@@ -76,8 +76,11 @@ class CaseWriter(Writer):
             return Call("for_each", arguments, self.function("int i", own_store))
 
         def statements() -> str:
-            if self.step and 9 * self.step.high <= self.reach and self.chance(0.25):
-                self.lay_out_grid(self.step)
+            if self.step and 9 * self.step.high <= self.reach:
+                if self.chance(0.1):
+                    return self.update_record()
+                if self.chance(0.25):
+                    self.lay_out_grid(self.step)
             return " ".join(self.statement(2) for _ in range(self.random.choice([1, 1, 1, 2, 2, 3])))
 
         return Call("for_each", arguments, self.function("int i", statements))

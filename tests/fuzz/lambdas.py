@@ -315,6 +315,17 @@ class Writer:
         target = f"{self.use(self.pointer(letter, '0123'))}[{self.index(0.6)}]"
         return f"{target} {self.random.choice(['=', '=', '+='])} {self.value(letter)};"
 
+    def update_record(self) -> str:
+        """Straight code on the fields of the step's own record, through two pointers. Its order matters."""
+        fields = self.random.choice([2, 2, 3, 4])
+
+        def field() -> str:
+            name = self.use(self.random.choice(["p0", "twin", "p0", "twin", "p3"]))
+            return f"{name}[{fields}L * i + {self.random.randrange(fields)}]"
+
+        count = self.random.choice([2, 2, 3, 4])
+        return " ".join(f"{field()} = {field()} * 3U + u32(i);" for _ in range(count))
+
     def statement(self, depth: int) -> str:
         roll = self.random.random() if depth > 0 else self.random.uniform(0.35, 1)
         if roll < 0.2:
