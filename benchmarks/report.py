@@ -57,7 +57,7 @@ def print_table(header: Row, rows: Iterable[Row]) -> None:
 
 
 def time_case(programs: Path, case: str, rounds: int) -> Times:
-    """The contenders take turns, so that a slow spell of the machine falls on all of them."""
+    """The best of the rounds, as noise only slows. The contenders take turns, so that it falls on all."""
     samples: dict[tuple[str, str], list[float]] = defaultdict(list)
     for _ in range(rounds):
         results = {name: measure(programs / name, f"^{case}/") for name in CONTENDERS}
@@ -69,7 +69,7 @@ def time_case(programs: Path, case: str, rounds: int) -> Times:
                 samples[label, program].append(result["real_time"])
     times: Times = defaultdict(list)
     for (label, _), values in samples.items():
-        times[label].append(median(values))
+        times[label].append(min(values))
     return times
 
 
@@ -207,7 +207,7 @@ def main() -> None:
         "filter", nargs="?", default="", help="a regular expression, such as 'fir|dot' or costs"
     )
     parser.add_argument(
-        "--rounds", type=int, default=3, help="each figure is the median of this many (default 3)"
+        "--rounds", type=int, default=3, help="how often each figure is measured (default 3)"
     )
     parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
