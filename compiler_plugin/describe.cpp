@@ -45,7 +45,8 @@ void add_call(const llvm::CallBase& call, Estimate& estimate) {
     const auto* length = llvm::dyn_cast<llvm::ConstantInt>(bytes->getLength());
     if (length == nullptr) estimate.flags |= lambdajit_kernel_unbounded;
     estimate.cost += length != nullptr ? 1 + length->getZExtValue() / 16 : 10;
-  } else if (callee != nullptr && (callee->isIntrinsic() || is_multiply_add(*callee) || callee->getName() == format::tap)) {
+  } else if (callee != nullptr &&
+             (callee->isIntrinsic() || is_multiply_add(*callee) || callee->getName() == format::tap)) {
     estimate.cost += 2;
   } else if (callee != nullptr && callee->hasFnAttribute(format::maths)) {
     estimate.cost += 40;

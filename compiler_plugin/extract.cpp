@@ -109,7 +109,8 @@ class Extractor final : public llvm::ValueMaterializer {
     tap.setWillReturn();
     tap.addParamAttr(1, llvm::Attribute::ReadOnly);
     for (const unsigned pointer : {0, 1})
-      tap.addParamAttr(pointer, llvm::Attribute::getWithCaptureInfo(tap.getContext(), llvm::CaptureInfo::none()));
+      tap.addParamAttr(pointer,
+                       llvm::Attribute::getWithCaptureInfo(tap.getContext(), llvm::CaptureInfo::none()));
   }
 
   void copy_body(llvm::Function& original, unsigned budget) {

@@ -73,13 +73,16 @@ bool is_only_tapped(const llvm::Value& place) {
   return llvm::all_of(place.users(), [](const llvm::User* user) {
     if (const auto* call = llvm::dyn_cast<llvm::CallBase>(user))
       return call->getCalledOperand()->getName() == format::tap;
-    return llvm::isa<llvm::LoadInst>(user) || (llvm::isa<llvm::GetElementPtrInst>(user) && is_only_tapped(*user));
+    return llvm::isa<llvm::LoadInst>(user) ||
+           (llvm::isa<llvm::GetElementPtrInst>(user) && is_only_tapped(*user));
   });
 }
 
 llvm::Error check_compilable(llvm::Module& kernel) {
-  if (kernel.getFunction(format::shape) != nullptr && !is_only_tapped(*kernel.getFunction(format::step)->getArg(3))) {
-    return llvm::createStringError("it stores `at`, or passes it to a function that cannot be inlined; pass the values instead");
+  if (kernel.getFunction(format::shape) != nullptr &&
+      !is_only_tapped(*kernel.getFunction(format::step)->getArg(3))) {
+    return llvm::createStringError(
+        "it stores `at`, or passes it to a function that cannot be inlined; pass the values instead");
   }
   for (llvm::GlobalVariable& variable : kernel.globals()) {
     if (variable.isThreadLocal()) {

@@ -35,8 +35,8 @@ void map_by_reference(const Vector& in, Vector& out) {
 }
 
 void stencil(const Vector& in, Vector& out) {
-  lambdajit::stencil(lambdajit::grid(in, in.size()), lambdajit::grid(out, out.size()), lambdajit::boundary::clamp,
-                     [](auto at) { return (at(-1) + at(1)) / 2; });
+  lambdajit::stencil(lambdajit::grid(in, in.size()), lambdajit::grid(out, out.size()),
+                     lambdajit::boundary::clamp, [](auto at) { return (at(-1) + at(1)) / 2; });
 }
 
 BENCHMARK_CAPTURE(repeated_region, map, map);

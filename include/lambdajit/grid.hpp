@@ -106,7 +106,12 @@ class grid {
   // For `stencil`. With a halo, the parent is all that the first grid had.
   lambdajit_grid describe(bool has_halo) const {
     lambdajit_grid found{static_cast<char*>(const_cast<void*>(static_cast<const void*>(data_))),
-                         sizeof(T), {1, 1, 1}, {}, {1, 1, 1}, {1, 1, 1}, {}};
+                         sizeof(T),
+                         {1, 1, 1},
+                         {},
+                         {1, 1, 1},
+                         {1, 1, 1},
+                         {}};
     for (int k = 0; k < Rank; ++k) {
       const int to = 3 - Rank + k;
       found.extents[to] = extent(k);

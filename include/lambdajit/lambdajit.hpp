@@ -6,5 +6,5 @@
 #include "error.hpp"
 #include "options.hpp"
 #include "region.hpp"
-#include "tuning.hpp"
 #include "stencil.hpp"
+#include "tuning.hpp"

@@ -68,9 +68,11 @@ llvm::Error add_skeleton(llvm::Module& kernel, const Mode& mode, Shape& shape) {
                                           {"may_regroup", mode.regroup || mode.independent},
                                           {"without_kernel_pack_marks", mode.marked == 0}};
   if (mode.stencil.rank == 0)
-    return link_skeleton(kernel, std::string("cuda/") + skeleton_name(shape.skeleton), mode, std::move(constants));
+    return link_skeleton(kernel, std::string("cuda/") + skeleton_name(shape.skeleton), mode,
+                         std::move(constants));
   const stencil::BlockTile tile = stencil::block_tile(mode, std::int64_t{shape.width} * shape.block);
-  for (const auto [name, extent] : llvm::zip(std::array{"tile_planes", "tile_rows", "tile_columns"}, tile.extents))
+  for (const auto [name, extent] :
+       llvm::zip(std::array{"tile_planes", "tile_rows", "tile_columns"}, tile.extents))
     constants[name] = extent;
   constants["shares_inputs"] = shape.tile_bytes = std::uint32_t(tile.shared_bytes);
   return stencil::link(kernel, "cuda/stencil", mode, std::move(constants));
@@ -151,8 +153,8 @@ class CudaBackend final : public Backend {
         .skeleton = has_cells ? lambdajit_reduce : mode.skeleton,
         .value_size = has_cells ? std::uint32_t(8 * analysis.cells.size()) : std::uint32_t(mode.value_size),
         .width = choose_width(analysis, variant),
-.block = block_threads,
-.is_tunable = mode.skeleton == lambdajit_map || (mode.skeleton == lambdajit_reduce && mode.regroup)};
+        .block = block_threads,
+        .is_tunable = mode.skeleton == lambdajit_map || (mode.skeleton == lambdajit_reduce && mode.regroup)};
     if (mode.skeleton == lambdajit_extremes) shape.value_size *= 2;  // Two places.
     if (shape.value_size > Pool::largest_value) {
       return llvm::createStringError("its values are larger than %zu bytes", Pool::largest_value);

@@ -24,7 +24,8 @@ llvm::Error Launcher::operator()(const char* kernel, std::int64_t blocks, Launch
   }
   if (cache != 0 || program.has_cache_preference) {
     program.has_cache_preference = true;
-    if (llvm::Error error = driver().prefer_cache(function, std::max(cache - prefer_nothing, 0))) return error;
+    if (llvm::Error error = driver().prefer_cache(function, std::max(cache - prefer_nothing, 0)))
+      return error;
   }
   return driver().launch(function, blocks, 1, 1, program.shape.block, 1, 1, shared_bytes, stream, &parameter,
                          nullptr);

@@ -13,7 +13,7 @@ struct Launcher {
   Stream stream;
   llvm::MutableArrayRef<std::uint64_t> words;  // Starting with room for a `Launch`.
   Address spill;                               // Room for the words, if they are too many for a parameter.
-  std::int32_t cache = 0;  // The value of that knob.
+  std::int32_t cache = 0;                      // The value of that knob.
 
   // `launch.arguments` is left as the words have it.
   llvm::Error operator()(const char* kernel, std::int64_t blocks, Launch launch,

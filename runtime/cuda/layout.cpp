@@ -96,7 +96,8 @@ void Layout::find_reads(llvm::ArrayRef<Footprint> footprints,
   std::vector<Part> doubtful;
   for (const auto [k, access, print] : llvm::enumerate(summary_->accesses, footprints)) {
     if (!is_read(access) || !selected(k)) continue;
-    const bool is_valid = is_certain(access, print) || access.is_grid || summary_->bases[access.base].storage_end != absent;
+    const bool is_valid =
+        is_certain(access, print) || access.is_grid || summary_->bases[access.base].storage_end != absent;
     (is_valid ? reads : doubtful).push_back({{print.low, print.high}, print.low + shifts[access.base]});
   }
   join(doubtful);

@@ -82,7 +82,7 @@ GpuChoice Planner::choose_gpu_version(bool pays) {
   Mode wanted = mode();
   wanted.stable = Stable::all;  // Also with atomics, as the device has a copy of its own.
   wanted.marked = survey_->marked;
- wanted.stencil = stencil::mode_of(*evaluation_, /*on_gpu=*/true);
+  wanted.stencil = stencil::mode_of(*evaluation_, /*on_gpu=*/true);
   wanted.own_maths = wanted.own_maths || settings_.forces_device();
   gpu.version = as_pinned(kernel_.version_for(
       *gpu.gpu->device->backend, {kernel_.summary, *evaluation_, *verdict_, wanted, survey_->aligned}));

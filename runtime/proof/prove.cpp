@@ -117,7 +117,8 @@ class Prover {
     // Each position has its own element of the output: the grids were checked for that.
     if (write.is_grid && access.is_grid) {
       const stencil::Geometry geometry(evaluation_.stencil);
-      if (!access.writes() && geometry.may_read_output(evaluation_.radius)) refuse({Obstacle::overlap, k, other});
+      if (!access.writes() && geometry.may_read_output(evaluation_.radius))
+        refuse({Obstacle::overlap, k, other});
       return;
     }
     if (k == other && (write.kind == AccessKind::cell || write.kind == AccessKind::same_write)) return;

@@ -79,7 +79,8 @@ constexpr Variable variables[] = {
      [](Settings& s, StringRef text) { return choose(s.record, text, {{"0", false}, {"1", true}}); }},
     {"LAMBDAJIT_TUNE", "auto, full or off",
      [](Settings& s, StringRef text) {
-       return choose(s.tune, text, {{"auto", tune_mode::automatic}, {"full", tune_mode::full}, {"off", tune_mode::off}});
+       return choose(s.tune, text,
+                     {{"auto", tune_mode::automatic}, {"full", tune_mode::full}, {"off", tune_mode::off}});
      }},
     {"LAMBDAJIT_SCHEDULE", tune::valid_schedules,
      [](Settings& s, StringRef text) {

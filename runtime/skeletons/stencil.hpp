@@ -22,7 +22,8 @@ struct Visit {
   const char* in_tile;  // The inputs at this position, if they have been loaded.
 
   void load_from_grids(char* values, Index dz, Index dy, Index dx) const {
-    lambdajit_place wanted{{place.position[0], place.position[1], place.position[2]}, {dz, dy, dx}, place.checked_axes};
+    lambdajit_place wanted{
+        {place.position[0], place.position[1], place.position[2]}, {dz, dy, dx}, place.checked_axes};
     elements.call(load, 0, values, &wanted);
   }
 };

@@ -24,7 +24,9 @@ const char* check(const lambdajit_stencil& stencil) {
   const Lattice output = positions_of(stencil.output);
   const bool is_empty = llvm::is_contained(output.counts, 0);
   for (const auto [k, input] : llvm::enumerate(geometry.inputs())) {
-    const auto name = [&] { return stencil.input_count > 1 ? "input " + std::to_string(k + 1) : "the input"; };
+    const auto name = [&] {
+      return stencil.input_count > 1 ? "input " + std::to_string(k + 1) : "the input";
+    };
     if (!llvm::equal(input.extents, stencil.output.extents)) {
       return error(name() + " is " + shape_of(input, stencil.rank) + ", but the output is " +
                    shape_of(stencil.output, stencil.rank));

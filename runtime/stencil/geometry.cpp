@@ -116,8 +116,8 @@ Lattice Geometry::reach(const lambdajit_grid& grid, std::int64_t begin, std::int
                         Radius radius) const {
   Lattice lattice{reinterpret_cast<std::intptr_t>(grid.data), grid.element_size};
   for (int axis = 0; axis < 3; ++axis) {
-    const auto [first, last] = axis == slowest_axis() ? std::pair(begin, end - 1)
-                                                      : std::pair(0L, grid.extents[axis] - 1);
+    const auto [first, last] =
+        axis == slowest_axis() ? std::pair(begin, end - 1) : std::pair(0L, grid.extents[axis] - 1);
     std::int64_t low = grid.origins[axis] + first * grid.steps[axis] - radius[axis];
     std::int64_t high = grid.origins[axis] + last * grid.steps[axis] + radius[axis];
     const bool wraps = rule() == lambdajit_periodic && (low < 0 || high >= grid.sizes[axis]);
@@ -146,14 +146,26 @@ Footprint Geometry::footprint(const Summary& summary, const Access& access, std:
   const Node& size = summary.nodes[access.size];
   const bool writes_whole = access.writes() && size.op == Op::constant && size.value == grid.element_size;
   if (const std::int64_t step = writes_whole ? constant_step(positions) : 0; step != 0) {
-    const Span span = Lattice{positions.first + begin * step, positions.size, {1, 1, end - begin}, {0, 0, step}}.hull();
-    return {.low = span.low, .high = span.high, .first = begin, .last = end - 1, .step = step,
-            .offset = positions.first, .width = positions.size};
+    const Span span =
+        Lattice{positions.first + begin * step, positions.size, {1, 1, end - begin}, {0, 0, step}}.hull();
+    return {.low = span.low,
+            .high = span.high,
+            .first = begin,
+            .last = end - 1,
+            .step = step,
+            .offset = positions.first,
+            .width = positions.size};
   }
   const Span span = reach(grid, begin / steps_per_slab(), (end - 1) / steps_per_slab() + 1,
-                          access.writes() ? Radius{} : radius).hull();
-  return {.low = span.low, .high = span.high, .first = begin, .last = end - 1, .offset = span.low,
-          .width = span.size(), .is_exact = false};
+                          access.writes() ? Radius{} : radius)
+                        .hull();
+  return {.low = span.low,
+          .high = span.high,
+          .first = begin,
+          .last = end - 1,
+          .offset = span.low,
+          .width = span.size(),
+          .is_exact = false};
 }
 
 }  // namespace lambdajit::stencil

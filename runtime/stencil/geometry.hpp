@@ -12,7 +12,9 @@ namespace lambdajit::stencil {
 using Triple = std::array<std::int64_t, 3>;
 
 // A radius as a number that an index can be compared with.
-inline std::int64_t distance(std::uint16_t radius) { return radius == any_radius ? std::int64_t{1} << 60 : radius; }
+inline std::int64_t distance(std::uint16_t radius) {
+  return radius == any_radius ? std::int64_t{1} << 60 : radius;
+}
 
 // Elements of `size` bytes, at `first` plus fewer than `counts[k]` of each `strides[k]`.
 struct Lattice {
@@ -34,7 +36,9 @@ class Geometry {
   int rank() const { return stencil_.rank; }
   lambdajit_rule rule() const { return stencil_.rule; }
   const lambdajit_grid& output() const { return stencil_.output; }
-  llvm::ArrayRef<lambdajit_grid> inputs() const { return {&stencil_.output + 1, std::size_t(stencil_.input_count)}; }
+  llvm::ArrayRef<lambdajit_grid> inputs() const {
+    return {&stencil_.output + 1, std::size_t(stencil_.input_count)};
+  }
   // The one that an access with `is_grid` goes to.
   const lambdajit_grid& grid_of(const Summary& summary, const Access& access) const;
 

@@ -9,7 +9,8 @@ llvm::Error link(llvm::Module& kernel, llvm::StringRef name, const Mode& mode,
                  llvm::StringMap<std::int64_t> constants) {
   constants["rank"] = mode.stencil.rank;
   constants["output_size"] = mode.stencil.output_size;
-  for (const auto [axis, radius] : llvm::zip(std::array{"z_radius", "y_radius", "x_radius"}, mode.stencil.radius))
+  for (const auto [axis, radius] :
+       llvm::zip(std::array{"z_radius", "y_radius", "x_radius"}, mode.stencil.radius))
     constants[axis] = distance(radius);
 
   constexpr const char* own_tap = "kernel_tap";

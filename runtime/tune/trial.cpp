@@ -49,7 +49,8 @@ Trial::Trial(const Work& work, Offer offer) : work_(work), schedule_(untuned_sch
   }
   if (tuner != nullptr) schedule_ = tuner->best();
   last_best = schedule_;
-  if (const Schedule* challenger = held_ != nullptr ? held_->challenger_due() : nullptr) schedule_ = *challenger;
+  if (const Schedule* challenger = held_ != nullptr ? held_->challenger_due() : nullptr)
+    schedule_ = *challenger;
 }
 
 Trial::~Trial() {

@@ -16,7 +16,7 @@ struct Work {
   Version& estimate;  // The code that the planner chose. Tuned versions assume the same.
   int threads;
   bool is_whole;  // Only whole calls compare with each other.
-  };
+};
 
 // The knobs that matter to a call, with the values worth trying. None of them changes an exact result.
 using Offer = llvm::function_ref<Choices()>;
@@ -53,7 +53,5 @@ class Trial {
   Tuner* held_ = nullptr;
   bool wants_time_ = false;
 };
-
-
 
 }  // namespace lambdajit::tune

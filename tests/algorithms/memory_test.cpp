@@ -39,8 +39,9 @@ TEST_F(ExtraMemory, SortingTakesOneCopy) {
   const Values input = seeded_values(100'000, 0, 1000);
   const std::size_t copy = input.size() * sizeof(int);
   constexpr std::size_t counters = 128 << 10;
- expect_between(copy, copy + counters, input, [](Values& v) { lambdajit::sort(par, v.begin(), v.end()); });
-  expect_between(copy, copy + counters, input, [](Values& v) { lambdajit::stable_sort(par, v.begin(), v.end()); });
+  expect_between(copy, copy + counters, input, [](Values& v) { lambdajit::sort(par, v.begin(), v.end()); });
+  expect_between(copy, copy + counters, input,
+                 [](Values& v) { lambdajit::stable_sort(par, v.begin(), v.end()); });
   expect_between(copy, copy, sorted(input),
                  [](Values& v) { lambdajit::inplace_merge(par, v.begin(), v.begin() + 7, v.end()); });
 }
@@ -93,7 +94,8 @@ TEST_F(ExtraMemory, EveryAlgorithmKeepsItsValuesWhenItRunsOut) {
   in_each_kind_of_code([&] {
     int failures = 0;
     for (const auto& overload : every_overload<Ranges<Integers>>()) {
-      for (int granted = 0; overload.with_par != nullptr && fails_safely(overload, granted); ++granted) ++failures;
+      for (int granted = 0; overload.with_par != nullptr && fails_safely(overload, granted); ++granted)
+        ++failures;
     }
     EXPECT_GT(failures, 20);
   });

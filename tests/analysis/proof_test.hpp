@@ -64,7 +64,7 @@ class ProofTest : public TracedTest, public Data {
 
   Event compare(const options& given, int count, const Runs& runs);
 
- void check(const char* reason, int count, const Runs& runs);
+  void check(const char* reason, int count, const Runs& runs);
 };
 
 }  // namespace lambdajit::test

@@ -112,7 +112,8 @@ TEST_P(Skeletons, SelectsWriteOnlyWhatTheyKeep) {
       std::vector<short> want = got;
       const auto ends = std::partition_copy(in.begin(), in.end(), want.begin(), want.begin() + n + 1, is_low);
       run([&] {
-        const auto [kept, rejected] = lambdajit::partition_copy(par, in.begin(), in.end(), got.begin(), got.begin() + n + 1, is_low);
+        const auto [kept, rejected] =
+            lambdajit::partition_copy(par, in.begin(), in.end(), got.begin(), got.begin() + n + 1, is_low);
         EXPECT_EQ(kept - got.begin(), ends.first - want.begin());
         EXPECT_EQ(rejected - got.begin(), ends.second - want.begin());
       });

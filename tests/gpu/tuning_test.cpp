@@ -36,7 +36,8 @@ TEST_F(GpuTuning, EveryBlockWithEveryCountOfItemsAndEveryGrid) {
       for (const char* rest : {" grid=1 cache=shared", " grid=3 cache=l1", ""}) {
         const std::string pin = "items=" + std::to_string(items) + " block=" + std::to_string(block) + rest;
         const Events events = run_there([&] { map(), sum(); }, on_gpu_with(pin));
-        for (const Event& call : events.of("call")) EXPECT_THAT(call.reason, testing::EndsWith("pinned to " + pin));
+        for (const Event& call : events.of("call"))
+          EXPECT_THAT(call.reason, testing::EndsWith("pinned to " + pin));
       }
     }
   }
@@ -49,7 +50,8 @@ TEST_F(GpuTuning, ASearchEnds) {
     do map();
     while (!last_tuning().is_final);
   };
-  const Events events = run_there(search, on_gpu_with("items=1,2 block=64,128 grid=2 cache=l1,shared", tune_mode::full));
+  const Events events =
+      run_there(search, on_gpu_with("items=1,2 block=64,128 grid=2 cache=l1,shared", tune_mode::full));
   EXPECT_GE(last_tuning().tried, 4);
   EXPECT_EQ(events.of("tune").back().device, "cuda");
 }

@@ -39,7 +39,8 @@ inline std::vector<std::string> reasons(const Events& events) {
 }
 
 inline int count_saying(const Events& events, const char* text) {
-  return int(std::ranges::count_if(events.of("call"), [&](const Event& call) { return call.reason.find(text) != std::string::npos; }));
+  return int(std::ranges::count_if(
+      events.of("call"), [&](const Event& call) { return call.reason.find(text) != std::string::npos; }));
 }
 
 }  // namespace lambdajit::test

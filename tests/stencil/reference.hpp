@@ -47,7 +47,8 @@ struct PlainAt {
 };
 
 template <int Rank, class T, class Function>
-auto by_definition(const std::vector<T>& values, Extents extents, Edge edge, Function function, T outside = {}) {
+auto by_definition(const std::vector<T>& values, Extents extents, Edge edge, Function function,
+                   T outside = {}) {
   std::vector<decltype(function(std::declval<PlainAt<T, Rank>>()))> result;
   for (int z = 0; z < extents[0]; ++z) {
     for (int y = 0; y < extents[1]; ++y) {

@@ -5,7 +5,7 @@ extern "C" void kernel_map(const Launch& launch) {
   const Elements elements = elements_of(launch);
   const Groups groups(launch);
   const Index own = grid_thread();
-  #pragma nounroll
+#pragma nounroll
   for (Index group = own; group < groups.count; group += grid_threads()) {
 #pragma unroll
     for (Index k = 0; k < width; ++k) elements.call(step, groups.step_of(group) + k, nullptr);

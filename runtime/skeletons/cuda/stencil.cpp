@@ -1,5 +1,5 @@
-// A block takes a tile at a time. It loads the tile's inputs, with a border as wide as the radius, into shared
-// memory; the boundary rule applies only then, and only in a tile at the edge.
+// A block takes a tile at a time. It loads the tile's inputs, with a border as wide as the radius, into
+// shared memory; the boundary rule applies only then, and only in a tile at the edge.
 #include "../stencil.hpp"
 #include "threads.hpp"
 
@@ -16,7 +16,7 @@ int shared_offset(int z, int y, int x) {
 
 struct Tile {
   Elements elements;
-  Index z, y, x;                       // Its first position...
+  Index z, y, x;                            // Its first position...
   Index planes_end, rows_end, columns_end;  // ...and the first that this launch does not cover.
 
   void load_inputs(int checked_axes) const {
@@ -28,9 +28,11 @@ struct Tile {
       const Index plane_at = z + row / shared_rows() - z_radius;
       const Index row_at = y + row % shared_rows() - y_radius;
       const Index column_at = x + k % shared_columns() - x_radius;
-      if (plane_at >= planes_end + z_radius || row_at >= rows_end + y_radius || column_at >= columns_end + x_radius)
+      if (plane_at >= planes_end + z_radius || row_at >= rows_end + y_radius ||
+          column_at >= columns_end + x_radius)
         continue;
-      Visit{{{plane_at, row_at, column_at}, {}, checked_axes}, elements, nullptr}.load_from_grids(values, 0, 0, 0);
+      Visit{{{plane_at, row_at, column_at}, {}, checked_axes}, elements, nullptr}.load_from_grids(values, 0,
+                                                                                                  0, 0);
       copy(shared(k * value_size), values);
     }
   }
@@ -55,7 +57,8 @@ struct Tile {
 
 }  // namespace
 
-extern "C" void kernel_tap(void* into, const Visit& visit, Index field, Index size, Index dz, Index dy, Index dx) {
+extern "C" void kernel_tap(void* into, const Visit& visit, Index field, Index size, Index dz, Index dy,
+                           Index dx) {
   char* values = LOCAL_VALUES(1);
   if (shares_inputs != 0) {
     copy(values, visit.in_tile + shared_offset(int(dz), int(dy), int(dx)));
@@ -89,9 +92,10 @@ extern "C" void kernel_map(const Launch& launch) {
     tile.x += Index(Word(number) % across) * tile_columns;
     tile.y += Index(Word(number) / across % down) * tile_rows;
     tile.z += Index(Word(number) / across / down) * tile_planes;
-    const bool is_inner = tile.z >= shape.low[0] && smaller(tile.z + tile_planes, all.planes_end) <= shape.high[0] &&
-                          tile.y >= shape.low[1] && smaller(tile.y + tile_rows, all.rows_end) <= shape.high[1] &&
-                          tile.x >= shape.low[2] && smaller(tile.x + tile_columns, all.columns_end) <= shape.high[2];
+    const bool is_inner =
+        tile.z >= shape.low[0] && smaller(tile.z + tile_planes, all.planes_end) <= shape.high[0] &&
+        tile.y >= shape.low[1] && smaller(tile.y + tile_rows, all.rows_end) <= shape.high[1] &&
+        tile.x >= shape.low[2] && smaller(tile.x + tile_columns, all.columns_end) <= shape.high[2];
     if (shares_inputs == 0) {
       is_inner ? tile.compute(launch, shape, 0) : tile.compute(launch, shape, 3);
       continue;

@@ -9,7 +9,7 @@ using namespace lambdajit::cuda;
 #define GLOBAL __attribute__((address_space(1)))
 
 extern "C" {
-extern const Index width;  // Consecutive steps per thread, so that their accesses merge into vectors.
+extern const Index width;       // Consecutive steps per thread, so that their accesses merge into vectors.
 extern const Index block_size;  // Only a map or a reduction has any but `block_threads`.
 alignas(16) extern __attribute__((address_space(3))) char shared_bytes[];
 }
