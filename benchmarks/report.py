@@ -206,9 +206,7 @@ def main() -> None:
     parser.add_argument(
         "filter", nargs="?", default="", help="a regular expression, such as 'fir|dot' or costs"
     )
-    parser.add_argument(
-        "--rounds", type=int, default=3, help="how often each figure is measured (default 3)"
-    )
+    parser.add_argument("--rounds", type=int, default=3, help="how often each figure is measured (default 3)")
     parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     programs, rounds = arguments.programs, arguments.rounds
