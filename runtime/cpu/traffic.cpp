@@ -65,6 +65,15 @@ bool is_at_memory_speed(const Summary& summary, const Evaluation& evaluation, do
   return bytes >= smallest_cache && bytes >= memory_speed * time;
 }
 
+Input widest_input(const Summary& summary, const Evaluation& evaluation) {
+  Input widest{};
+  for (const auto [access, footprint] : llvm::zip(summary.accesses, evaluation.footprints)) {
+    if (access.writes() || !footprint.is_known || footprint.step > cache_line) continue;
+    if (footprint.step > widest.stride) widest = {std::uint64_t(footprint.offset), footprint.step};
+  }
+  return widest;
+}
+
 std::int64_t steps_to_alignment(const Summary& summary, const Evaluation& evaluation, std::int64_t begin) {
   if (evaluation.stencil != nullptr) return 0;  // It aligns each row by itself.
   const Footprint* largest = nullptr;

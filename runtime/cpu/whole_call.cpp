@@ -32,9 +32,9 @@ char* allocate(const Request& request, long bytes) {
 }  // namespace
 
 Ending run_whole_call(const lambdajit_call& call, void* entry, const std::uint64_t* slots, void* range,
-                      int threads) {
+                      int threads, Input input) {
   const Workspace workspace{
-      {slots, call.arguments, call.steps, call.total, static_cast<char*>(range), threads,
+      {slots, call.arguments, call.steps, call.total, static_cast<char*>(range), input, threads,
        [](long count, int team, void (*run)(void*, long), void* data) {
          run_pieces(count, team, [&](int, std::int64_t piece) { run(data, piece); });
        },

@@ -10,6 +10,6 @@ namespace lambdajit::cpu {
 
 // `range` is as in `Request`.
 Ending run_whole_call(const lambdajit_call& call, void* entry, const std::uint64_t* slots, void* range,
-                      int threads);
+                      int threads, Input input = {});
 
 }  // namespace lambdajit::cpu

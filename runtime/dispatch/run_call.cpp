@@ -141,7 +141,8 @@ class Call {
     const std::int64_t start = now();
     const cpu::Ending ending =
         cpu::run_whole_call(call_, last_.version->entry, planner.evaluation().slots.data(),
-                            contiguous_range(kernel_->summary, planner.evaluation(), call_), last_.threads);
+                            contiguous_range(kernel_->summary, planner.evaluation(), call_), last_.threads,
+                            cpu::widest_input(kernel_->summary, planner.evaluation()));
     if (ending == cpu::Ending::done) {
       done_ = call_.steps;
       record_jit_time(*last_.version, (now() - start) * last_.threads, call_.steps);

@@ -3,12 +3,19 @@
 
 namespace lambdajit::cpu {
 
+// Where a call reads the most for each step. Only a hint for prefetching; zero if it is not known.
+struct Input {
+  unsigned long first;
+  long stride;
+};
+
 struct Request {
   const unsigned long* slots;
   void* arguments;
   long count;
   void* total;
   char* range;  // A sort's elements or a scan's output, if they lie side by side; else null.
+  Input input;
   int threads;
 
   // As `lambdajit_run_pieces` and `lambdajit_run_chain`.

@@ -13,6 +13,7 @@ void scan_chunk(void* values, void* carry) noexcept __asm__("lambdajit.scan_chun
 
 namespace {
 
+constexpr Index chunks_ahead = 6;
 constexpr Index free_block_bytes = 256 << 10;
 
 // A thread's workspace is this, then its block's own sums, then the sum before them.
@@ -51,9 +52,17 @@ void scatter(Elements elements, const char* __restrict sums, const char* before,
   }
 }
 
+// A chunk's arithmetic fills the processor's window, so by itself it would wait for each line in turn.
+void prefetch(Input input, Index first) {
+  const Word start = input.first + first * input.stride;
+#pragma clang loop unroll(disable)
+  for (Index at = 0; at < chunk * input.stride; at += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(start + at));
+}
+
 // Stores the block that is waiting, and scans `count` steps from `begin` in its place.
-[[gnu::noinline]] void replace_block(Elements shared, const char* output, Waiting& waiting, Index block,
-                                     Index begin, Index count) {
+[[gnu::noinline]] void replace_block(Elements shared, Input input, const char* output, Waiting& waiting,
+                                     Index block, Index begin, Index count) {
   const Elements elements = OWN_SLOTS(shared);
   char* total = LOCAL_VALUES(1);
   char* before = LOCAL_VALUES(1);
@@ -74,6 +83,7 @@ void scatter(Elements elements, const char* __restrict sums, const char* before,
   old.count -= head;
 
   for (Index at = 0; at < larger(count, old.count); at += chunk) {
+    if (at + chunks_ahead * chunk < count) prefetch(input, begin + at + chunks_ahead * chunk);
     const char* leaving = sums + (head + at) * value_size;
     at + chunk <= old.count ? scatter(elements, leaving, before, old.begin + at, chunk)
                             : scatter(elements, leaving, before, old.begin + at, old.count - at);
@@ -101,7 +111,8 @@ extern "C" Ending kernel_run(const Request& request) {
 
   in_chain(request, block, [&](Phase phase, int thread, Index begin, Index end) {
     Waiting& own = waiting(thread);
-    if (phase == gathering) replace_block(elements, request.range, own, block, begin, end - begin);
+    if (phase == gathering)
+      replace_block(elements, request.input, request.range, own, block, begin, end - begin);
     if (phase != advancing) return;
     char* sums = reinterpret_cast<char*>(&own + 1);
     char* last = sums + (own.count - 1) * value_size;
@@ -111,7 +122,7 @@ extern "C" Ending kernel_run(const Request& request) {
     elements.fold(total, last);
   });
   in_pieces(request, request.threads, request.threads, 1, [&](Index thread, Index, Index) {
-    replace_block(elements, request.range, waiting(thread), block, 0, 0);
+    replace_block(elements, request.input, request.range, waiting(thread), block, 0, 0);
   });
   return Ending::done;
 }
