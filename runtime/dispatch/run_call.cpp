@@ -196,8 +196,12 @@ class Call {
       schedule.grain = std::max<std::int64_t>(schedule_.tuning[Knob::grain], steps / most_pieces);
     // A head would make the grouping of a sum depend on addresses.
     const bool may_have_head = call_.skeleton == lambdajit_map || estimate.variant.mode.regroup;
+    // The loop of a piece of a sum begins after the step that starts its total.
+    const bool starts_apart = call_.skeleton == lambdajit_reduce && schedule.grain != 0 &&
+                              last_.version->remarks.tuning[Knob::vectoriser] == loop_vectoriser;
     if (may_have_head && steps >= 4096 && !planner.verdict().has_effects)
-      schedule.head = cpu::steps_to_alignment(kernel_->summary, planner.evaluation(), done_);
+      schedule.head =
+          cpu::steps_to_alignment(kernel_->summary, planner.evaluation(), done_ + (starts_apart ? 1 : 0));
 
     const std::int64_t start = trial.wants_time() && last_.threads > 1 ? now() : 0;
     const std::int64_t time =
