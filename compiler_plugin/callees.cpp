@@ -50,7 +50,8 @@ class Chooser {
     unsigned size = 0;
     for (std::size_t k = 0; k < reached.size(); ++k) {
       const Body& body = body_of(*reached[k]);
-      if (body.is_hopeless || (size += body.size) > most_instructions) return false;
+      size += body.size;
+      if (body.is_hopeless || size > most_instructions) return false;
       reached.insert_range(body.callees);
     }
     return true;

@@ -97,8 +97,11 @@ CASE(newton) {
   const auto anomalies = random_vector<double>(1 << 17, 0, 3);
   time_transform(state, anomalies, anomalies.size(), [eccentricity = at_run_time(0.6)](double mean) {
     double angle = mean;
-    for (double step = 1; std::abs(step) > 1e-12; angle -= step)
+    double step = 1;
+    while (std::abs(step) > 1e-12) {
       step = (angle - eccentricity * std::sin(angle) - mean) / (1 - eccentricity * std::cos(angle));
+      angle -= step;
+    }
     return angle;
   });
 }

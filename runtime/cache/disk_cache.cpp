@@ -115,7 +115,7 @@ std::shared_ptr<void> DiskCache::claim(llvm::StringRef key) const {
   const std::string path = entry + ".lock";
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
   if (descriptor < 0) return nullptr;
-  static_cast<void>(fs::tryLockFile(descriptor, longest_wait));
+  [[maybe_unused]] const std::error_code gave_up = fs::tryLockFile(descriptor, longest_wait);
   return {nullptr, [path, descriptor](void*) {
             unlink(path.c_str());
             close(descriptor);

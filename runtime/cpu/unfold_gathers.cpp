@@ -125,9 +125,9 @@ class Lines {
                                 : builder_.CreateBinOp(Instruction::BinaryOps(operation.getOpcode()), value,
                                                        builder_.getInt(*by));
     };
-    const Line line{apply(a->first), operation.isShift()
-                                         ? a->stride.ashr(*by)
-                                         : a->stride.sext(operation.getType()->getScalarSizeInBits())};
+    Line line{apply(a->first), operation.isShift()
+                                   ? a->stride.ashr(*by)
+                                   : a->stride.sext(operation.getType()->getScalarSizeInBits())};
     if (a->stride.isZero()) return line;
 
     const unsigned lanes = llvm::cast<llvm::FixedVectorType>(operation.getType())->getNumElements();

@@ -25,5 +25,6 @@ void ask_for_successor(Kernel& kernel, const lambdajit_kernel& descriptor, Plan 
 
 // Drops the line if a library that it took code from has gone.
 const lambdajit_kernel& newest_descriptor(const lambdajit_kernel& embedded);
+void newest_descriptor(const lambdajit_kernel&&) = delete;
 
 }  // namespace lambdajit

@@ -201,7 +201,7 @@ void Keeper::forget(const SpanSet& bytes) {
 std::string Keeper::recover(llvm::Error error) {
   if (!error) return {};
   const std::int64_t start = now();
-  const std::string failure = llvm::toString(std::move(error));
+  std::string failure = llvm::toString(std::move(error));
   const int calls = log_.calls();
   has_failed_ = true;
   if (llvm::Error second = log_.replay(*settings_, mirror_->valid)) {

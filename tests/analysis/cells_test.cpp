@@ -76,7 +76,9 @@ TEST_F(Cells, Flags) {
 }
 
 TEST_F(Cells, FloatingPointExtremesWithoutANegativeZero) {
-  const auto ratio = [&](int i) { return double(in[i] / 100) / (index[i] % 8); };  // Also NaNs and zeros.
+  const auto ratio = [&](int i) {
+    return std::trunc(in[i] / 100.0) / (index[i] % 8);
+  };  // Also NaNs and zeros.
   expect_parallel(n, [&](int i) { floating_cell = std::max(floating_cell, std::abs(ratio(i))); });
   expect_parallel(n, [&](int i) {
     if (std::abs(ratio(i)) < floating_cell) floating_cell = std::abs(ratio(i));

@@ -55,7 +55,7 @@ TEST_F(WholeCalls, AComparatorThatGoesFieldByFieldHasAKey) {
   using Row = std::pair<float, short>;
   std::vector<Row> rows;
   for (int k = 0; k < n; ++k)
-    rows.emplace_back(float(in[k] / 200) * (k % 2 == 0 ? 0.5F : -0.5F), other[k] / 100);
+    rows.emplace_back(std::trunc(float(in[k]) / 200) * (k % 2 == 0 ? 0.5F : -0.5F), other[k] / 100);
   const auto sorts = [&](auto less, bool has_key) {
     std::vector<Row> expected = rows;
     std::vector<Row> got = rows;
@@ -83,7 +83,7 @@ TEST_F(WholeCalls, AComparatorThatGoesFieldByFieldHasAKey) {
 
 TEST_F(WholeCalls, AVouchedMaximumOfFloatsIsScannedInVectors) {
   std::vector<float> values(n), expected(n), got(n);
-  for (int k = 0; k < n; ++k) values[k] = float(in[k] / 50 + k / 9);
+  for (int k = 0; k < n; ++k) values[k] = float(in[k] + 6 * k);
   const auto larger = [](float a, float b) { return std::max(a, b); };
   std::partial_sum(values.begin(), values.end(), expected.begin(), larger);
   const TemporaryFolder dump;

@@ -25,8 +25,8 @@ void run(int* data) {
   apply(data, local);
   apply(data, plain);
 })");
-  const Finished build =
-      run_process({PREFIX "/bin/lambdajit++", "-O1", flag, "-c", folder / "app.cpp", "-o", folder / "app.o"});
+  const char* const driver = PREFIX "/bin/lambdajit++";
+  const Finished build = run_process({driver, "-O1", flag, "-c", folder / "app.cpp", "-o", folder / "app.o"});
   EXPECT_EQ(build.status, 0) << build.err;
   return build.err;
 }

@@ -9,8 +9,9 @@ class Packages : public InstalledTest {
  protected:
   void pack(const std::string& generator) {
     std::filesystem::remove_all(prefix);
-    const Finished packed = run_process(
-        {CPACK, "--config", BUILD_FOLDER "/CPackConfig.cmake", "-G", generator, "-B", folder / "work"});
+    const char* const configuration = BUILD_FOLDER "/CPackConfig.cmake";
+    const Finished packed =
+        run_process({CPACK, "--config", configuration, "-G", generator, "-B", folder / "work"});
     ASSERT_EQ(packed.status, 0) << packed.out << packed.err;
   }
 
