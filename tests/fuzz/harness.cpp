@@ -232,7 +232,7 @@ class Trial {
     w.cell = word_for("cell", memory.words.data());
     w.ref = word_for("ref", &memory.words[1]);
     choose_callees(w, [&](const char* name) { return random_for(name).next(); });
-    w.twin = w.p0 + random_for("twin").one_of({0, 0, 0, 1, -1});
+    w.twin = random_for("twin").one_of({w.p0, w.p0, w.p0, w.p0 + 1, w.p0 - 1, w.p4, w.p4});
     w.total = memory.longs.data();
     w.sum = memory.floats.data();
     return w;

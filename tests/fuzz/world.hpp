@@ -41,7 +41,7 @@ struct World {
   double *d0, *d1, *d2, *d3, *d4;
   u8 *b0, *b1, *b2, *b3, *b4;  // The bytes behind p0 to p2, and two more arrays.
   u32 *cell, *ref;             // Each its own word, or one of those behind p0.
-  u32* twin;                   // p0, or next to it.
+  u32* twin;                   // p0, next to it, or p4.
   u64* total;
   float* sum;
   bool* found;

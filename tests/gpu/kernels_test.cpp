@@ -98,6 +98,23 @@ TEST_F(GpuKernels, MathsFunctionsComeFromLibdevice) {
   for (std::size_t i = 0; i < in.size(); ++i) EXPECT_NEAR(got[i], formula(in[i]), 1e-5);
 }
 
+#ifdef HAS_LIBDEVICE
+TEST_F(GpuKernels, VerificationShowsWhereTheGpusMathsDiffers) {
+  const std::vector<float> in = seeded_values(300, 0.0F, 50.0F);
+  std::vector<float> got(in.size());
+  options given = on_gpu();
+  given.verify = true;
+  const Events events = run_there(
+      [&] { lambdajit::transform(in.begin(), in.end(), got.begin(), [](float x) { return std::tan(x); }); },
+      given);
+  std::size_t first = 0;
+  while (got.at(first) == std::tan(in[first])) ++first;
+  EXPECT_THAT(events.of("verify").at(0).reason,
+              ::testing::MatchesRegex("at element " + std::to_string(first) +
+                                      ", .* is [-0-9.]+ on cuda, but [-0-9.]+ in order"));
+}
+#endif
+
 TEST_F(GpuKernels, StructsKeepTheHostsLayout) {
   struct Mixed {
     char tag;

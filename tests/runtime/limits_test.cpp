@@ -54,6 +54,19 @@ TEST_F(Limits, PastTwelveVersionsOneServesAllValues) {
   EXPECT_EQ(compilations, 13);
 }
 
+#define FOUR_TIMES(text) text text text text
+
+TEST_F(Limits, AVeryLongLambdaGetsScalarCode) {
+  const Event call =
+      transform(jit_on_cpu(), [](int x) {
+        unsigned bits = x;
+        FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(bits = (bits ^ bits >> 7) * 13 + 1; bits ^= bits << 9;))))
+        return int(bits);
+      }).last_call();
+  EXPECT_EQ(how(call), "cpu jit");
+  EXPECT_THAT(call.reason, HasSubstr("vector code would take too long to compile"));
+}
+
 TEST_F(Limits, ASlowCompilationIsAbandonedAndTheNextIsUnharmed) {
   const auto mix = [rounds = at_run_time(24)](int x) {
     unsigned bits = x;
