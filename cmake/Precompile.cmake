@@ -11,11 +11,4 @@ set(ir_headers ${common_headers}
 function(lambdajit_precompile target)
   list(TRANSFORM ARGN REPLACE ".+" "<\\0>")
   target_precompile_headers(${target} PRIVATE ${ARGN})
-  if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES ccache AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-    # A precompiled header holds its own path. This file stands for it, so build folders share the cache.
-    file(CONFIGURE OUTPUT CMakeFiles/${target}.dir/cmake_pch.hxx.pch.sum CONTENT "${LLVM_VERSION};${ARGN}")
-    target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
-    set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER
-      "env;CCACHE_SLOPPINESS=pch_defines,time_macros;CCACHE_PCH_EXTSUM=1;${CMAKE_CXX_COMPILER_LAUNCHER}")
-  endif()
 endfunction()

@@ -60,10 +60,12 @@ class Call {
              {last_.device, last_.code == CodeChoice::jit, reason(), start, last_.threads, footprint_});
     });
     while (done_ < call_.steps) {
-      call_.kernel = &newest_descriptor(embedded_);
-      kernel_ = &Kernel::of(*call_.kernel);
-      Planner planner(call_, settings_, *kernel_, done_, !gpu_failure_.empty(),
-                      keeper_ != nullptr ? whereabouts() : Whereabouts{});
+      std::optional<Planner> plan;
+      if (!make_plan(plan)) {
+        run_unplanned();
+        break;
+      }
+      Planner& planner = *plan;
       last_ = planner.decision();
       if (last_.is_superseded) continue;
       if (last_.gpu.is_required) {
@@ -85,7 +87,25 @@ class Call {
   device ran_on() const { return last_.device; }
 
  private:
-  Whereabouts whereabouts() { return {keeper_, keeper_->prepare(call_, settings_)}; }
+  // False for lack of memory. This may be a later part of an algorithm, which an exception would leave half
+  // done.
+  bool make_plan(std::optional<Planner>& plan) try {
+    call_.kernel = &newest_descriptor(embedded_);
+    kernel_ = &Kernel::of(*call_.kernel);
+    plan.emplace(
+        call_, settings_, *kernel_, done_, !gpu_failure_.empty(),
+        keeper_ != nullptr ? Whereabouts{keeper_, keeper_->prepare(call_, settings_)} : Whereabouts{});
+    return true;
+  } catch (const std::bad_alloc&) {
+    if (settings_.device == device::cuda) throw;  // The data may lie where the host cannot reach it.
+    return false;
+  }
+
+  void run_unplanned() {
+    last_ = {.placement = Placement::no_memory, .code = CodeChoice::no_memory};
+    if (keeper_ != nullptr) keeper_->settle(all_memory);
+    run_steps({}, {1, fixed_grain_}, call_.steps - done_);
+  }
 
   void take_from_region() const {
     keeper_->lend(/*keeps_off_gpu=*/!last_.gpu.can_stay && last_.placement != Placement::too_small);

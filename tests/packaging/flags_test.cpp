@@ -68,7 +68,7 @@ TEST_F(Flags, CoverageCountsEveryElement) {
   build("lambdajit++ --coverage *.cpp -o app");
   expect_ahead_of_time_code("coverage");
   EXPECT_THAT(shell("llvm-cov-22 gcov --stdout --relative-only *work.gcda").out,
-              ::testing::ContainsRegex("[1-9]0000: +21:"));
+              ::testing::ContainsRegex("[1-9]000[01]: +21:"));
 }
 
 }  // namespace

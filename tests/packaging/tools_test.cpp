@@ -23,7 +23,7 @@ TEST_F(Tools, GdbAndPerfSeeJitCodeByTheUsersFileAndLine) {
 
   // The file that `perf inject --jit` reads.
   const Finished profiled =
-      shell("JITDUMPDIR=. LAMBDAJIT_DEBUG=perf ./app; cat .debug/jit/*/jit-*.dump", jit);
+      shell("JITDUMPDIR=$work LAMBDAJIT_DEBUG=perf ./app; cat .debug/jit/*/jit-*.dump", jit);
   EXPECT_EQ(profiled.status, 0) << profiled.err;
   EXPECT_THAT(profiled.out, HasSubstr("lambdajit at work.cpp:20"));
   EXPECT_THAT(profiled.out, HasSubstr(std::string("\x15\0\0\0", 4)));  // Line 21.
