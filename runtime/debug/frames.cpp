@@ -12,14 +12,20 @@ namespace {
 
 constexpr const char* site_key = "lambdajit.site";
 
+// The linker drops a local symbol before perf is told of it.
+void give_symbol(llvm::Function& function, const llvm::Twine& name) {
+  function.setName(name);
+  function.setLinkage(llvm::GlobalValue::ExternalLinkage);
+  function.setVisibility(llvm::GlobalValue::HiddenVisibility);
+}
+
 // Profilers name code by its symbol, but the linker's caller looks for `entry`. So that only jumps.
 void rename_behind_jump(llvm::Function& function, const llvm::Twine& name) {
   auto* jump = llvm::Function::Create(function.getFunctionType(), llvm::GlobalValue::ExternalLinkage, "",
                                       function.getParent());
   jump->copyAttributesFrom(&function);
   jump->takeName(&function);
-  function.setName(name);
-  function.setLinkage(llvm::GlobalValue::InternalLinkage);
+  give_symbol(function, name);
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function.getContext(), "", jump));
   const llvm::SmallVector<llvm::Value*> arguments(llvm::make_pointer_range(jump->args()));
   llvm::CallInst* call = builder.CreateCall(&function, arguments);
@@ -63,10 +69,8 @@ void add_frames(llvm::Module& kernel, llvm::StringRef entry) {
 
   const std::string name = ("lambdajit at " + llvm::sys::path::filename(site)).str();
   for (llvm::Function& function : kernel) {
-    if (!function.isDeclaration() && function.getName() != entry) {
-      function.setName(name + " " + function.getName().str());
-      function.setLinkage(llvm::GlobalValue::InternalLinkage);  // A private one has no symbol.
-    }
+    if (!function.isDeclaration() && function.getName() != entry)
+      give_symbol(function, name + " " + function.getName().str());
   }
   rename_behind_jump(*kernel.getFunction(entry), name);
 

@@ -5,10 +5,28 @@
 #include <llvm/ExecutionEngine/Orc/Debugging/PerfSupportPlugin.h>
 #include <llvm/ExecutionEngine/Orc/TargetProcess/JITLoaderPerf.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "runtime/support/process.hpp"
 
 namespace lambdajit::debug {
 
 namespace orc = llvm::orc;
+
+namespace {
+
+constinit std::atomic<pid_t> profiled_process = 0;
+
+// LLVM buffers perf's file until it is told to close it.
+[[gnu::destructor]] void close_perf_file() {
+  if (profiled_process != getpid()) return;
+  const std::scoped_lock idle(compiler_mutex());
+  llvm_orc_registerJITLoaderPerfEnd(nullptr, 0);
+}
+
+}  // namespace
 
 debug_mode resolve(debug_mode asked) {
   if (asked != debug_mode::automatic) return asked;
@@ -32,6 +50,7 @@ llvm::Error inform(debug_mode tool, orc::ObjectLinkingLayer& layer) {
       orc::ExecutorAddr::fromPtr(llvm_orc_registerJITLoaderPerfEnd),
       orc::ExecutorAddr::fromPtr(llvm_orc_registerJITLoaderPerfImpl), /*EmitDebugInfo=*/true,
       /*EmitUnwindInfo=*/false));
+  profiled_process = getpid();
   return llvm::Error::success();
 }
 
