@@ -34,6 +34,15 @@ std::string Schedule::remark() const {
 }
 
 Trial::Trial(const Work& work, Offer offer) : work_(work), schedule_(untuned_schedule(work)) {
+  try {
+    consult_tuner(work, offer);
+  } catch (const std::bad_alloc&) {  // The call can do without.
+    if (held_ != nullptr) std::exchange(held_, nullptr)->release();
+    wants_time_ = false;
+  }
+}
+
+void Trial::consult_tuner(const Work& work, Offer offer) {
   const Settings& settings = work.settings;
   Tuner* tuner = nullptr;
   if (settings.tune != tune_mode::off) {

@@ -48,6 +48,8 @@ class Trial {
   void finish(std::int64_t time);
 
  private:
+  void consult_tuner(const Work& work, Offer offer);
+
   const Work work_;
   Schedule schedule_;
   Tuner* held_ = nullptr;
