@@ -57,7 +57,8 @@ void Keeper::lend(bool keeps_off_gpu) {
 void Keeper::lend_rest(const lambdajit_call& call, const Settings& settings) {
   const std::optional<Reach> reach = refresh_variables(call, settings, call.steps, call.steps + 1);
   if (!holds_data()) return;
-  recover(reach && reach->is_known ? give(reach->touched, reach->written) : give(all_memory, all_memory));
+  // The summary is that of a whole group, in which reads may cancel out, as in `x ^ x`. Writes cannot.
+  recover(give(all_memory, reach && reach->is_known ? reach->written : all_memory));
 }
 
 void Keeper::settle(Span span) {

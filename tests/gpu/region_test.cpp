@@ -19,7 +19,8 @@ struct Solver {
       residuals.push_back(std::transform_reduce(Count(1), Count(cells - 1), 0L, std::plus(), change));
     } else {
       lambdajit::for_each(Count(1), Count(cells - 1), relax);
-      residuals.push_back(lambdajit::transform_reduce(Count(1), Count(cells - 1), 0L, std::plus(), change));
+      residuals.push_back(
+          lambdajit::transform_reduce(par, Count(1), Count(cells - 1), 0L, std::plus(), change));
     }
     a.swap(b);
   }
@@ -128,6 +129,20 @@ TEST_F(GpuRegion, MemoryThatAFootprintOnlySeemsToReachStaysTheHosts) {
     });
   });
   EXPECT_EQ(both, expected);
+}
+
+TEST_F(GpuRegion, TheLastElementsOfAFoldSeeWhatItsGroupsDoNotRead) {
+  std::vector<unsigned> values(5001);
+  unsigned folded = 0;
+  observe(on_gpu(), [&] {
+    lambdajit::region([&] {
+      lambdajit::fill(values.begin(), values.end(), 6U);
+      lambdajit::reduce(par, values.rbegin(), values.rend());
+      folded =
+          lambdajit::transform_reduce(Count(0), Count(9), 1U, std::bit_xor(), [&](int) { return values[1]; });
+    });
+  });
+  EXPECT_EQ(folded, 7U);
 }
 
 TEST_F(GpuRegion, TheLogIsWrittenBackWhenItIsFull) {
