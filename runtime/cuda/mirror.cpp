@@ -28,6 +28,14 @@ llvm::Error Mirror::for_each_part(const SpanSet& bytes, Visit visit) const {
   return llvm::Error::success();
 }
 
+llvm::Error Mirror::finish(llvm::Error queueing) const {
+  llvm::Error error =
+      in_turn([&] { return std::move(queueing); }, [&] { return driver().synchronise(stream()); });
+  if (error)
+    driver().synchronise.address(stream());  // No copy may land later, in a buffer that has a new use.
+  return error;
+}
+
 llvm::Error Mirror::place(Span hull) {
   Block larger{hull};
   for (const Block& block : blocks_) {
@@ -56,8 +64,7 @@ llvm::Error Mirror::move_into(const Block& larger) {
       std::memcpy(larger.in_snapshot(unsure.low), block.in_snapshot(unsure.low), unsure.size());
     return driver().copy(larger.on_device(span.low), block.on_device(span.low), span.size(), stream());
   };
-  return in_turn([&] { return for_each_part(valid & larger.host, move); },
-                 [&] { return driver().synchronise(stream()); });
+  return finish(for_each_part(valid & larger.host, move));
 }
 
 std::int64_t Mirror::shift_at(std::int64_t address) const {
@@ -75,12 +82,10 @@ llvm::Error Mirror::send(const SpanSet& bytes) {
     const void* snapshot = std::memcpy(block.in_snapshot(span.low), host(span.low), span.size());
     return transfer_.upload(block.on_device(span.low), snapshot, span.size(), stream());
   };
-  return in_turn([&] { return for_each_part(bytes & sure, from_host); },
-                 [&] { return for_each_part(bytes - sure, from_snapshot); },
-                 [&] {
-                   valid |= bytes;
-                   return driver().synchronise(stream());
-                 });
+  llvm::Error error = finish(in_turn([&] { return for_each_part(bytes & sure, from_host); },
+                                     [&] { return for_each_part(bytes - sure, from_snapshot); }));
+  if (!error) valid |= bytes;
+  return error;
 }
 
 llvm::Error Mirror::fetch(const SpanSet& bytes) {
@@ -95,7 +100,7 @@ llvm::Error Mirror::fetch(const SpanSet& bytes) {
     return transfer_.download(std::exchange(next, next + span.size()), block.on_device(span.low), span.size(),
                               stream());
   });
-  if (llvm::Error error = llvm::joinErrors(std::move(queued), driver().synchronise(stream()))) return error;
+  if (llvm::Error error = finish(std::move(queued))) return error;
 
   next = staging.data();
   llvm::cantFail(for_each_part(bytes, [&](const Block& block, Span span) {

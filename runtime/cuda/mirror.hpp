@@ -50,6 +50,8 @@ class Mirror {
   template <class Visit>
   llvm::Error for_each_part(const SpanSet& bytes, Visit visit) const;
   llvm::Error move_into(const Block& larger);
+  // Waits for the copies that have been queued, even if `queueing` failed.
+  llvm::Error finish(llvm::Error queueing) const;
   Stream stream() const { return device_.pool.lanes.front().stream; }
 
   Device& device_;
