@@ -1,4 +1,6 @@
 // Fixed places that every element updates.
+#include <pmmintrin.h>
+
 #include <climits>
 #include <cmath>
 #include <cstring>
@@ -86,6 +88,20 @@ TEST_F(Cells, FloatingPointExtremesWithoutANegativeZero) {
   expect_refused("floating-point", n, [&](int i) { floating_cell = std::min(floating_cell, ratio(i)); });
   expect_refused("floating-point", n,
                  [&](int i) { floating_cell = std::max(std::abs(in[i] / 3.0), floating_cell); });
+}
+
+// There, values with different bits tie, and the first of them must win.
+TEST_F(Cells, AFloatingPointExtremeKeepsItsOrderWhereDenormalsCountAsZero) {
+  std::vector<double> tiny(n);
+  for (int i = 0; i < n; ++i) tiny[i] = (n - i) * std::numeric_limits<double>::denorm_min();
+  const auto least = [&](int i) { floating_cell = std::min(floating_cell, std::abs(tiny[i])); };
+  const unsigned mode = _mm_getcsr();
+  _mm_setcsr(mode | _MM_DENORMALS_ZERO_ON);
+  const Event call = compare(jit_on_cpu(), n, runs_of(least));
+  _mm_setcsr(mode);
+  EXPECT_EQ(call.device, "serial") << call;
+  EXPECT_NE(call.reason.find("denormal mode"), std::string::npos) << call;
+  expect_parallel(n, least);
 }
 
 TEST_F(Cells, SignedAndUnsignedExtremes) {
