@@ -14,6 +14,7 @@ add_library(simulated_cuda SHARED
   ptx/float_ops.cpp
   ptx/integer_ops.cpp
   ptx/memory_ops.cpp
+  ptx/meter.cpp
   ptx/module_parser.cpp
   ptx/move_ops.cpp
   ptx/scheduler.cpp

@@ -21,6 +21,22 @@ long simulated_cuda_calls(const char* function);
 /* Sets the capacity of every device. Existing allocations stay. */
 void simulated_cuda_set_memory(size_t bytes);
 
+/* What kernels did. A request is one instruction of one warp. */
+struct simulated_cuda_counts {
+  long launches;
+  long bytes_read, bytes_written;     /* By plain accesses to global memory, for each thread. */
+  long sectors_read, sectors_written; /* The 32-byte sectors of those, for each request. */
+  long signal_bytes;                  /* Of atomic, relaxed and volatile accesses to global memory. */
+  long shared_requests;               /* A request of more than 128 bytes counts once for each 128. */
+  long bank_conflicts;                /* The further turns that those need. */
+  long barriers;                      /* For each block. */
+  long fences;                        /* For each thread, with the atomics that acquire or release. */
+};
+
+/* Adds to `counts` what the kernels that are launched from now on do, or only those named `kernel` if that is
+   not null. They must have run before `counts` is read or ends. A null `counts` stops the counting. */
+void simulated_cuda_count(const char* kernel, struct simulated_cuda_counts* counts);
+
 #ifdef __cplusplus
 }
 #endif

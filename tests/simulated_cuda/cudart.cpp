@@ -1,4 +1,4 @@
-// As much of CUDA 13's runtime API as `<<<>>>` and Thrust need, on top of the simulated driver, which
+// As much of CUDA 13's runtime API as `<<<>>>` and CUB need, on top of the simulated driver, which
 // NVIDIA's own runtime does not accept. Give it to nvcc with `-arch=compute_75 --no-compress -cudart none`.
 // It serves one host thread and the first device, on the context that the program has made current.
 #include <cstdint>
@@ -155,6 +155,9 @@ cudaError_t cudaDeviceGetAttribute(int* value, int attribute, int device) {
 
 cudaError_t cudaMalloc(void** memory, size_t size) {
   return note(cuMemAlloc_v2(reinterpret_cast<CUdeviceptr*>(memory), size));
+}
+cudaError_t cudaHostAlloc(void** memory, size_t size, unsigned flags) {
+  return note(cuMemHostAlloc(memory, size, flags));
 }
 cudaError_t cudaMemsetAsync(void* memory, int byte, size_t size, CUstream stream) {
   return note(cuMemsetD8Async(CUdeviceptr(memory), byte, size, stream));

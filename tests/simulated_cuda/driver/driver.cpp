@@ -6,8 +6,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "control.h"
-
 namespace simulated_cuda {
 namespace {
 
@@ -150,6 +148,12 @@ void simulated_cuda_reset() {
 long simulated_cuda_calls(const char* function) {
   const std::lock_guard lock(driver().mutex);
   return driver().injections.calls(function);
+}
+
+void simulated_cuda_count(const char* kernel, simulated_cuda_counts* counts) {
+  const std::lock_guard lock(driver().mutex);
+  driver().counts = counts;
+  driver().counted_kernel = kernel != nullptr ? kernel : "";
 }
 
 void simulated_cuda_set_memory(size_t bytes) {

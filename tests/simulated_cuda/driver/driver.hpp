@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "control.h"
 #include "driver/context.hpp"
 
 namespace simulated_cuda {
@@ -101,6 +102,8 @@ struct Driver {
   bool initialized = false;
   bool forked = false;
   Injections injections;
+  simulated_cuda_counts* counts = nullptr;
+  std::string counted_kernel;  // Empty for all.
   Handles handles;
   std::vector<std::unique_ptr<Context>> contexts;
 };

@@ -225,6 +225,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     check_limits(launch);
     launch.injected_fault = driver().injections.count_call("kernel");
     launch.seed = driver().injections.calls("kernel");
+    if (driver().counted_kernel.empty() || driver().counted_kernel == kernel.name)
+      launch.counts = driver().counts;
     context.enqueue(stream, [launch = std::move(launch)]() mutable { run_kernel(launch); });
   });
 }

@@ -85,13 +85,18 @@ unsigned char* locate(Thread& thread, const Instruction& instruction, int index,
   if (space == Space::local || space == Space::parameter) {
     return locate_private(thread, static_cast<uint32_t>(address), size, access);
   }
+  if (auto& meter = thread.grid->meter) {
+    const bool signals = space != Space::shared && (instruction.may_poll || access == Access::atomic);
+    signals ? meter->signal(size) : meter->access(thread, space, address, size, access != Access::read);
+  }
   if (access == Access::write) thread.grid->polls_without_progress = 0;
   return space == Space::shared ? locate_shared(thread, address, size)
                                 : locate_global(*thread.grid, address, size, access);
 }
 
 // Not every time: then all contenders of a compare-and-swap loop would fail in every round but one.
-void sometimes_give_way(Thread& thread, const Instruction&) {
+void sometimes_give_way(Thread& thread, const Instruction& instruction) {
+  if (instruction.orders && thread.grid->meter) thread.grid->meter->fence();
   ++thread.grid->polls_without_progress;
   if (thread.grid->one_in(4)) thread.end_turn(Thread::State::ready);
 }
@@ -129,7 +134,8 @@ Handler decode_transfer(Statement& statement) {
   const bool loads = statement.opcode != "st";
   instruction.space = statement.take_space();
   if (!loads && instruction.space == Space::constant) statement.fail("constant memory is written by");
-  if (statement.choose(loads ? "relaxed acquire" : "relaxed release") >= 0) {
+  if (const int order = statement.choose(loads ? "relaxed acquire" : "relaxed release"); order >= 0) {
+    instruction.orders = order > 0;
     statement.require_target(70);
     statement.take("mmio");
     statement.choose_required(scopes);
@@ -238,9 +244,9 @@ Handler decode_atomic(Statement& statement) {
   if (instruction.space == Space::constant || instruction.space >= Space::local) {
     statement.fail("wrong state space in");
   }
-  if (statement.choose(returns ? "relaxed acquire release acq_rel" : "relaxed release") >= 0) {
-    statement.require_target(70);
-  }
+  const int order = statement.choose(returns ? "relaxed acquire release acq_rel" : "relaxed release");
+  if (order >= 0) statement.require_target(70);
+  instruction.orders = order > 0;
   statement.choose(scopes);
   instruction.mode = statement.choose_required(returns ? "add min max and or xor inc dec exch cas"
                                                        : "add min max and or xor inc dec");
@@ -280,6 +286,7 @@ void test_space(Thread& thread, const Instruction& instruction) {
 Handler decode_memory(Statement& statement) {
   if (is_one_of(statement.opcode, "ld st ldu")) return decode_transfer(statement);
   if (is_one_of(statement.opcode, "atom red")) return decode_atomic(statement);
+  if (is_one_of(statement.opcode, "membar fence")) statement.instruction.orders = true;
   if (statement.opcode == "membar") {
     statement.choose_required("cta gl sys");
     return sometimes_give_way;

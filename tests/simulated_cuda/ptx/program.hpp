@@ -66,6 +66,7 @@ struct Instruction {
   bool saturate = false;
   bool relu = false;
   bool may_poll = false;
+  bool orders = false;       // It acquires or releases.
   uint8_t count = 1;         // Vector elements.
   uint8_t mode = 0;          // The operation, where a handler serves several.
   uint8_t variant = 0;       // A second choice of that sort.

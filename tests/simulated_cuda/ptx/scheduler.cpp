@@ -45,6 +45,7 @@ void for_each_lane(uint32_t lanes, Visit visit) {
 void resume(Thread& thread, const Group& group) {
   const Instruction& instruction = thread.current();
   if (instruction.complete != nullptr) instruction.complete(thread, instruction, group);
+  if (thread.grid->meter) thread.grid->meter->meet(thread);
   thread.state = State::ready;
 }
 
@@ -101,6 +102,7 @@ bool complete_barrier(Block& block, uint32_t number) {
     group.true_offers += thread.offer;
   });
   for_each_waiting([&](Thread& thread) { resume(thread, group); });
+  if (auto& meter = block.threads.front().grid->meter) meter->barrier();
   for_each_lane(warps, [&](int warp) { barrier.arrived[warp] = 0; });
   if (barrier.arrived == Barrier{}.arrived) block.barriers_in_use &= ~(1U << number);
   return true;
@@ -108,7 +110,9 @@ bool complete_barrier(Block& block, uint32_t number) {
 
 class Scheduler {
  public:
-  explicit Scheduler(Launch& launch) : launch_(launch), grid_{launch} {}
+  explicit Scheduler(Launch& launch) : launch_(launch), grid_{launch} {
+    if (launch.counts != nullptr) grid_.meter.emplace(*launch.counts);
+  }
 
   void run() {
     uint32_t stalled_rounds = 0;
@@ -160,6 +164,7 @@ class Scheduler {
       auto& block = resident_[backwards ? resident_.size() - 1 - step : step];
       run_block(*block);
       if (std::ranges::all_of(block->live, [](uint32_t lanes) { return lanes == 0; })) {
+        if (grid_.meter) grid_.meter->finish_block(block->index);
         spare_block_ = std::move(block);
       }
     }

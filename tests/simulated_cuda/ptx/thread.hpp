@@ -1,8 +1,11 @@
 // The state of a running kernel: its threads, their blocks and the grid.
 #pragma once
 
+#include <optional>
+
 #include "address_space.hpp"
 #include "error.hpp"
+#include "ptx/meter.hpp"
 #include "ptx/program.hpp"
 
 namespace simulated_cuda {
@@ -20,6 +23,7 @@ struct Launch {
   int device = 0;
   uint64_t seed = 0;
   Result injected_fault = success;
+  simulated_cuda_counts* counts = nullptr;
 };
 
 // Runs the launch to its end on the calling thread. A fault is thrown as an Error.
@@ -39,6 +43,7 @@ struct Grid {
   std::array<Allocation, 8> recent{};
   uint32_t next_recent = 0;
   uint64_t polls_without_progress = 0;
+  std::optional<Meter> meter{};
 };
 
 struct Barrier {

@@ -6,6 +6,41 @@ namespace {
 
 using Ptx = Simulated;
 
+TEST_F(Ptx, CountsAreThoseOfWarps) {
+  const CUfunction kernel = load(kernel_ptx(R"(
+    .shared .align 16 .b8 tile[8192];
+    mov.u32 %r0, %tid.x;
+    mad.wide.u32 %d0, %r0, 4, %out;  ld.global.u32 %r1, [%d0+4];
+    mad.wide.u32 %d0, %r0, 64, %out; st.global.v2.u32 [%d0], {%r1, %r1};
+    mov.u32 %r2, tile;
+    mad.lo.u32 %r3, %r0, 16, %r2;    st.shared.u32 [%r3], %r1;
+    bar.sync 0;
+    ld.shared.u32 %r1, [tile];
+    ld.shared.v4.u32 {%r0, %r1, %r2, _}, [%r3];
+    fence.acq_rel.gpu;
+    atom.acq_rel.gpu.add.u32 %r1, [%out], 1;
+    ret;)"));
+  simulated_cuda_counts counts{};
+  simulated_cuda_count("k", &counts);
+  check(launch(kernel, 3, 64, allocate(4096)));
+  simulated_cuda_count("another", &counts);
+  check(launch(kernel, 3, 64, allocate(4096)));
+  simulated_cuda_count(nullptr, nullptr);
+  check(cuCtxSynchronize());
+
+  constexpr long warps = 6, threads = 32 * warps;
+  EXPECT_EQ(counts.launches, 1);
+  EXPECT_EQ(counts.bytes_read, 4 * threads);
+  EXPECT_EQ(counts.sectors_read, 5 * warps);
+  EXPECT_EQ(counts.bytes_written, 8 * threads);
+  EXPECT_EQ(counts.sectors_written, threads);
+  EXPECT_EQ(counts.signal_bytes, 4 * threads);
+  EXPECT_EQ(counts.shared_requests, (1 + 1 + 4) * warps);
+  EXPECT_EQ(counts.bank_conflicts, 3 * warps);
+  EXPECT_EQ(counts.barriers, 3);
+  EXPECT_EQ(counts.fences, 2 * threads);
+}
+
 TEST_F(Ptx, InstructionsGiveTheirDefinedResults) {
   // Each leaves its result in %r0. A warp runs it, and lane 5 reports.
   const std::pair<const char*, uint32_t> cases[] = {
