@@ -3,7 +3,7 @@ set(call_path
   cache/disk_cache.cpp
   callees/catalogue.cpp callees/plan.cpp
   cpu/run.cpp cpu/threads.cpp cpu/traffic.cpp cpu/whole_call.cpp
-  cuda/device.cpp cuda/driver.cpp cuda/launcher.cpp cuda/layout.cpp cuda/mirror.cpp cuda/pool.cpp cuda/run.cpp
+  cuda/conveyor.cpp cuda/device.cpp cuda/driver.cpp cuda/launcher.cpp cuda/layout.cpp cuda/mirror.cpp cuda/pool.cpp cuda/run.cpp
   cuda/sequence.cpp cuda/survey.cpp cuda/total.cpp cuda/transfer.cpp
   dispatch/callee_planning.cpp dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp
   dispatch/gpus.cpp dispatch/kernel.cpp dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
@@ -30,7 +30,8 @@ set(compiler
   cpu/choose_vectoriser.cpp cpu/expand_maths.cpp cpu/index_ranges.cpp cpu/keep_step_order.cpp cpu/lane_pipeline.cpp
   cpu/link.cpp cpu/piecewise.cpp cpu/segment_start.cpp cpu/segments.cpp cpu/side_by_side.cpp cpu/split_fields.cpp
   cpu/stream_stores.cpp cpu/unfold_gathers.cpp
-  cuda/atomics.cpp cuda/backend.cpp cuda/host_calls.cpp cuda/libdevice.cpp cuda/reduce_cells.cpp cuda/supported.cpp
+  cuda/align_accesses.cpp cuda/atomics.cpp cuda/backend.cpp cuda/host_calls.cpp cuda/libdevice.cpp cuda/patches.cpp
+  cuda/reduce_cells.cpp cuda/shape.cpp cuda/shared_loop.cpp cuda/supported.cpp cuda/teams.cpp
   cuda/translate.cpp
   debug/frames.cpp debug/tools.cpp
   dispatch/jobs.cpp dispatch/limits.cpp

@@ -43,4 +43,12 @@ class PassRunner {
   llvm::ModuleAnalysisManager modules_;
 };
 
+// `pipeline` is as `opt -passes` takes it.
+inline void run_passes(llvm::Function& function, llvm::TargetMachine& machine, llvm::StringRef pipeline) {
+  PassRunner runner(&machine);
+  llvm::FunctionPassManager passes;
+  llvm::cantFail(runner.builder.parsePassPipeline(passes, pipeline));
+  runner.run(passes, function);
+}
+
 }  // namespace lambdajit

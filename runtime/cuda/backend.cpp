@@ -11,15 +11,13 @@
 #include "runtime/codegen.hpp"
 #include "runtime/cuda/device.hpp"
 #include "runtime/cuda/lower.hpp"
+#include "runtime/cuda/shape.hpp"
+#include "runtime/cuda/survey.hpp"
 #include "runtime/skeletons/cuda/launch.hpp"
 #include "runtime/stencil/link.hpp"
-#include "runtime/stencil/schedule.hpp"
 
 namespace lambdajit::cuda {
 namespace {
-
-// In a stencil. A tile of 32 x 32 loads an eighth more than it computes, at radius one.
-constexpr std::uint32_t positions_per_thread = 4;
 
 // Cached code is this, the PTX, and then the driver's code for it.
 struct Header {
@@ -41,45 +39,44 @@ std::unique_ptr<llvm::TargetMachine> machine_for(const Target& target) {
                                 llvm::CodeGenOptLevel::Aggressive));
 }
 
-// Consecutive steps in one thread gain only if their accesses merge into 16-byte ones. Otherwise they would
-// spread a warp's accesses over more memory.
-std::uint32_t choose_width(const Analysis& analysis, const Variant& variant) {
-  const Mode& mode = variant.mode;
-  // Here a thread's values share the cost of their tile's look-back.
-  if (mode.skeleton == lambdajit_scan || mode.skeleton == lambdajit_select)
-    return std::clamp<std::uint64_t>(32 / mode.value_size, 1, 8);
-  if (mode.skeleton > lambdajit_reduce) return 1;
-  std::uint64_t widest = 4;
-  for (const Access& access : analysis.summary.accesses) {
-    if (access.is_table || access.kind == AccessKind::cell) continue;
-    const Node& size = analysis.summary.nodes[access.size];
-    const bool merges = access.base < 64 && ((variant.isolated & variant.aligned) >> access.base & 1) != 0;
-    if (!merges || size.op != Op::constant || (access.writes() && !access.unconditional)) return 1;
-    widest = std::max<std::uint64_t>(widest, size.value);
+// A radix sort counts all digits before it moves a value, so moving values must not change their keys.
+bool has_lasting_keys(const Summary& summary, const Variant& variant) {
+  std::uint64_t unwritten = variant.isolated;
+  for (const Access& access : summary.accesses) {
+    if (access.writes() && access.base < most_bases) unwritten &= ~(std::uint64_t{1} << access.base);
   }
-  return std::max<std::uint64_t>(16 / std::bit_ceil(widest), 1);
+  return llvm::all_of(summary.accesses, [&](const Access& access) {
+    return access.in_load || access.role == Role::store || has(unwritten, access.base);
+  });
 }
 
-llvm::Error add_skeleton(llvm::Module& kernel, const Mode& mode, Shape& shape) {
+llvm::Error add_skeleton(llvm::Module& kernel, const Mode& mode, const Shape& shape, std::size_t total_word) {
+  const bool counts = shape.skeleton == lambdajit_select;
   llvm::StringMap<std::int64_t> constants{{"value_size", shape.value_size},
-                                          {"width", shape.width},
+                                          {"carry_size", shape.carry_size()},
                                           {"block_size", shape.block},
+                                          {"width", shape.width},
+                                          {"patch_rank", shape.patch.rank},
+                                          {"patch_width", shape.patch.width},
+                                          {"patch_depth", shape.patch.depth},
+                                          {"row_length", shape.patch.columns},
+                                          {"team_size", shape.team},
+                                          {"without_kernel_patches", shape.patch.rank == 0},
+                                          {"without_kernel_teams", shape.team == 0},
+                                          {"is_light", shape.is_light},
                                           {"key_bytes", shape.key_bytes},
-                                          {"may_regroup", mode.regroup || mode.independent},
+                                          {"total_word", total_word},
+                                          {"may_regroup", mode.regroup || mode.independent || counts},
+                                          {"without_kernel_count", shape.key_bytes == 0},
+                                          {"without_kernel_distribute", shape.key_bytes == 0},
                                           {"without_kernel_pack_marks", mode.marked == 0}};
-  if (mode.stencil.rank == 0)
-    return link_skeleton(kernel, std::string("cuda/") + skeleton_name(shape.skeleton), mode,
-                         std::move(constants));
-  const stencil::BlockTile tile = stencil::block_tile(mode, std::int64_t{shape.width} * shape.block);
-  for (const auto [name, extent] :
-       llvm::zip(std::array{"tile_planes", "tile_rows", "tile_columns"}, tile.extents))
-    constants[name] = extent;
-  constants["shares_inputs"] = shape.tile_bytes = std::uint32_t(tile.shared_bytes);
-  return stencil::link(kernel, "cuda/stencil", mode, std::move(constants));
+  if (mode.stencil.rank != 0) return stencil::link(kernel, "cuda/stencil", mode, std::move(constants));
+  return link_skeleton(kernel, std::string("cuda/") + skeleton_name(shape.skeleton), mode,
+                       std::move(constants));
 }
 
 // Turns each `kernel_NAME(const Launch&)` into a kernel NAME with the words as its parameter.
-void add_kernels(llvm::Module& kernel, std::size_t words, std::uint32_t block) {
+void add_kernels(llvm::Module& kernel, std::size_t words, const Shape& shape) {
   llvm::SmallVector<llvm::Function*> bodies;
   for (llvm::Function& function : kernel) {
     if (function.getName().starts_with(kernel_prefix)) bodies.push_back(&function);
@@ -90,7 +87,8 @@ void add_kernels(llvm::Module& kernel, std::size_t words, std::uint32_t block) {
         llvm::Function::Create(body->getFunctionType(), llvm::GlobalValue::ExternalLinkage,
                                "lambdajit_" + body->getName().drop_front(kernel_prefix.size()), kernel);
     entry->setCallingConv(llvm::CallingConv::PTX_Kernel);
-    entry->addFnAttr("nvvm.maxntid", std::to_string(block));
+    entry->addFnAttr("nvvm.maxntid", std::to_string(shape.block));
+    if (shape.blocks_at_once != 0) entry->addFnAttr("nvvm.minctasm", std::to_string(shape.blocks_at_once));
     entry->addFnAttr(llvm::Attribute::Convergent);
     entry->addParamAttr(0, llvm::Attribute::getWithAlignment(kernel.getContext(), llvm::Align(8)));
     if (8 * words <= most_parameter_bytes) {
@@ -151,13 +149,10 @@ class CudaBackend final : public Backend {
     const bool has_cells = mode.independent && !analysis.cells.empty();
     Shape shape{
         .skeleton = has_cells ? lambdajit_reduce : mode.skeleton,
-        .value_size = has_cells ? std::uint32_t(8 * analysis.cells.size()) : std::uint32_t(mode.value_size),
-        .width = choose_width(analysis, variant),
-        .block = block_threads,
-        .is_tunable = mode.skeleton == lambdajit_map || (mode.skeleton == lambdajit_reduce && mode.regroup)};
+        .value_size = has_cells ? std::uint32_t(8 * analysis.cells.size()) : std::uint32_t(mode.value_size)};
     if (mode.skeleton == lambdajit_extremes) shape.value_size *= 2;  // Two places.
-    if (shape.value_size > Pool::largest_value) {
-      return llvm::createStringError("its values are larger than %zu bytes", Pool::largest_value);
+    if (shape.value_size > Mailbox::largest_value) {
+      return llvm::createStringError("its values are larger than %zu bytes", Mailbox::largest_value);
     }
 
     add_slots_parameter(kernel, analysis);
@@ -166,25 +161,21 @@ class CudaBackend final : public Backend {
     embed_tables(kernel, analysis, variant);
     translate_accesses(analysis, variant);
     substitute_slots(kernel, analysis.summary, variant);
-    shape.key_bytes = add_key_function(kernel, analysis, mode, OnNan::call_out);
+    if (mode.skeleton != lambdajit_sort || has_lasting_keys(analysis.summary, variant))
+      shape.key_bytes = add_key_function(kernel, analysis, mode, OnNan::call_out);
     pass_host_addresses(kernel, words);
-    shape.may_stop = lower_host_calls(kernel, words);
+    lower_host_calls(kernel, words);
     if (llvm::Error error = check_supported(kernel)) return error;
     lower_atomics(kernel);
     lower_maths(kernel, mode);
 
     retarget(kernel, *machine_);
     if (llvm::Error error = link_maths(kernel, mode.own_maths)) return error;
-    if (!unroll_constant_loops(kernel, *machine_)) shape.width = 1;
-    if (mode.stencil.rank != 0) shape.width = positions_per_thread;
-    if (shape.is_tunable != 0) {
-      shape.width = variant.tuning.value_or(Knob::items, int(shape.width));
-      shape.block = variant.tuning.value_or(Knob::block, block_threads);
-    }
+    lay_out(shape, kernel, *machine_, analysis.summary, variant);
     if (has_cells) reduce_cells(kernel, analysis.cells);
-    const std::size_t word_count = sizeof(Launch) / 8 + words.addresses + address_names(kernel).size();
-    if (llvm::Error error = add_skeleton(kernel, mode, shape)) return error;
-    add_kernels(kernel, word_count, shape.block);
+    const std::size_t total_word = words.addresses + address_names(kernel).size();
+    if (llvm::Error error = add_skeleton(kernel, mode, shape, total_word)) return error;
+    add_kernels(kernel, sizeof(Launch) / 8 + total_word + shape.total_words(), shape);
     retarget(kernel, *machine_);
     return shape;
   }
@@ -195,6 +186,7 @@ class CudaBackend final : public Backend {
     llvm::Expected<Shape> shape = lower(kernel, analysis, variant);
     if (!shape) return shape.takeError();
     if (llvm::Error error = optimise(kernel, *machine_, dump)) return error;
+    align_accesses(kernel);
     llvm::Expected<std::string> ptx = emit(kernel, *machine_, llvm::CodeGenFileType::AssemblyFile);
     if (!ptx) return ptx.takeError();
     if (dump) dump(".ptx", *ptx);
@@ -221,7 +213,8 @@ class CudaBackend final : public Backend {
     std::memcpy(&header, code.data(), sizeof header);
     Remarks remarks;
     if (header.shape.is_tunable == 0) return remarks;
-    remarks.tuning[Knob::items] = std::int32_t(header.shape.width);
+    remarks.tuning[Knob::items] =
+        std::int32_t(header.shape.is_stencil() ? header.shape.patch.depth : header.shape.width);
     remarks.tuning[Knob::block] = std::int32_t(header.shape.block);
     return remarks;
   }

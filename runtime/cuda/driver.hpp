@@ -69,6 +69,7 @@ struct Driver {
   Entry<Stream, Event, unsigned> wait_for_event{"cuStreamWaitEvent"};
   Entry<Event*, unsigned> create_event{"cuEventCreate"};
   Entry<Event, Stream> record_event{"cuEventRecord"};
+  Entry<Event> await_event{"cuEventSynchronize"};
 
   Entry<unsigned, int*, void**, Link*> create_link{"cuLinkCreate_v2"};
   Entry<Link, int, void*, std::size_t, const char*, unsigned, int*, void**> add_to_link{"cuLinkAddData_v2"};

@@ -45,11 +45,13 @@ void stop_at(llvm::CallBase& call, const WordMap& words) {
   builder.SetInsertPoint(builder.CreateRetVoid());
 
   constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+  llvm::Value* stopped = load_slot(*block->getParent(), words.stopped, builder.getPtrTy(1));
   llvm::Value* stop = load_slot(*block->getParent(), words.stop, builder.getPtrTy(1));
   llvm::Value* claim =
-      builder.CreateAtomicCmpXchg(stop, builder.getInt64(Stop::none), callee, {}, relaxed, relaxed);
+      builder.CreateAtomicCmpXchg(stopped, builder.getInt64(0), builder.getInt64(1), {}, relaxed, relaxed);
   builder.SetInsertPoint(
       llvm::SplitBlockAndInsertIfThen(builder.CreateExtractValue(claim, 1), builder.GetInsertPoint(), false));
+  builder.CreateStore(callee, stop);
   for (const auto [k, argument] : llvm::enumerate(arguments)) {
     builder.CreateStore(argument, builder.CreateConstGEP1_64(builder.getInt64Ty(), stop, 1 + k));
   }
@@ -57,8 +59,7 @@ void stop_at(llvm::CallBase& call, const WordMap& words) {
 
 }  // namespace
 
-bool lower_host_calls(llvm::Module& kernel, const WordMap& words) {
-  bool may_stop = false;
+void lower_host_calls(llvm::Module& kernel, const WordMap& words) {
   for (llvm::Function* function : element_functions(kernel)) {
     llvm::SmallVector<llvm::WeakVH> calls;
     for (llvm::Instruction& instruction : llvm::instructions(*function)) {
@@ -68,10 +69,8 @@ bool lower_host_calls(llvm::Module& kernel, const WordMap& words) {
     for (llvm::Value* call : calls) {
       if (auto* remaining = llvm::dyn_cast_or_null<llvm::CallBase>(call)) stop_at(*remaining, words);
     }
-    may_stop = may_stop || !calls.empty();
     llvm::removeUnreachableBlocks(*function);
   }
-  return may_stop;
 }
 
 }  // namespace lambdajit::cuda

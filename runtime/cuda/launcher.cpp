@@ -9,6 +9,7 @@ namespace lambdajit::cuda {
 llvm::Error Launcher::operator()(const char* kernel, std::int64_t blocks, Launch launch,
                                  std::size_t shared_bytes) const {
   launch.arguments = words[offsetof(Launch, arguments) / 8];
+  launch.counters = counters;
   std::memcpy(words.data(), &launch, sizeof launch);
   Address address = spill;
   void* parameter = words.data();
@@ -17,10 +18,10 @@ llvm::Error Launcher::operator()(const char* kernel, std::int64_t blocks, Launch
     if (llvm::Error error = driver().upload(spill, words.data(), 8 * words.size(), stream)) return error;
     parameter = &address;
   }
-  Function function = nullptr;
-  if (llvm::Error error =
-          driver().function(&function, program.module, (std::string("lambdajit_") + kernel).c_str())) {
-    return error;
+  Function& function = program.kernels[kernel];
+  if (function == nullptr) {
+    const std::string name = std::string("lambdajit_") + kernel;
+    if (llvm::Error error = driver().function(&function, program.module, name.c_str())) return error;
   }
   if (cache != 0 || program.has_cache_preference) {
     program.has_cache_preference = true;

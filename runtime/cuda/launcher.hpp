@@ -11,6 +11,7 @@ namespace lambdajit::cuda {
 struct Launcher {
   const Program& program;
   Stream stream;
+  Address counters;
   llvm::MutableArrayRef<std::uint64_t> words;  // Starting with room for a `Launch`.
   Address spill;                               // Room for the words, if they are too many for a parameter.
   std::int32_t cache = 0;                      // The value of that knob.

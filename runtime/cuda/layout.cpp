@@ -60,6 +60,13 @@ Layout::Layout(const Summary& summary, llvm::ArrayRef<Footprint> footprints, std
 
 std::int64_t Layout::size() const { return llvm::alignTo(bits_offset() + marked_size / 8, region_alignment); }
 
+bool Layout::results_go_straight() const {
+  return llvm::all_of(writes, [&](const Write& write) {
+    return !write.is_marked && write.step == 0 &&
+           llvm::none_of(reads, [&](const Part& read) { return read.host.overlaps(write.host); });
+  });
+}
+
 void Layout::place(llvm::ArrayRef<Span> hulls) {
   struct Region {
     Span host;

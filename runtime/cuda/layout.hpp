@@ -33,6 +33,9 @@ struct Layout {
   // Finds the writes anew, from footprints that lie within the first ones.
   void find_writes(llvm::ArrayRef<Footprint> footprints, llvm::function_ref<bool(std::size_t)> selected);
 
+  // Whether the results can be copied straight to their places, where they overwrite nothing that was read.
+  bool results_go_straight() const;
+
   std::int64_t marks_offset() const { return data_size; }
   std::int64_t bits_offset() const { return data_size + marked_size; }
   std::int64_t size() const;

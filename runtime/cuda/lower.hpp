@@ -13,8 +13,8 @@ void translate_accesses(const Analysis& analysis, const Variant& variant);
 // A global or function that is used as a value stands for the host's address.
 void pass_host_addresses(llvm::Module& kernel, const WordMap& words);
 
-// A thread that would abort, or call the host, fills in the `Stop` instead. Gives whether there is any.
-bool lower_host_calls(llvm::Module& kernel, const WordMap& words);
+// A thread that would abort, or call the host, fills in the `Stop` instead.
+void lower_host_calls(llvm::Module& kernel, const WordMap& words);
 
 // Gives every atomic its order through fences, at the scope of the device.
 void lower_atomics(llvm::Module& kernel);
@@ -29,5 +29,8 @@ std::string libdevice_identity();
 
 // Adds `start` and `combine` to a map, so that its cells are the value of a reduction.
 void reduce_cells(llvm::Module& kernel, llvm::ArrayRef<Cell> cells);
+
+// After the optimiser: gives each access the alignment that its base and its offset imply.
+void align_accesses(llvm::Module& kernel);
 
 }  // namespace lambdajit::cuda

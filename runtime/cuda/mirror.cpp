@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "runtime/cuda/conveyor.hpp"
+
 namespace lambdajit::cuda {
 namespace {
 
@@ -75,12 +77,13 @@ std::int64_t Mirror::shift_at(std::int64_t address) const {
 llvm::Error Mirror::send(const SpanSet& bytes) {
   if (bytes.is_empty()) return llvm::Error::success();
   const Turn turn(device_);
+  const Conveyor conveyor(device_.pool, transfer_, stream());
   const auto from_host = [&](const Block& block, Span span) {
-    return transfer_.upload(block.on_device(span.low), host(span.low), span.size(), stream());
+    return conveyor.send(block.on_device(span.low), host(span.low), span.size());
   };
   const auto from_snapshot = [&](const Block& block, Span span) {
-    const void* snapshot = std::memcpy(block.in_snapshot(span.low), host(span.low), span.size());
-    return transfer_.upload(block.on_device(span.low), snapshot, span.size(), stream());
+    transfer_.copy(block.in_snapshot(span.low), host(span.low), span.size());
+    return conveyor.send(block.on_device(span.low), block.in_snapshot(span.low), span.size());
   };
   llvm::Error error = finish(in_turn([&] { return for_each_part(bytes & sure, from_host); },
                                      [&] { return for_each_part(bytes - sure, from_snapshot); }));
@@ -93,16 +96,23 @@ llvm::Error Mirror::fetch(const SpanSet& bytes) {
   const Turn turn(device_);
   StagingBuffer& staging = device_.pool.lanes.front().out;
   const llvm::scope_exit trim([&] { device_.pool.trim(device_.memory / 8); });
-  if (llvm::Error error = staging.reserve(bytes.size())) return error;
+  const bool is_staged = std::size_t(bytes.size()) <= StagingBuffer::largest;
+  llvm::sys::OwningMemoryBlock held;
+  if (llvm::Error error =
+          is_staged ? staging.reserve(bytes.size()) : holding_area(bytes.size()).moveInto(held))
+    return error;
 
-  char* next = staging.data();
+  char* const start = is_staged ? staging.data() : static_cast<char*>(held.base());
+  char* next = start;
+  const Conveyor conveyor(device_.pool, transfer_, stream());
   llvm::Error queued = for_each_part(bytes, [&](const Block& block, Span span) {
-    return transfer_.download(std::exchange(next, next + span.size()), block.on_device(span.low), span.size(),
-                              stream());
+    char* to = std::exchange(next, next + span.size());
+    return is_staged ? transfer_.download(to, block.on_device(span.low), span.size(), stream())
+                     : conveyor.fetch(to, block.on_device(span.low), span.size());
   });
   if (llvm::Error error = finish(std::move(queued))) return error;
 
-  next = staging.data();
+  next = start;
   llvm::cantFail(for_each_part(bytes, [&](const Block& block, Span span) {
     const char* data = std::exchange(next, next + span.size());
     for (const Span part : sure& span)

@@ -34,7 +34,7 @@ llvm::Error StagingBuffer::reserve(std::size_t size) {
   if (size <= size_) return llvm::Error::success();
   release();
   void* memory = nullptr;
-  is_pinned_ = size <= largest_pinned && driver().allocate_pinned.address(&memory, with_room(size), 0) == 0;
+  is_pinned_ = driver().allocate_pinned.address(&memory, with_room(size), 0) == 0;
   if (!is_pinned_) memory = std::malloc(with_room(size));
   if (memory == nullptr) return llvm::make_error<DriverError>("malloc", DriverError::out_of_memory);
   data_ = static_cast<char*>(memory);
@@ -58,10 +58,17 @@ llvm::Error Pool::create() {
     if (llvm::Error error =
             in_turn([&] { return driver().create_stream(&lane.stream, after_default_stream); },
                     [&] { return driver().create_event(&lane.computed, untimed); },
-                    [&] { return lane.control.reserve(total_offset + largest_value); })) {
+                    [&] { return lane.counters.reserve(sizeof(Counters)); })) {
       return error;
     }
   }
+  for (Bucket& bucket : buckets) {
+    if (llvm::Error error = driver().create_event(&bucket.copied, untimed)) return error;
+  }
+  void* mailboxes = nullptr;
+  if (llvm::Error error = driver().allocate_pinned(&mailboxes, lanes.size() * sizeof(Mailbox), 0))
+    return error;
+  for (std::size_t k = 0; k < lanes.size(); ++k) lanes[k].mailbox = static_cast<Mailbox*>(mailboxes) + k;
   return llvm::Error::success();
 }
 
@@ -106,6 +113,7 @@ void Pool::take_back(DeviceBuffer& buffer, std::size_t limit) {
 std::size_t Pool::size() const {
   std::size_t size = common.size();
   for (const Lane& lane : lanes) size += lane.data.size() + lane.in.size() + lane.out.size();
+  for (const Bucket& bucket : buckets) size += bucket.buffer.size();
   return size;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/cuda/driver.hpp"
+#include "runtime/skeletons/cuda/launch.hpp"
 
 namespace lambdajit::cuda {
 
@@ -22,10 +23,10 @@ class DeviceBuffer {
   std::size_t size_ = 0;
 };
 
-// Pinned, which lets a copy overlap other work, unless it is too large for that or the driver refuses.
+// Pinned, which lets a copy overlap other work, unless the driver refuses.
 class StagingBuffer {
  public:
-  static constexpr std::size_t largest_pinned = 64 << 20;
+  static constexpr std::size_t largest = 64 << 20;  // More goes through the conveyor.
 
   llvm::Error reserve(std::size_t size);
   void release();
@@ -39,19 +40,32 @@ class StagingBuffer {
   bool is_pinned_ = false;
 };
 
+// Pinned memory that kernels write to, so that a small result needs no copy of its own.
+struct Mailbox {
+  static constexpr std::size_t largest_value = 1024;
+
+  Stop stop;
+  alignas(64) char total[largest_value];
+};
+
 // What one piece of a call needs. With three, one uploads while one computes and one downloads.
 struct Lane {
   Stream stream = nullptr;
   Event computed = nullptr;
-  DeviceBuffer control;  // A `Stop`, then the piece's total.
+  Mailbox* mailbox = nullptr;
+  DeviceBuffer counters;
+  bool has_clear_counters = false;
   DeviceBuffer data;
   StagingBuffer in, out;
 };
 
-struct Pool {
-  static constexpr std::size_t total_offset = 64;
-  static constexpr std::size_t largest_value = 1024;
+// A part of a long copy, on its way.
+struct Bucket {
+  StagingBuffer buffer;
+  Event copied = nullptr;
+};
 
+struct Pool {
   llvm::Error create();
   // Frees the buffers that are larger than `limit`. No work may be queued.
   void trim(std::size_t limit);
@@ -61,6 +75,7 @@ struct Pool {
   void take_back(DeviceBuffer& buffer, std::size_t limit);
 
   std::array<Lane, 3> lanes;
+  std::array<Bucket, 3> buckets;
   DeviceBuffer common;               // What every piece reads.
   std::vector<DeviceBuffer> spares;  // The oldest first.
 };

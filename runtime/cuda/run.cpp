@@ -9,6 +9,7 @@
 #include <cstring>
 #include <deque>
 
+#include "runtime/cuda/conveyor.hpp"
 #include "runtime/cuda/sequence.hpp"
 #include "runtime/cuda/total.hpp"
 
@@ -47,6 +48,7 @@ class Pipeline {
     words_[offsetof(Launch, arguments) / 8] = reinterpret_cast<Address>(task.call.arguments);
     std::copy_n(task.evaluation.slots.begin(), task.summary.slots.size(), slots());
     for (const void* address : task.program.addresses) words_.push_back(reinterpret_cast<Address>(address));
+    words_.append(task.program.shape.total_words(), 0);
   }
 
   std::int64_t done() const { return done_; }
@@ -142,12 +144,19 @@ class Pipeline {
     });
     if (llvm::Error error = pool_.common.reserve(layout.size())) return error;
     point_at(layout, pool_.common.address());
-    return task_.transfer.upload(layout, pool_.common.address(), nullptr, pool_.lanes.front().stream);
+    return convey(layout, pool_.common.address(), pool_.lanes.front());
+  }
+
+  llvm::Error convey(const Layout& layout, Address buffer, const Lane& lane) const {
+    const Conveyor conveyor(pool_, task_.transfer, lane.stream);
+    return Transfer::for_each_read(layout, buffer, [&](auto... part) { return conveyor.send(part...); });
   }
 
   llvm::Error run_pieces_of(std::int64_t length) {
     common_ = common_bases(length);
     if (llvm::Error error = upload_common()) return error;
+    const std::size_t total_words = task_.program.shape.total_words();
+    if (total_words != 0) llvm::copy(total_.bytes(), reinterpret_cast<char*>(words_.end() - total_words));
     std::deque<Piece> queued;
     const Lane* previous = nullptr;
     const std::size_t lanes = task_.tuning.value_or(Knob::streams, int(pool_.lanes.size()));
@@ -176,13 +185,8 @@ class Pipeline {
   }
 
   bool is_own(std::size_t k) const { return is_copied(k) && !has(common_, task_.summary.accesses[k].base); }
-  std::size_t control_size() const {
-    return task_.program.shape.may_stop != 0 || !total_.bytes().empty()
-               ? Pool::total_offset + total_.bytes().size()
-               : 0;
-  }
-  static char* results_in(const Lane& lane) {
-    return lane.out.data() + Pool::total_offset + Pool::largest_value;
+  static bool stages_results(const Layout& layout) {
+    return Transfer::download_size(layout) <= StagingBuffer::largest;
   }
 
   std::int64_t most_blocks() const {
@@ -195,8 +199,10 @@ class Pipeline {
   llvm::Error queue(Piece& piece, const Lane* previous) {
     if (!piece.layout.foresees_writes)
       return llvm::createStringError("the writes of a piece could not be foreseen");
-    const Sequence sequence{task_.program.shape, task_.call, piece.begin, piece.end, most_blocks()};
-    return in_turn([&] { return reserve(piece, sequence); }, [&] { return send(piece, previous); },
+    const Sequence sequence{task_.program.shape,     task_.call,   piece.begin, piece.end,
+                            device_.multiprocessors, most_blocks()};
+    const std::size_t size = piece.layout.size() + spill_size() + sequence.scratch_size();
+    return in_turn([&] { return piece.lane.data.reserve(size); }, [&] { return send(piece, previous); },
                    [&] { return compute(piece, sequence, previous); }, [&] { return fetch(piece); });
   }
 
@@ -204,40 +210,31 @@ class Pipeline {
     return 8 * words_.size() > most_parameter_bytes ? llvm::alignTo(8 * words_.size(), 256) : 0;
   }
 
-  llvm::Error reserve(const Piece& piece, const Sequence& sequence) const {
-    Lane& lane = piece.lane;
-    const std::size_t in = Transfer::upload_size(piece.layout);
-    return in_turn(
-        [&] { return lane.data.reserve(piece.layout.size() + spill_size() + sequence.scratch_size()); },
-        [&] { return lane.in.reserve(in <= StagingBuffer::largest_pinned ? in : 0); },
-        [&] {
-          return lane.out.reserve(Pool::total_offset + Pool::largest_value +
-                                  Transfer::download_size(piece.layout));
-        });
-  }
-
   llvm::Error send(const Piece& piece, const Lane* previous) const {
-    const Lane& lane = piece.lane;
+    Lane& lane = piece.lane;
     const Layout& layout = piece.layout;
     const auto zero = [&](Address at, std::size_t size) {
       return size != 0 ? driver().fill(at, 0, size, lane.stream) : llvm::Error::success();
     };
-    const bool stages = lane.in.is_pinned() && lane.in.size() >= Transfer::upload_size(layout);
-    return in_turn(
-        [&] { return zero(lane.control.address(), task_.program.shape.may_stop != 0 ? sizeof(Stop) : 0); },
-        [&] { return zero(lane.data.address() + layout.marks_offset(), layout.marked_size); },
-        [&] {
-          return task_.transfer.upload(layout, lane.data.address(), stages ? lane.in.data() : nullptr,
-                                       lane.stream);
-        },
-        [&] {
-          // Kernels run in the order of their pieces, and each takes its total from the one before.
-          if (previous != nullptr) return driver().wait_for_event(lane.stream, previous->computed, 0);
-          if (total_.bytes().empty()) return llvm::Error(llvm::Error::success());
-          std::memcpy(lane.out.data(), total_.bytes().data(), total_.bytes().size());
-          return task_.transfer.upload(lane.control.address() + Pool::total_offset, lane.out.data(),
-                                       total_.bytes().size(), lane.stream);
-        });
+    const bool has_clear_counters = std::exchange(lane.has_clear_counters, false);
+    lane.mailbox->stop.callee = Stop::none;
+    const std::size_t size = Transfer::upload_size(layout);
+    return in_turn([&] { return zero(lane.counters.address(), has_clear_counters ? 0 : sizeof(Counters)); },
+                   [&] { return zero(lane.data.address() + layout.marks_offset(), layout.marked_size); },
+                   [&] {
+                     if (size > StagingBuffer::largest) return convey(layout, lane.data.address(), lane);
+                     return in_turn([&] { return lane.in.reserve(size); },
+                                    [&] {
+                                      return task_.transfer.upload(layout, lane.data.address(),
+                                                                   lane.in.data(), lane.stream);
+                                    });
+                   },
+                   [&] {
+                     // Kernels run in the order of their pieces, and each takes its total from the one
+                     // before.
+                     return previous != nullptr ? driver().wait_for_event(lane.stream, previous->computed, 0)
+                                                : llvm::Error::success();
+                   });
   }
 
   llvm::Error compute(const Piece& piece, const Sequence& sequence, const Lane* previous) {
@@ -245,15 +242,17 @@ class Pipeline {
     const Layout& layout = piece.layout;
     const Address data = lane.data.address();
     point_at(layout, data);
-    slots()[map_.stop] = lane.control.address();
-    const Launcher launch{task_.program, lane.stream, words_, data + layout.size(),
-                          task_.tuning[Knob::cache]};
-    const Address total_in = (previous != nullptr ? previous : &lane)->control.address() + Pool::total_offset;
+    slots()[map_.stopped] = lane.counters.address() + offsetof(Counters, stopped);
+    slots()[map_.stop] = reinterpret_cast<Address>(&lane.mailbox->stop);
+    const Launcher launch{task_.program, lane.stream,          lane.counters.address(),
+                          words_,        data + layout.size(), task_.tuning[Knob::cache]};
+    const auto total_of = [](const Lane* owner) {
+      return owner != nullptr ? reinterpret_cast<Address>(owner->mailbox->total) : 0;
+    };
     launched_ = piece.end;
     return in_turn(
         [&] {
-          return sequence.queue(launch, launch.spill + spill_size(), total_in,
-                                lane.control.address() + Pool::total_offset);
+          return sequence.queue(launch, launch.spill + spill_size(), total_of(previous), total_of(&lane));
         },
         [&] {
           return piece.end < steps() ? driver().record_event(lane.computed, lane.stream)
@@ -269,19 +268,16 @@ class Pipeline {
   }
 
   llvm::Error fetch(Piece& piece) const {
-    const Lane& lane = piece.lane;
-    if (control_size() != 0) {
-      if (llvm::Error error =
-              task_.transfer.download(lane.out.data(), lane.control.address(), control_size(), lane.stream)) {
-        return error;
-      }
-    }
-    if (task_.call.skeleton == lambdajit_select) {
+    Lane& lane = piece.lane;
+    if (task_.call.skeleton == lambdajit_select && !piece.layout.writes.empty()) {
       if (llvm::Error error = driver().synchronise(lane.stream)) return error;
-      keep_selected(piece.layout,
-                    *reinterpret_cast<const std::int64_t*>(lane.out.data() + Pool::total_offset));
+      keep_selected(piece.layout, *reinterpret_cast<const std::int64_t*>(lane.mailbox->total));
     }
-    return task_.transfer.download(piece.layout, lane.data.address(), results_in(lane), lane.stream);
+    if (!stages_results(piece.layout)) return llvm::Error::success();
+    if (llvm::Error error = lane.out.reserve(Transfer::download_size(piece.layout))) return error;
+    return Transfer::for_each_result(piece.layout, lane.data.address(), lane.out.data(), [&](auto... part) {
+      return task_.transfer.download(part..., lane.stream);
+    });
   }
 
   // A select's outputs have room only for the values that go there.
@@ -300,16 +296,38 @@ class Pipeline {
   }
 
   llvm::Error commit(const Piece& piece) {
-    const Lane& lane = piece.lane;
+    Lane& lane = piece.lane;
     if (llvm::Error error = driver().synchronise(lane.stream)) return error;
-    Stop stop{};
-    if (task_.program.shape.may_stop != 0) std::memcpy(&stop, lane.out.data(), sizeof stop);
+    const Stop stop = lane.mailbox->stop;
     if (stop.callee == Stop::needs_host)
       return llvm::createStringError("an element took a path that needs the host");
     if (stop.callee != Stop::none) abort_like(stop);
-    if (llvm::Error error = total_.commit(lane.out.data() + Pool::total_offset, lane.stream)) return error;
-    task_.transfer.commit(piece.layout, results_in(lane));
+    lane.has_clear_counters = true;
+
+    llvm::sys::OwningMemoryBlock held;
+    const bool is_staged = stages_results(piece.layout);
+    if (llvm::Error error = is_staged ? llvm::Error::success() : convey_results(piece, held)) return error;
+    if (llvm::Error error = total_.commit(lane.mailbox->total, lane.stream)) return error;
+    if (is_staged || held.base() != nullptr)
+      task_.transfer.commit(piece.layout, is_staged ? lane.out.data() : static_cast<char*>(held.base()));
     done_ = piece.end;
+    return llvm::Error::success();
+  }
+
+  // To their places if the CPU could still repeat the steps after any part of that, and otherwise to `held`.
+  llvm::Error convey_results(const Piece& piece, llvm::sys::OwningMemoryBlock& held) const {
+    const Conveyor conveyor(pool_, task_.transfer, piece.lane.stream);
+    const Address data = piece.lane.data.address();
+    if (!piece.layout.results_go_straight()) {
+      if (llvm::Error error = holding_area(Transfer::download_size(piece.layout)).moveInto(held))
+        return error;
+      return Transfer::for_each_result(piece.layout, data, static_cast<char*>(held.base()),
+                                       [&](auto... part) { return conveyor.fetch(part...); });
+    }
+    for (const Layout::Write& write : piece.layout.writes) {
+      char* place = reinterpret_cast<char*>(write.host.low);
+      if (llvm::Error error = conveyor.fetch(place, data + write.offset, write.host.size())) return error;
+    }
     return llvm::Error::success();
   }
 

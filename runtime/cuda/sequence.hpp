@@ -9,10 +9,11 @@ struct Sequence {
   const Shape& shape;
   const lambdajit_call& call;
   std::int64_t begin, end;
+  std::int64_t multiprocessors;
   std::int64_t most_blocks;  // For a grid whose threads stride through the steps.
 
   std::size_t scratch_size() const;
-  // The piece's total is read from `total_in` and left at `total_out`.
+  // The piece's total is left at `total_out`. It starts from `total_in`, or if that is zero from the words.
   llvm::Error queue(const Launcher& launch, Address scratch, Address total_in, Address total_out) const;
 };
 

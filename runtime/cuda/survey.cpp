@@ -70,6 +70,25 @@ bool mentions_device_memory(const Device& device, const lambdajit_call& call) {
   return false;
 }
 
+std::uint64_t same_as_source(const Summary& summary, const Evaluation& evaluation, std::uint64_t resident) {
+  const auto source = std::ranges::find_if(summary.accesses, &Access::in_load);
+  if (source == summary.accesses.end() || source->base >= most_bases) return 0;
+  const Footprint& values = evaluation.footprints[source - summary.accesses.begin()];
+  const auto pointer = [&](const Access& access) {
+    return evaluation.value(summary.bases[access.base].node);
+  };
+  std::uint64_t same = 0;
+  for (const auto [access, print] : llvm::zip(summary.accesses, evaluation.footprints)) {
+    // Bases share their place on the device only if their footprints meet.
+    if (access.base < most_bases && !access.is_table && pointer(access) == pointer(*source) &&
+        !print.is_empty() && print.overlaps(values.low, values.high) &&
+        has(resident, access.base) == has(resident, source->base)) {
+      same |= std::uint64_t{1} << access.base;
+    }
+  }
+  return same;
+}
+
 Survey::Survey(const Summary& summary, Evaluation& evaluation, std::uint64_t resident, bool private_cells)
     : hulls(summary.bases.size()) {
   llvm::SmallVector<Span, 16> reads(hulls.size());

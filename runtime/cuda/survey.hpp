@@ -36,6 +36,10 @@ Residence find_resident(const Device& device, const Summary& summary, Evaluation
 // For a call with no summary: whether any word of its arguments points into a GPU.
 bool mentions_device_memory(const Device& device, const lambdajit_call& call);
 
+// A select tests its values through one iterator and loads them through another. Gives the bases that are the
+// same pointer as the latter, on the device too, so that one load can serve both.
+std::uint64_t same_as_source(const Summary& summary, const Evaluation& evaluation, std::uint64_t resident);
+
 struct Survey {
   // Accesses to cells count only if those have no private copies.
   Survey(const Summary& summary, Evaluation& evaluation, std::uint64_t resident, bool private_cells);

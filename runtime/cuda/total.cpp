@@ -23,6 +23,7 @@ Total::Total(const Device& device, const lambdajit_call& call, const Summary& su
   if (!is_cells) {
     if (size_of_total(call) == 0) return;
     bytes_.assign(static_cast<const char*>(call.total), size_of_total(call));
+    if (call.skeleton == lambdajit_scan) return;  // Its initial value stays as it is.
     places_.push_back({reinterpret_cast<Address>(call.total), bytes_.size(), false});
     return;
   }

@@ -74,31 +74,31 @@ void Transfer::copy_changes(char* to, const char* from, char* snapshot, std::int
   });
 }
 
-llvm::Error Transfer::upload(const Layout& layout, Address buffer, char* staging, Stream stream) const {
+llvm::Error Transfer::for_each_read(const Layout& layout, Address buffer, Send send) {
   for (const Layout::Part& read : layout.reads) {
-    const char* from = host(read.host.low);
-    if (staging != nullptr) {
-      copy(staging, from, read.host.size());
-      from = std::exchange(staging, staging + padded(read.host.size()));
-    }
-    if (llvm::Error error = upload(buffer + read.offset, from, read.host.size(), stream)) return error;
+    if (llvm::Error error = send(buffer + read.offset, host(read.host.low), read.host.size())) return error;
   }
   return llvm::Error::success();
 }
 
-llvm::Error Transfer::download(const Layout& layout, Address buffer, char* staging, Stream stream) const {
+llvm::Error Transfer::for_each_result(const Layout& layout, Address buffer, char* staging, Fetch fetch) {
   for (const Layout::Write& write : layout.writes) {
-    if (llvm::Error error = download(staging, buffer + write.offset, write.host.size(), stream)) return error;
+    if (llvm::Error error = fetch(staging, buffer + write.offset, write.host.size())) return error;
     staging += padded(write.host.size());
     const Span bits = bits_of(write);
     if (bits.is_empty()) continue;
-    if (llvm::Error error =
-            download(staging, buffer + layout.bits_offset() + bits.low, bits.size(), stream)) {
+    if (llvm::Error error = fetch(staging, buffer + layout.bits_offset() + bits.low, bits.size()))
       return error;
-    }
     staging += padded(bits.size());
   }
   return llvm::Error::success();
+}
+
+llvm::Error Transfer::upload(const Layout& layout, Address buffer, char* staging, Stream stream) const {
+  return for_each_read(layout, buffer, [&](Address to, const char* from, std::int64_t size) {
+    copy(staging, from, size);
+    return upload(to, std::exchange(staging, staging + padded(size)), size, stream);
+  });
 }
 
 void Transfer::commit_marked(const Layout::Write& write, const char* data, const std::uint64_t* bits) const {

@@ -17,9 +17,14 @@ class Transfer {
   static std::size_t upload_size(const Layout& layout);
   static std::size_t download_size(const Layout& layout);
 
-  // These queue their copies. With no `staging`, the driver stages the data itself.
+  using Send = llvm::function_ref<llvm::Error(Address to, const char* from, std::int64_t size)>;
+  using Fetch = llvm::function_ref<llvm::Error(char* to, Address from, std::int64_t size)>;
+  // These call their last argument for each part. `staging` gets the parts one after the other.
+  static llvm::Error for_each_read(const Layout& layout, Address buffer, Send send);
+  static llvm::Error for_each_result(const Layout& layout, Address buffer, char* staging, Fetch fetch);
+
+  // These queue their copies.
   llvm::Error upload(const Layout& layout, Address buffer, char* staging, Stream stream) const;
-  llvm::Error download(const Layout& layout, Address buffer, char* staging, Stream stream) const;
   llvm::Error upload(Address to, const void* from, std::size_t size, Stream stream) const;
   llvm::Error download(void* to, Address from, std::size_t size, Stream stream) const;
 

@@ -61,8 +61,10 @@ class Translator {
         const auto* found = llvm::find_if(pointer.bases, [&](auto& base) { return base.first == origin; });
         if (found == pointer.bases.end() || found->second == absent) return origin;
         const std::uint32_t base = found->second;
-        return root(function,
-                    (of_marks && has(variant_.mode.marked, base) ? words_.marks : words_.bases) + base, base);
+        if (of_marks && has(variant_.mode.marked, base)) return root(function, words_.marks + base, base);
+        const bool is_source = has(variant_.mode.sources, base);
+        return root(function, words_.bases + (is_source ? std::countr_zero(variant_.mode.sources) : base),
+                    base);
       });
     };
     const auto marked =
@@ -87,11 +89,11 @@ class Translator {
     auto* loaded = llvm::cast<llvm::Instruction>(
         load_slot(function, word, llvm::PointerType::get(function.getContext(), global_space)));
     llvm::IRBuilder<> builder(loaded->getNextNode());
-    llvm::Value* pointer = builder.CreateAddrSpaceCast(loaded, builder.getPtrTy());
-    // Not `llvm.ptrmask`: LLVM 22 crashes when it infers the address space of one.
-    if (has(variant_.aligned, base))
-      builder.CreateAlignmentAssumption(function.getDataLayout(), pointer, kept_alignment.value());
-    return pointer;
+    if (has(variant_.aligned, base)) {
+      llvm::Metadata* alignment = llvm::ConstantAsMetadata::get(builder.getInt64(kept_alignment.value()));
+      loaded->setMetadata(llvm::LLVMContext::MD_align, llvm::MDNode::get(function.getContext(), alignment));
+    }
+    return builder.CreateAddrSpaceCast(loaded, builder.getPtrTy());
   }
 
   static void limit_alignment(llvm::Instruction& access) {

@@ -82,6 +82,8 @@ GpuChoice Planner::choose_gpu_version(bool pays) {
   Mode wanted = mode();
   wanted.stable = Stable::all;  // Also with atomics, as the device has a copy of its own.
   wanted.marked = survey_->marked;
+  if (call_.skeleton == lambdajit_select)
+    wanted.sources = cuda::same_as_source(kernel_.summary, *evaluation_, gpu.resident);
   wanted.stencil = stencil::mode_of(*evaluation_, /*on_gpu=*/true);
   wanted.own_maths = wanted.own_maths || settings_.forces_device();
   gpu.version = as_pinned(kernel_.version_for(

@@ -75,7 +75,7 @@ ReplayLog::Call::Call(const cuda::Task& task, Kernel& kernel)
       variant{.mode = task.variant.mode, .tables = tables_of(task.summary, task.evaluation)},
       slots(task.evaluation.slots.begin(), task.evaluation.slots.end()),
       arguments(room_for(call.arguments_size)) {
-  variant.mode.marked = 0;
+  variant.mode.marked = variant.mode.sources = 0;
   variant.mode.stencil = stencil::mode_of(task.evaluation, /*on_gpu=*/false);
   if (call.skeleton == lambdajit_scan && call.total != nullptr) {
     start = room_for(call.value_size);

@@ -19,7 +19,6 @@ inline lambdajit_shape shape_of(Elements elements, Index z_radius, Index y_radiu
 struct Visit {
   lambdajit_place place;
   Elements elements;
-  const char* in_tile;  // The inputs at this position, if they have been loaded.
 
   void load_from_grids(char* values, Index dz, Index dy, Index dx) const {
     lambdajit_place wanted{

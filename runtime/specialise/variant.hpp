@@ -14,13 +14,15 @@ struct StencilMode {
   std::uint32_t output_size = 0;
   std::uint32_t rank = 0;  // Zero if the call is no stencil.
   Radius radius{};
-  std::uint16_t skips = 0;  // Not zero if the positions of some input skip elements of its parent.
+  // Not zero if in every grid a row's positions follow each other, from a multiple of 16 bytes on.
+  std::uint16_t has_aligned_rows = 0;
 
   bool operator==(const StencilMode&) const = default;
 };
 
 struct Mode {
   std::uint64_t marked = 0;      // On the GPU: the bases whose writes leave marks.
+  std::uint64_t sources = 0;     // On the GPU: bases that are all one pointer, to a select's values.
   std::uint64_t value_size = 0;  // These three are the call's.
   lambdajit_skeleton skeleton = lambdajit_map;
   std::uint32_t flags = 0;

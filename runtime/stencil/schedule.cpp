@@ -15,8 +15,6 @@ namespace {
 constexpr std::int64_t fewest_tile_rows = 8;
 constexpr std::int64_t fewest_tile_columns = 256;
 constexpr std::int64_t pieces_per_thread = 4;
-// What a block may have without asking for more.
-constexpr std::int64_t most_shared_bytes = 48 << 10;
 
 // The output and the lines being prefetched need room too.
 std::int64_t tile_bytes() { return cpu::second_level_cache() / 4; }
@@ -42,11 +40,15 @@ Tile default_tile(const Geometry& geometry, Radius radius) {
 StencilMode mode_of(const Evaluation& evaluation, bool on_gpu) {
   if (evaluation.stencil == nullptr) return {};
   const Geometry geometry(evaluation.stencil);
-  const auto skips = [](const lambdajit_grid& grid) { return llvm::count(grid.steps, 1) != 3; };
+  const auto is_aligned = [](const lambdajit_grid& grid) {
+    return grid.steps[2] == 1 && grid.strides[2] == grid.element_size &&
+           (grid.strides[0] | grid.strides[1] | grid.origins[2] * grid.strides[2]) % 16 == 0;
+  };
   return {.output_size = std::uint32_t(geometry.output().element_size),
           .rank = std::uint32_t(geometry.rank()),
           .radius = on_gpu ? evaluation.radius : Radius{},
-          .skips = on_gpu && llvm::any_of(geometry.inputs(), skips)};
+          .has_aligned_rows =
+              on_gpu && is_aligned(geometry.output()) && llvm::all_of(geometry.inputs(), is_aligned)};
 }
 
 void append_tile(Evaluation& evaluation) {
@@ -93,20 +95,6 @@ std::int64_t grain(const Geometry& geometry, std::int64_t wanted, std::int64_t s
   if (geometry.rank() == 3) wanted = std::max(wanted, steps / (pieces_per_thread * threads));
   const std::int64_t slab = geometry.steps_per_slab();
   return wanted >= slab ? wanted / slab * slab : wanted;
-}
-
-BlockTile block_tile(const Mode& mode, std::int64_t positions) {
-  const StencilMode& stencil = mode.stencil;
-  // A warp lies along a row.
-  const Triple extents =
-      std::array<Triple, 3>{{{1, 1, positions},
-                             {1, positions / 32, 32},
-                             {llvm::divideCeilSigned(positions, 256), 8, 32}}}[stencil.rank - 1];
-  double bytes = double(mode.value_size);
-  for (const auto [extent, radius] : llvm::zip(extents, stencil.radius))
-    bytes *= double(extent + 2 * std::int64_t{radius});
-  const bool is_shared = stencil.skips == 0 && stencil.radius != Radius{} && bytes <= most_shared_bytes;
-  return {extents, is_shared ? std::int64_t(bytes) : 0};
 }
 
 }  // namespace lambdajit::stencil

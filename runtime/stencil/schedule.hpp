@@ -1,4 +1,4 @@
-// How a stencil is cut up for the CPU's caches and threads, and for a GPU's blocks.
+// How a stencil is cut up for the CPU's caches and threads.
 #pragma once
 
 #include "runtime/specialise/variant.hpp"
@@ -7,7 +7,7 @@
 
 namespace lambdajit::stencil {
 
-// All zeros for a call that is no stencil. Only the GPU's code depends on the radius.
+// All zeros for a call that is no stencil. Only the GPU's code depends on the radius and the alignment.
 StencilMode mode_of(const Evaluation& evaluation, bool on_gpu);
 
 // The CPU's code reads a `Tile` after its slots.
@@ -23,13 +23,5 @@ std::string describe_radius(const Evaluation& evaluation);
 
 // The steps in a thread's piece: whole slabs, and enough of them that few are read twice.
 std::int64_t grain(const Geometry& geometry, std::int64_t wanted, std::int64_t steps, int threads);
-
-// The positions that a block computes at a time, and the bytes of their inputs, or zero if those are read
-// straight from the grids.
-struct BlockTile {
-  Triple extents;
-  std::int64_t shared_bytes;
-};
-BlockTile block_tile(const Mode& mode, std::int64_t positions);
 
 }  // namespace lambdajit::stencil

@@ -73,7 +73,8 @@ TEST_F(GpuAtomics, MessagePassing) {
     });
   });
   EXPECT_EQ(std::ranges::count(seen, 42) + std::ranges::count(seen, -1), pairs);
-  EXPECT_GT(std::ranges::count(seen, 42), 0);
+  // Whether any reader comes after its writer is up to a GPU's timing. The simulated order is fixed.
+  if (is_simulated()) EXPECT_GT(std::ranges::count(seen, 42), 0);
 }
 
 TEST_F(GpuAtomics, StoreBuffering) {

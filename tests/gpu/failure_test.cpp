@@ -32,7 +32,7 @@ TEST_F(GpuFailure, DataLargerThanTheDeviceGoesThroughInPieces) {
   const long before = calls_of("kernel");
   const Events events = step_all();
   EXPECT_EQ(events.last_call().device, "cuda") << events;
-  EXPECT_GT(calls_of("kernel") - before, 2 * 4);
+  EXPECT_GT(calls_of("kernel") - before, 4);
   // The table goes once for each length of piece that is tried, and not once for each piece.
   const auto tables = std::ranges::count(events.of("copy"), std::int64_t(8 * table.size()), &Event::bytes);
   EXPECT_LE(tables, 4);
@@ -44,20 +44,20 @@ TEST_F(GpuFailure, PiecesGoThroughAnyNumberOfStreams) {
     const scope pinned({.schedule = pin});
     const long before = calls_of("kernel");
     EXPECT_THAT(step_all().last_call().reason, testing::AllOf(HasSubstr("device is set to"), HasSubstr(pin)));
-    EXPECT_GT(calls_of("kernel") - before, 2 * 2);
+    EXPECT_GT(calls_of("kernel") - before, 2);
   }
 }
 
 TEST_F(GpuFailure, TheCpuFinishesAfterAnyFailure) {
   for (const char* function :
        {"kernel", "cuLaunchKernel", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuStreamWaitEvent"}) {
-    for (const int nth : {1, 9}) {
+    for (const int nth : {1, 5}) {
       shrink_to(200 << 10);
       fail(function, nth, launch_failed);
       const Event call = step_all().last_call();
       EXPECT_EQ(call.device, "cpu") << function << " " << nth;
       EXPECT_THAT(call.reason, HasSubstr("CUDA_ERROR_LAUNCH_FAILED"));
-      if (nth == 9 && function == std::string("kernel"))
+      if (nth == 5 && function == std::string("kernel"))
         EXPECT_THAT(call.reason, HasSubstr("the GPU had finished"));
       TearDown();
     }

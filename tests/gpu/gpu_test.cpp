@@ -41,6 +41,16 @@ std::string GpuTest::ptx_of(const std::function<void()>& code) {
   return ptx;
 }
 
+simulated_cuda_counts GpuTest::counts_of(const std::function<void()>& code, const char* kernel) {
+  const auto count = driver_function<decltype(simulated_cuda_count)>("simulated_cuda_count");
+  simulated_cuda_counts counts{};
+  if (count != nullptr)
+    count(kernel != nullptr ? ("lambdajit_" + std::string(kernel)).c_str() : nullptr, &counts);
+  run_there(code);
+  if (count != nullptr) count(nullptr, nullptr);
+  return counts;
+}
+
 void SimulatedGpuTest::SetUp() {
   if (!is_simulated()) GTEST_SKIP() << "needs the simulated driver";
 }

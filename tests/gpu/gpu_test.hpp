@@ -8,6 +8,7 @@
 #include <lambdajit/lambdajit.hpp>
 #include <numeric>
 
+#include "tests/simulated_cuda/control.h"
 #include "tests/support/inputs.hpp"
 #include "tests/support/traced_test.hpp"
 
@@ -42,6 +43,8 @@ class GpuTest : public TracedTest {
   std::string refusal(const std::function<void()>& code, options given = on_gpu());
   // Of the last kernel that `code` compiles.
   std::string ptx_of(const std::function<void()>& code);
+  // Of the kernels by this name, or of all, while `code` runs on the GPU. A real driver counts nothing.
+  simulated_cuda_counts counts_of(const std::function<void()>& code, const char* kernel = nullptr);
 };
 
 // For tests that inject faults.

@@ -163,7 +163,10 @@ TEST_F(GpuRegionFailure, TheCpuRepeatsTheCallsSinceTheLastWriteBack) {
   int replays = 0;
   for (const bool has_halo : {false, true}) {
     for (const char* function : {"kernel", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuStreamSynchronize"}) {
-      for (const int nth : {6, 7}) {
+      const long before = calls_of(function);
+      solve(6, has_halo);
+      const int calls = int(calls_of(function) - before);
+      for (const int nth : {calls / 2 + 1, calls}) {
         SCOPED_TRACE(testing::Message() << function << " " << nth << " " << has_halo);
         fail(function, nth, 719);
         replays += solve(6, has_halo).count("replay");
@@ -171,7 +174,7 @@ TEST_F(GpuRegionFailure, TheCpuRepeatsTheCallsSinceTheLastWriteBack) {
       }
     }
   }
-  EXPECT_GE(replays, 14);  // A failure while making room loses nothing.
+  EXPECT_GE(replays, 14);  // A failure while the arrays first go there loses nothing.
 }
 
 TEST_F(GpuRegionFailure, ScansStencilsTablesAndFlagsAreRepeatedAsTheyWere) {

@@ -18,11 +18,15 @@ class Skeletons : public GpuTest, public ::testing::WithParamInterface<device> {
     return events.last_call().reason;
   }
 
-  // Around a vector, a warp, a tile and a block. The last is more tiles than one look-back takes in.
-  static std::vector<int> sizes() { return {1, 2, 25, 33, 257, 2048, 2049, 8193, 70'001}; }
-  static std::vector<int> sizes_to_sort() {
-    return {1, 2, 25, 65, 4500, GetParam() == device::cpu ? 130'001 : 9001};
+  // Around a vector, a warp, a tile and a block. The last is more tiles than one look-back takes in, and on a
+  // real GPU more than run at once.
+  static std::vector<int> sizes() {
+    return {1, 2, 25, 33, 257, 993, 7936, 7937, 8193, is_real_gpu() ? 12'000'001 : 70'001};
   }
+  static std::vector<int> sizes_to_sort() {
+    return {1, 2, 25, 65, 4500, is_real_gpu() ? 600'001 : GetParam() == device::cpu ? 130'001 : 10'001};
+  }
+  static bool is_real_gpu() { return GetParam() == device::cuda && !is_simulated(); }
 };
 
 INSTANTIATE_TEST_SUITE_P(On, Skeletons, ::testing::Values(device::cpu, device::cuda),
@@ -90,7 +94,7 @@ TEST_P(Skeletons, ScansWithAnOperatorThatDoesNotCommute) {
 }
 
 TEST_P(Skeletons, AnExactScanRepeats) {
-  const auto in = seeded_values<float>(70'001, -1, 1);
+  const auto in = seeded_values<float>(is_real_gpu() ? 12'000'001 : 300'001, -1, 1);
   const auto scanned = [&](int threads, jit_mode jit) {
     std::vector<float> out(in.size());
     observe({.device = GetParam(), .jit = jit, .threads = threads, .math = math_mode::exact},
@@ -98,7 +102,7 @@ TEST_P(Skeletons, AnExactScanRepeats) {
     return out;
   };
   const std::vector<float> first = scanned(1, jit_mode::always);
-  EXPECT_NEAR(first.back(), std::accumulate(in.begin(), in.end(), 0.0), 0.01);
+  EXPECT_NEAR(first.back(), std::accumulate(in.begin(), in.end(), 0.0), is_real_gpu() ? 0.1 : 0.01);
   EXPECT_TRUE(first == scanned(4, jit_mode::always));
   EXPECT_TRUE(first == scanned(3, GetParam() == device::cpu ? jit_mode::off : jit_mode::always));
 }
@@ -131,6 +135,58 @@ TEST_P(Skeletons, SelectsInPlace) {
     run([&] { EXPECT_EQ(lambdajit::remove_if(par, got.begin(), got.end(), is_low) - got.begin(), kept); });
     EXPECT_TRUE(got == want) << n;
   }
+}
+
+template <int Words>
+struct Wide {
+  unsigned words[Words];
+  bool operator==(const Wide&) const = default;
+};
+
+// Large values get small tiles and small blocks, and travel through a look-back in many words.
+TEST_P(Skeletons, ValuesOfAnySize) {
+  const auto check = [&]<int Words>(Wide<Words>, int n) {
+    std::vector<Wide<Words>> rows;
+    for (const unsigned key : seeded_values(n, 0U, 70'000U))
+      std::iota(rows.emplace_back().words, rows.back().words + Words, key);
+    const auto by_key = [](const Wide<Words>& a, const Wide<Words>& b) { return a.words[1] < b.words[1]; };
+    const auto is_odd = [](const Wide<Words>& row) { return row.words[0] % 2 == 1; };
+    const auto add_ends = [](Wide<Words> a, const Wide<Words>& b) {
+      a.words[0] += b.words[0];
+      a.words[Words - 1] += b.words[Words - 1];
+      return a;
+    };
+    auto want = stably_sorted(rows, by_key);
+    std::erase_if(want, is_odd);
+    std::inclusive_scan(want.begin(), want.end(), want.begin(), add_ends);
+    run([&] {
+      lambdajit::stable_sort(par, rows.begin(), rows.end(), by_key);
+      rows.resize(lambdajit::remove_if(par, rows.begin(), rows.end(), is_odd) - rows.begin());
+      lambdajit::inclusive_scan(par, rows.begin(), rows.end(), rows.begin(), add_ends);
+    });
+    EXPECT_TRUE(rows == want) << Words;
+  };
+  check(Wide<3>{}, 6000);
+  check(Wide<60>{}, 1500);
+}
+
+TEST_P(Skeletons, StepsWithLoopsOfTheirOwn) {
+  const auto collatz = [](unsigned v) {
+    unsigned steps = 0;
+    for (; v > 1; ++steps) v = v % 2 == 0 ? v / 2 : 3 * v + 1;
+    return steps;
+  };
+  const auto is_long = [=](unsigned v) { return collatz(v) > 6; };
+  const auto in = seeded_values(9000, 1U, 24U);
+  std::vector<unsigned> got(2 * in.size());
+  std::vector<unsigned> want = got;
+  std::transform_inclusive_scan(in.begin(), in.end(), want.begin(), std::plus(), collatz);
+  std::copy_if(in.begin(), in.end(), want.begin() + 9000, is_long);
+  run([&] {
+    lambdajit::transform_inclusive_scan(par, in.begin(), in.end(), got.begin(), std::plus(), collatz);
+    lambdajit::copy_if(par, in.begin(), in.end(), got.begin() + 9000, is_long);
+  });
+  EXPECT_EQ(got, want);
 }
 
 TEST_P(Skeletons, SearchFindsTheFirstMatch) {

@@ -223,20 +223,17 @@ TEST_P(Stencil, AtMayGoToAFunctionThatIsNotInlined) {
   EXPECT_THAT(call.reason, HasSubstr("pass the values instead"));
 }
 
-TEST_P(Stencil, TheGpuReadsItsNeighboursFromSharedMemory) {
-  if (GetParam() != "cuda") return;
-  options dumping = given();
-  dumping.dump = folder() / "dump";
-  const std::vector<float> in = seeded_values(40 * 40, 0.0F, 1.0F);
-  std::vector<float> out(in.size());
-  const auto cross = [](auto at) { return at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1); };
-  run([&] { stencil(grid(in, 40, 40), grid(out, 40, 40), boundary::clamp, cross); }, dumping);
-  EXPECT_EQ(out, by_definition<2>(in, {1, 40, 40}, Edge::clamp, cross));
-  std::string ptx;
-  for (const std::string& file : files_in(*dumping.dump)) {
-    if (file.ends_with(".ptx")) ptx = read_file(file);
-  }
-  EXPECT_THAT(ptx, AllOf(HasSubstr("ld.shared"), HasSubstr("bar.sync")));
+TEST_P(Stencil, PatchesHoldAtEveryEdgeAndAlignment) {
+  // A lambda for each size, since the strides of only a few become constants.
+  const auto check = [&]<int Columns>(std::integral_constant<int, Columns>, int rows) {
+    const auto star = [](auto at) {
+      return at(-1, 0) + 2 * at(2, 0) + 3 * at(0, -5) + 5 * at(0, 1) + at(1, 3);
+    };
+    check_2d(rows, Columns, boundary::clamp, Edge::clamp, star);
+    check_2d(rows, Columns, boundary::periodic, Edge::periodic, star);
+  };
+  check(std::integral_constant<int, 4>(), 70);
+  check(std::integral_constant<int, 132>(), 37);
 }
 
 TEST(StencilErrors, NameTheirCauseAndTouchNothing) {

@@ -25,7 +25,7 @@ extern "C" void kernel_tap(void* into, const Visit& visit, Index field, Index si
 
 static void compute(Elements elements, Index z, Index y, Index x, int checked_axes, char* into) {
   char* value = LOCAL_VALUES(1);
-  Visit visit{{{z, y, x}, {}, checked_axes}, elements, nullptr};
+  Visit visit{{{z, y, x}, {}, checked_axes}, elements};
   elements.call(step, 0, value, &visit);
   __builtin_memcpy(into, value, output_size);
 }

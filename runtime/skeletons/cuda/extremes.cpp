@@ -1,7 +1,7 @@
 // A reduction of places. Threads stride through the range, so ties are settled by index.
 #include "../extremes.hpp"
 
-#include "fold_block.hpp"
+#include "fold.hpp"
 
 namespace {
 
@@ -34,15 +34,7 @@ extern "C" void kernel_reduce(const Launch& launch) {
   const Elements elements = elements_of(launch);
   alignas(16) Places best{};
   if (grid_thread() < launch.end) best = best_of_thread(elements, grid_thread(), launch.end);
-  fold_block(reinterpret_cast<char*>(&best), launch.end - block() * block_threads,
-             [&](char* into, char* part) { fold_places(elements, into, part); });
-  if (thread() == 0) global<Places>(launch.scratch)[block()] = best;
-}
-
-extern "C" void kernel_finish(const Launch& launch) {
-  const Elements elements = elements_of(launch);
-  alignas(16) Places best{};
-  fold_partials(launch, reinterpret_cast<char*>(&best),
-                [&](char* into, char* part) { fold_places(elements, into, part); });
-  if (thread() == 0) *global<Places>(launch.to) = best;
+  const auto fold = [&](char* into, char* part) { fold_places(elements, into, part); };
+  fold_block(reinterpret_cast<char*>(&best), launch.end - block() * block_size, fold);
+  fold_grid(launch, reinterpret_cast<char*>(&best), fold);
 }

@@ -1,9 +1,9 @@
-// Threads stride through the groups, so the input is read once and coalesced. Each block leaves one value,
-// and a second kernel folds those into the running total.
-#include "fold_block.hpp"
+// Threads stride through the groups, so the input is read once and coalesced.
+#include "fold.hpp"
 
 extern "C" void kernel_reduce(const Launch& launch) {
   char* total = LOCAL_VALUES(1);
+  char* initial = LOCAL_VALUES(1);
   const Elements elements = elements_of(launch);
   const Groups groups(launch);
   const Index own = grid_thread();
@@ -25,17 +25,12 @@ extern "C" void kernel_reduce(const Launch& launch) {
     }
   }
   const Index busy = larger(groups.count, groups.others()) - block() * block_size;
-  fold_block(total, busy, [&](char* into, char* part) { elements.fold(into, part); });
-  if (thread() == 0) copy(global(launch.scratch) + block() * value_size, total);
-}
-
-extern "C" void kernel_finish(const Launch& launch) {
-  char* sum = LOCAL_VALUES(1);
-  char* total = LOCAL_VALUES(1);
-  const Elements elements = elements_of(launch);
-  fold_partials(launch, sum, [&](char* into, char* part) { elements.fold(into, part); });
-  if (thread() != 0) return;
-  copy(total, global(launch.from));
-  elements.fold(total, sum);
-  copy(global(launch.to), total);
+  const auto fold = [&](char* into, char* part) { elements.fold(into, part); };
+  fold_block(total, busy, fold);
+  if (own == 0) {
+    get_initial_total(launch, initial);
+    fold(initial, total);
+    copy(total, initial);
+  }
+  fold_grid(launch, total, fold);
 }

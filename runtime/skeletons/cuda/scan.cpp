@@ -1,85 +1,98 @@
-// Each thread scans `width` consecutive values in registers; shuffles, shared memory and the look-back then
-// give it the sum of all before them. Threads that have values come first, so no identity is needed.
-//
-// Shared memory:  | the tile's number, padded | a sum for each warp | the sum before the tile |
+// A warp brings its values into shared memory row by row, so that the loads coalesce whatever the iterator.
+// There each thread scans `width` consecutive ones; that is odd, so no two threads meet in a bank. Threads
+// that have values come first, so no identity is needed.
 #include "look_back.hpp"
+#include "stretch.hpp"
 
-extern "C" void kernel_scan(const Launch& launch) {
-  char* values = LOCAL_VALUES(width);
-  char* total = LOCAL_VALUES(1);
+namespace {
+
+struct Sum {
+  Elements elements;
+  char* value;
+  bool is_set;
+
+  void append(const char* part) {
+    char* own = LOCAL_VALUES(1);
+    copy(own, part);
+    is_set ? elements.fold(value, own) : copy(value, own);
+    is_set = true;
+  }
+};
+
+// Turns the totals of the lanes that have one into their running sums.
+void scan_warp(Elements elements, char* total, bool has_total) {
   char* other = LOCAL_VALUES(1);
-  char* before = LOCAL_VALUES(1);
-  char* in_warp = LOCAL_VALUES(1);
-  const Elements elements = elements_of(launch);
-  const auto fold = [&](char* into, char* part) { elements.fold(into, part); };
-  const auto warp_sum = [](Index k) { return shared(16 + k * value_size); };
-  const Index tile = claim_tile(launch, shared<Index>());
-  const Index first = (tile * block_threads + thread()) * width;
-  const Index own = launch.end - first;
-  const bool has_init = launch.detail != 0;
-  // A thread with all its values has no tests between their accesses, so that those merge.
-  const auto for_own = [&](auto visit) {
-    if (own >= width) {
-#pragma unroll
-      for (Index k = 0; k < width; ++k) visit(k);
-    } else {
-#pragma unroll
-      for (Index k = 0; k < width - 1; ++k) {
-        if (k < own) visit(k);
-      }
-    }
-  };
-
-  clear(total);
-  for_own([&](Index k) { elements.call(step, first + k, values + k * value_size); });
-  for_own([&](Index k) {
-    k == 0 ? copy(total, values) : fold(total, values + k * value_size);
-    copy(values + k * value_size, total);
-  });
 #pragma unroll
   for (int distance = 1; distance < 32; distance *= 2) {
     shuffle(other, total, lane() - distance);
-    if (lane() < distance || own <= 0) continue;
-    fold(other, total);
+    if (lane() < distance || !has_total) continue;
+    elements.fold(other, total);
     copy(total, other);
   }
+}
+
+// For the first warp. Turns the warps' sums into running ones, and puts all before the tile behind them.
+void scan_tile(const Launch& launch, Index tile, bool has_init) {
+  char* total = LOCAL_VALUES(1);
+  char* before = LOCAL_VALUES(1);
+  const Elements elements = elements_of(launch);
+  const int busy = int(smaller(pieces_of(launch.end - tile * block_size * width, 32 * width), warps()));
+  clear(total);
+  if (lane() < busy) copy(total, block_value(lane()));
+  scan_warp(elements, total, lane() < busy);
+  if (lane() < busy) copy(block_value(lane()), total);
+  shuffle(total, total, busy - 1);
+  clear(before);
+  if (has_init) get_initial_total(launch, before);
+  look_back(launch, tile, total, before, has_init,
+            [&](char* into, char* part) { elements.fold(into, part); });
+  if (lane() == 0) copy(block_value(warps()), before);
+}
+
+}  // namespace
+
+extern "C" void kernel_scan(const Launch& launch) {
+  char* total = LOCAL_VALUES(1);
+  char* in_warp = LOCAL_VALUES(1);
+  char* value = LOCAL_VALUES(1);
+  const Elements elements = elements_of(launch);
+  const bool has_init = launch.detail != 0;
+  const Index tile = claim_tile(launch.scratch);
+  const Stretch stretch(launch, tile);
+  stretch.for_each_row(
+      [&](int at, char* into) { return elements.call(step, stretch.first + at, into), true; },
+      [&](int at, const char* loaded, bool) { copy(Stretch::value(at), loaded); });
+  sync_warp();
+
+  const int own = int(smaller(stretch.count - lane() * width, width));
+  const auto own_value = [](int k) { return Stretch::value(lane() * int(width) + k); };
+  clear(total);
+  if (own > 0) copy(total, own_value(0));
+  for_each_below(own, 1, [&](int k) { Sum{elements, total, true}.append(own_value(k)); });
+  scan_warp(elements, total, own > 0);
   shuffle(in_warp, total, lane() - 1);
-  if (own > 0 && (lane() == 31 || own <= width)) copy(warp_sum(warp()), total);
+  if (own > 0 && lane() * width + own == stretch.count) copy(block_value(warp()), total);
+  __syncthreads();
+  if (warp() == 0) scan_tile(launch, tile, has_init);
   __syncthreads();
 
-  if (warp() == 0) {
-    const Index warps =
-        smaller(pieces_of(launch.end - tile * block_threads * width, 32 * width), block_warps);
-    if (lane() == 0) {
-      copy(total, warp_sum(0));
-      for (Index k = 1; k < warps; ++k) {
-        copy(other, warp_sum(k));
-        fold(total, other);
-        copy(warp_sum(k), total);
-      }
-    }
-    shuffle(total, total, 0);
-    clear(before);
-    if (has_init) copy(before, global(launch.from));
-    look_back<false>(launch, tile, total, before, has_init, fold);
-    if (lane() == 0) copy(warp_sum(block_warps), before);
+  if (own > 0) {
+    Sum sum{elements, total, false};
+    if (tile > 0 || has_init) sum.append(block_value(warps()));
+    if (warp() > 0) sum.append(block_value(warp() - 1));
+    if (lane() > 0) sum.append(in_warp);
+    const auto advance = [&](int k) {
+      copy(value, own_value(k));
+      if (is_exclusive != 0) copy(own_value(k), total);
+      sum.append(value);
+      if (is_exclusive == 0) copy(own_value(k), total);
+    };
+    advance(0);
+    for_each_below(own, 1, advance);
   }
-  __syncthreads();
-  if (own <= 0) return;
-
-  bool has_before = tile > 0 || has_init;
-  copy(before, warp_sum(block_warps));
-  const auto append = [&](const char* part) {
-    copy(other, part);
-    has_before ? fold(before, other) : copy(before, other);
-    has_before = true;
-  };
-  if (warp() > 0) append(warp_sum(warp() - 1));
-  if (lane() > 0) append(in_warp);
-  for_own([&](Index k) {
-    char* value = values + (is_exclusive != 0 ? k - 1 : k) * value_size;
-    copy(total, before);
-    if (is_exclusive == 0 || k > 0) has_before ? fold(total, value) : copy(total, value);
-    elements.call(store, first + k, total);
-  });
+  sync_warp();
+  stretch.for_each_row([&](int at, char* into) { return copy(into, Stretch::value(at)), true; },
+                       [&](int at, char* result, bool exists) {
+                         if (exists) elements.call(store, stretch.first + at, result);
+                       });
 }
