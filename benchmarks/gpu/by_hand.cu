@@ -1,6 +1,7 @@
 // CUDA as a careful programmer writes it when sizes and tables come at run time: vector-wide accesses,
 // shared-memory tiles, tables in the constant bank, and a solver step fused with its residual.
-// Scan, select and sort have no entry, since such a programmer calls the library for those.
+// Sums, scans, selects, sorts and histograms have no entry, since such a programmer calls the library for
+// those.
 #include <utility>
 
 #include "peers.cuh"
@@ -155,29 +156,128 @@ double solver(const Problem& p) {
   return changes;
 }
 
-// A thread walks down a column, and keeps the rows above and below in registers.
-constexpr int strip_rows = 8;
+// A thread walks down four columns, and keeps the rows above and below in registers.
+constexpr int strip = 4;
+const dim3 warps_by_rows(32, 8);
 
+__device__ float4 four_at(const float* first) { return *reinterpret_cast<const float4*>(first); }
+
+// The grids' sides are multiples of four.
 __global__ void stencil_kernel(const float* __restrict__ in, float* __restrict__ out, int side) {
-  const int x = thread_index(), top = blockIdx.y * strip_rows;
-  if (x >= side) return;
-  float up = in[max(top - 1, 0) * side + x], centre = in[top * side + x];
-  for (int y = top; y < min(top + strip_rows, side); ++y) {
+  const int x = 4 * (blockIdx.x * 32 + threadIdx.x), top = strip * (blockIdx.y * 8 + threadIdx.y);
+  if (x >= side || top >= side) return;
+  float4 up = four_at(in + max(top - 1, 0) * side + x), at = four_at(in + top * side + x);
+#pragma unroll
+  for (int y = top; y < top + strip; ++y) {
     const float* row = in + y * side;
-    const float down = in[min(y + 1, side - 1) * side + x];
-    out[y * side + x] = smooth(centre, up, down, row[max(x - 1, 0)], row[min(x + 1, side - 1)]);
-    up = centre;
-    centre = down;
+    const float4 down = four_at(in + min(y + 1, side - 1) * side + x);
+    *reinterpret_cast<float4*>(out + y * side + x) = {
+        smooth(at.x, up.x, down.x, row[max(x - 1, 0)], at.y), smooth(at.y, up.y, down.y, at.x, at.z),
+        smooth(at.z, up.z, down.z, at.y, at.w), smooth(at.w, up.w, down.w, at.z, row[min(x + 4, side - 1)])};
+    up = at;
+    at = down;
   }
 }
 
 double stencil(const Problem& p) {
-  stencil_kernel<<<dim3(blocks_for(p.n), (p.n + strip_rows - 1) / strip_rows), block>>>(
+  stencil_kernel<<<dim3((p.n + 127) / 128, (p.n + 8 * strip - 1) / (8 * strip)), warps_by_rows>>>(
       static_cast<float*>(p.first), static_cast<float*>(p.output), p.n);
+  return finish();
+}
+
+// Likewise, through the planes.
+__global__ void stencil_3d_kernel(const float* __restrict__ in, float* __restrict__ out, int side) {
+  const int x = 4 * (blockIdx.x * 32 + threadIdx.x), y = blockIdx.y * 8 + threadIdx.y,
+            first = strip * blockIdx.z;
+  if (x >= side || y >= side) return;
+  const auto row = [=](int z, int y) {
+    return (min(max(z, 0), side - 1) * side + min(max(y, 0), side - 1)) * side;
+  };
+  float4 front = four_at(in + row(first - 1, y) + x), at = four_at(in + row(first, y) + x);
+#pragma unroll
+  for (int z = first; z < first + strip; ++z) {
+    const float4 back = four_at(in + row(z + 1, y) + x);
+    const float4 up = four_at(in + row(z, y - 1) + x), down = four_at(in + row(z, y + 1) + x);
+    const float left = in[row(z, y) + max(x - 1, 0)], right = in[row(z, y) + min(x + 4, side - 1)];
+    *reinterpret_cast<float4*>(out + row(z, y) + x) = {
+        diffuse(at.x, front.x, back.x, up.x, down.x, left, at.y),
+        diffuse(at.y, front.y, back.y, up.y, down.y, at.x, at.z),
+        diffuse(at.z, front.z, back.z, up.z, down.z, at.y, at.w),
+        diffuse(at.w, front.w, back.w, up.w, down.w, at.z, right)};
+    front = at;
+    at = back;
+  }
+}
+
+double stencil_3d(const Problem& p) {
+  stencil_3d_kernel<<<dim3((p.n + 127) / 128, (p.n + 7) / 8, p.n / strip), warps_by_rows>>>(
+      static_cast<float*>(p.first), static_cast<float*>(p.output), p.n);
+  return finish();
+}
+
+// A block makes 64 x 64 of the product from panels in shared memory, and a thread 4 x 4 of that in registers.
+// The side is a multiple of 64.
+__global__ void product_kernel(const float* __restrict__ a, const float* __restrict__ b,
+                               float* __restrict__ c, int n) {
+  __shared__ alignas(16) float left[16][64 + 4], right[16][64];
+  const int x = threadIdx.x % 16 * 4, y = threadIdx.x / 16 * 4;
+  a += (blockIdx.y * 64 + threadIdx.x / 4) * n + threadIdx.x % 4 * 4;
+  b += threadIdx.x / 16 * n + blockIdx.x * 64 + x;
+  float sums[4][4] = {};
+  for (int first = 0; first < n; first += 16) {
+    const float4 across = four_at(a + first);
+    const float turned[] = {across.x, across.y, across.z, across.w};
+    for (int k = 0; k < 4; ++k) left[threadIdx.x % 4 * 4 + k][threadIdx.x / 4] = turned[k];
+    *reinterpret_cast<float4*>(&right[threadIdx.x / 16][x]) = four_at(b + first * n);
+    __syncthreads();
+#pragma unroll
+    for (int k = 0; k < 16; ++k) {
+      const float4 p = four_at(&left[k][y]), q = four_at(&right[k][x]);
+      const float column[] = {p.x, p.y, p.z, p.w}, row[] = {q.x, q.y, q.z, q.w};
+      for (int i = 0; i < 16; ++i) sums[i / 4][i % 4] += column[i / 4] * row[i % 4];
+    }
+    __syncthreads();
+  }
+  for (int i = 0; i < 4; ++i) {
+    *reinterpret_cast<float4*>(c + (blockIdx.y * 64 + y + i) * n + blockIdx.x * 64 + x) = {
+        sums[i][0], sums[i][1], sums[i][2], sums[i][3]};
+  }
+}
+
+double matrix_product(const Problem& p) {
+  product_kernel<<<dim3(p.n / 64, p.n / 64), block>>>(
+      static_cast<float*>(p.first), static_cast<float*>(p.second), static_cast<float*>(p.output), p.n);
+  return finish();
+}
+
+// A warp for each row. It regroups the sum, which the other contender may not.
+__global__ void row_dots_kernel(const float* __restrict__ matrix, const float* __restrict__ x,
+                                float* __restrict__ out, int n) {
+  const int row = thread_index() / 32;
+  if (row >= n) return;
+  float sum = 0;
+#pragma unroll 4
+  for (int k = threadIdx.x % 32 * 4; k < n; k += 128) {
+    const float4 a = four_at(matrix + row * n + k), b = four_at(x + k);
+    sum += a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
+  }
+  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_down_sync(~0U, sum, distance);
+  if (threadIdx.x % 32 == 0) out[row] = sum;
+}
+
+double row_dots(const Problem& p) {
+  row_dots_kernel<<<blocks_for(32 * p.n), block>>>(
+      static_cast<float*>(p.first), static_cast<float*>(p.second), static_cast<float*>(p.output), p.n);
   return finish();
 }
 
 }  // namespace
 
-const Contender by_hand{triad,   dot,     fir,     polynomial, nbody,  option_price,
-                        nullptr, nullptr, nullptr, solver,     stencil};
+const Contender peer = [] {
+  Contender hand{};
+  hand.triad = triad, hand.dot = dot, hand.stencil = stencil, hand.stencil_3d = stencil_3d;
+  hand.matrix_product = matrix_product, hand.row_dots = row_dots;
+  hand.fir = fir, hand.polynomial = polynomial, hand.nbody = nbody, hand.option_price = option_price;
+  hand.solver = solver;
+  return hand;
+}();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <stdexcept>
 
 #include "benchmarks/inputs.hpp"
 
@@ -36,13 +37,21 @@ Inputs nbody(int n) { return mapping(n, random_words(4 * n, 0, 1), {}, 1e-6F * f
 Inputs option_price(int n) { return mapping(n, random_words(n, 50, 150), random_words(n, 0.1, 3, 2)); }
 Inputs scan(int n) { return mapping(n, random_words<std::uint32_t>(n, 0, 1000), {}, 0); }
 
+Inputs scan_wide(int n) { return {{.n = n}, random_words<std::uint64_t>(n, 0, 1e9), {}, Words(2 * n)}; }
+Inputs sum(int n) { return {{.n = n}, random_words<std::uint32_t>(n, 0, 1000)}; }
+Inputs histogram(int n) { return {{.n = n}, random_words<int>(n, 0, bins), {}, Words(bins)}; }
+
 Inputs select_low(int n) {
   Inputs inputs = mapping(n, random_words(n, 0, 1), {}, 0);
   inputs.value_counts_output = true;
   return inputs;
 }
 
-Inputs sort(int n) {
+Inputs sort_keys(int n) {
+  return {.problem = {.n = n}, .output = random_words<std::uint32_t>(n, 0, 0x1p32), .reads_output = true};
+}
+
+Inputs sort_records(int n) {
   return {.problem = {.n = n}, .output = words_of(random_records(n)), .reads_output = true};
 }
 
@@ -53,10 +62,16 @@ Inputs solver(int n) {
   return inputs;
 }
 
-Inputs stencil(int side) {
-  Inputs inputs = mapping(side * side, random_words(side * side, 0, 1));
+Inputs with_side(int side, Inputs inputs) {
   inputs.problem.n = side;
   return inputs;
+}
+
+Inputs stencil(int n) { return with_side(n, mapping(n * n, random_words(n * n, 0, 1))); }
+Inputs stencil_3d(int n) { return with_side(n, mapping(n * n * n, random_words(n * n * n, 0, 1))); }
+Inputs row_dots(int n) { return mapping(n, random_words(n * n, 0, 1), random_words(n, 0, 1, 2)); }
+Inputs matrix_product(int n) {
+  return with_side(n, mapping(n * n, random_words(n * n, 0, 1), random_words(n * n, 0, 1, 2)));
 }
 
 }  // namespace
@@ -64,16 +79,29 @@ Inputs stencil(int side) {
 const std::vector<Case>& all_cases() {
   static const std::vector<Case> cases{
       {"triad", &Contender::triad, 1 << 26, 5004, triad},
+      {"sum", &Contender::sum, 1 << 27, 5004, sum},
       {"dot", &Contender::dot, 1 << 25, 5004, dot},
+      {"scan", &Contender::scan, 1 << 26, 20'004, scan},
+      {"scan_wide", &Contender::scan_wide, 1 << 25, 9004, scan_wide},
+      {"select", &Contender::select, 1 << 26, 20'004, select_low},
+      {"sort_keys", &Contender::sort_keys, 1 << 25, 10'004, sort_keys},
+      {"sort_records", &Contender::sort_records, 1 << 24, 10'004, sort_records},
+      {"stencil", &Contender::stencil, 8192, 72, stencil},
+      {"stencil_3d", &Contender::stencil_3d, 384, 20, stencil_3d},
+      {"matrix_product", &Contender::matrix_product, 4096, 192, matrix_product},
+      {"row_dots", &Contender::row_dots, 12'000, 260, row_dots},
+      {"histogram", &Contender::histogram, 1 << 25, 5004, histogram},
       {"fir", &Contender::fir, 1 << 25, 2500, fir},
       {"polynomial", &Contender::polynomial, 1 << 25, 2500, polynomial},
       {"nbody", &Contender::nbody, 1 << 16, 260, nbody},
       {"option_price", &Contender::option_price, 1 << 25, 1100, option_price},
-      {"scan", &Contender::scan, 1 << 26, 9004, scan},
-      {"select", &Contender::select, 1 << 26, 9004, select_low},
-      {"sort", &Contender::sort, 1 << 24, 5004, sort},
       {"solver", &Contender::solver, 1 << 22, 300, solver},
-      {"stencil", &Contender::stencil, 8192, 70, stencil},
   };
   return cases;
+}
+
+const Case& case_named(const std::string& name) {
+  const auto found = std::ranges::find(all_cases(), name, &Case::name);
+  if (found == all_cases().end()) throw std::runtime_error("there is no case " + name);
+  return *found;
 }

@@ -27,3 +27,4 @@ struct Case {
 };
 
 const std::vector<Case>& all_cases();
+const Case& case_named(const std::string& name);

@@ -1,4 +1,4 @@
-// What LambdaJIT, hand-written CUDA and Thrust each have to compute. Clang and nvcc both read this file.
+// What LambdaJIT, hand-written CUDA and CUB each have to compute. Clang and nvcc both read this file.
 #pragma once
 
 #include <cmath>
@@ -28,11 +28,15 @@ struct Problem {
 // Returns once the result is complete, with the value of a reduction or a count, or else zero.
 using Solution = double(const Problem&);
 
+// Null where it has no solution. A peer's library exports one by the name `peer`.
 struct Contender {
-  Solution *triad, *dot, *fir, *polynomial, *nbody, *option_price, *scan, *select, *sort, *solver, *stencil;
+  Solution *triad, *sum, *dot, *scan, *scan_wide, *select, *sort_keys, *sort_records, *stencil, *stencil_3d,
+      *matrix_product, *row_dots, *histogram, *fir, *polynomial, *nbody, *option_price, *solver;
 };
 
-extern "C" const Contender with_lambdajit, by_hand, with_thrust;
+extern const Contender with_lambdajit;
+
+inline constexpr int bins = 256;
 
 struct alignas(16) Body {
   float x, y, z, mass;
@@ -64,6 +68,11 @@ ANYWHERE inline float relax(const float* right_side, const float* guess, int i, 
 
 ANYWHERE inline double squared_change(float before, float after) {
   return double(after - before) * double(after - before);
+}
+
+ANYWHERE inline float diffuse(float centre, float front, float back, float up, float down, float left,
+                              float right) {
+  return 0.4F * centre + 0.1F * (front + back + up + down + left + right);
 }
 
 ANYWHERE inline float smooth(float centre, float up, float down, float left, float right) {

@@ -1,4 +1,5 @@
-// The same source serves host memory, GPU memory and the sequential reference.
+// The same source serves host memory, GPU memory and the reference on the CPU.
+#include <atomic>
 #include <execution>
 #include <lambdajit/lambdajit.hpp>
 #include <span>
@@ -20,6 +21,11 @@ double triad(const Problem& p) {
                        static_cast<float*>(p.output),
                        [factor = p.factor](float x, float y) { return x + factor * y; });
   return 0;
+}
+
+double sum(const Problem& p) {
+  const auto* in = static_cast<std::uint32_t*>(p.first);
+  return lambdajit::reduce(par_unseq, in, in + p.n);
 }
 
 double dot(const Problem& p) {
@@ -66,9 +72,10 @@ double option_price(const Problem& p) {
   return 0;
 }
 
+template <class T>
 double scan(const Problem& p) {
-  const auto* in = static_cast<std::uint32_t*>(p.first);
-  lambdajit::inclusive_scan(par_unseq, in, in + p.n, static_cast<std::uint32_t*>(p.output));
+  const auto* in = static_cast<T*>(p.first);
+  lambdajit::inclusive_scan(par_unseq, in, in + p.n, static_cast<T*>(p.output));
   return 0;
 }
 
@@ -78,7 +85,12 @@ double select_low(const Problem& p) {
   return double(lambdajit::copy_if(par_unseq, range<float>(p.first, p), out, is_low) - out);
 }
 
-double sort(const Problem& p) {
+double sort_keys(const Problem& p) {
+  lambdajit::sort(par_unseq, range<std::uint32_t>(p.output, p));
+  return 0;
+}
+
+double sort_records(const Problem& p) {
   lambdajit::stable_sort(par_unseq, range<Keyed>(p.output, p),
                          [](const Keyed& a, const Keyed& b) { return a.key < b.key; });
   return 0;
@@ -106,7 +118,65 @@ double stencil(const Problem& p) {
   return 0;
 }
 
+double stencil_3d(const Problem& p) {
+  lambdajit::stencil(par_unseq, lambdajit::grid(static_cast<float*>(p.first), p.n, p.n, p.n),
+                     lambdajit::grid(static_cast<float*>(p.output), p.n, p.n, p.n),
+                     lambdajit::boundary::clamp, [](auto at) {
+                       return diffuse(at(0, 0, 0), at(-1, 0, 0), at(1, 0, 0), at(0, -1, 0), at(0, 1, 0),
+                                      at(0, 0, -1), at(0, 0, 1));
+                     });
+  return 0;
+}
+
+double matrix_product(const Problem& p) {
+  const auto *a = static_cast<float*>(p.first), *b = static_cast<float*>(p.second);
+  lambdajit::transform(par_unseq, counting_iterator(0), counting_iterator(p.n * p.n),
+                       static_cast<float*>(p.output), [=, n = p.n](int i) {
+                         const int row = i / n, column = i % n;
+                         float sum = 0;
+                         for (int k = 0; k < n; ++k) sum += a[row * n + k] * b[k * n + column];
+                         return sum;
+                       });
+  return 0;
+}
+
+double row_dots(const Problem& p) {
+  const auto *matrix = static_cast<float*>(p.first), *x = static_cast<float*>(p.second);
+  lambdajit::transform(par_unseq, counting_iterator(0), counting_iterator(p.n), static_cast<float*>(p.output),
+                       [=, n = p.n](int row) {
+                         float sum = 0;
+                         for (int k = 0; k < n; ++k) sum += matrix[row * n + k] * x[k];
+                         return sum;
+                       });
+  return 0;
+}
+
+double histogram(const Problem& p) {
+  const std::span counts(static_cast<int*>(p.output), bins);
+  lambdajit::fill(par_unseq, counts, 0);
+  lambdajit::for_each(std::execution::par, range<int>(p.first, p), [counts](int bin) {
+    std::atomic_ref(counts[bin]).fetch_add(1, std::memory_order_relaxed);
+  });
+  return 0;
+}
+
 }  // namespace
 
-const Contender with_lambdajit{triad, dot,        fir,  polynomial, nbody,  option_price,
-                               scan,  select_low, sort, solver,     stencil};
+const Contender with_lambdajit{triad,
+                               sum,
+                               dot,
+                               scan<std::uint32_t>,
+                               scan<std::uint64_t>,
+                               select_low,
+                               sort_keys,
+                               sort_records,
+                               stencil,
+                               stencil_3d,
+                               matrix_product,
+                               row_dots,
+                               histogram,
+                               fir,
+                               polynomial,
+                               nbody,
+                               option_price,
+                               solver};

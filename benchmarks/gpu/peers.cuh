@@ -1,21 +1,28 @@
-// What the hand-written kernels and the Thrust calls share.
+// What the hand-written kernels and the CUB calls share.
 #pragma once
 
-#include <cstdio>
-#include <cstdlib>
+#include <stdexcept>
 
 #include "contender.hpp"
 
+extern "C" const Contender peer;
+
 inline void check(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  std::fprintf(stderr, "a peer failed: %s\n", cudaGetErrorString(status));
-  std::exit(1);
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
 inline double finish() {
   check(cudaGetLastError());
   check(cudaStreamSynchronize(nullptr));
   return 0;
+}
+
+// Pinned, so that a kernel's one result needs no copy.
+template <class T>
+T* result() {
+  static void* memory = nullptr;
+  if (memory == nullptr) check(cudaHostAlloc(&memory, sizeof(T), 0));
+  return static_cast<T*>(memory);
 }
 
 // Passed by value, so that a kernel reads it from the constant bank.

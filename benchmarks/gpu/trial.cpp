@@ -16,15 +16,15 @@ bool is_near(double actual, double expected, double tolerance) {
 
 }  // namespace
 
-Trial::Trial(Inputs inputs, Solution* sequential, double seconds)
+Trial::Trial(Inputs inputs, Solution* reference)
     : inputs_(std::move(inputs)),
-      seconds_(seconds),
+      seconds_(gpu::is_simulated() ? 0 : 0.1),
       first_(bytes_of(inputs_.first)),
       second_(bytes_of(inputs_.second)),
       gpu_output_(bytes_of(inputs_.output)),
       output_(inputs_.output) {
-  const lambdajit::scope plain({.device = lambdajit::device::serial, .jit = lambdajit::jit_mode::off});
-  expected_value_ = sequential(on_host());
+  const lambdajit::scope on_cpu({.device = lambdajit::device::cpu, .jit = lambdajit::jit_mode::always});
+  expected_value_ = reference(on_host());
   expected_output_ = output_;
 }
 

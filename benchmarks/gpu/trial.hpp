@@ -1,4 +1,4 @@
-// Times solutions of one problem, and checks each against sequential code.
+// Times solutions of one problem, and checks each against `reference` on the CPU.
 #pragma once
 
 #include "cases.hpp"
@@ -6,10 +6,9 @@
 
 class Trial {
  public:
-  // Each figure is the median of the calls made in `seconds`, after warming up for as long.
-  Trial(Inputs inputs, Solution* sequential, double seconds);
+  Trial(Inputs inputs, Solution* reference);
 
-  // Each gives seconds, and throws if the result is wrong.
+  // Each gives the median seconds of its calls once they are warm, and throws if the result is wrong.
   double in_gpu_memory(Solution* solution);
   double in_host_memory(Solution* solution);
   // For a peer: with plain copies from and to the same host arrays, into GPU memory that is allocated
