@@ -3,10 +3,10 @@ set(call_path
   cache/disk_cache.cpp
   callees/catalogue.cpp callees/plan.cpp
   cpu/run.cpp cpu/threads.cpp cpu/traffic.cpp cpu/whole_call.cpp
-  cuda/conveyor.cpp cuda/device.cpp cuda/driver.cpp cuda/launcher.cpp cuda/layout.cpp cuda/mirror.cpp cuda/pool.cpp cuda/run.cpp
-  cuda/sequence.cpp cuda/survey.cpp cuda/total.cpp cuda/transfer.cpp
-  dispatch/callee_planning.cpp dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_placement.cpp
-  dispatch/gpus.cpp dispatch/kernel.cpp dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
+  cuda/conveyor.cpp cuda/device.cpp cuda/driver.cpp cuda/launcher.cpp cuda/layout.cpp cuda/mirror.cpp cuda/pool.cpp
+  cuda/programs_use.cpp cuda/residence.cpp cuda/run.cpp cuda/sequence.cpp cuda/survey.cpp cuda/total.cpp cuda/transfer.cpp
+  dispatch/callee_planning.cpp dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_memory.cpp
+  dispatch/gpu_placement.cpp dispatch/gpus.cpp dispatch/kernel.cpp dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
   dispatch/successor.cpp
   proof/evaluate.cpp proof/explain.cpp proof/grid.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp
   proof/summary.cpp proof/whole_call.cpp

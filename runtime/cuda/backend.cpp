@@ -132,7 +132,7 @@ llvm::Expected<std::string> assemble(std::string& ptx) {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(const Device& device) : device_(device) {}
+  explicit CudaBackend(Device& device) : device_(device) {}
 
  private:
   const char* device_name() const override { return "cuda"; }
@@ -165,7 +165,7 @@ class CudaBackend final : public Backend {
       shape.key_bytes = add_key_function(kernel, analysis, mode, OnNan::call_out);
     pass_host_addresses(kernel, words);
     lower_host_calls(kernel, words);
-    if (llvm::Error error = check_supported(kernel)) return error;
+    if (llvm::Error error = check_supported(kernel, mode.may_reserve)) return error;
     lower_atomics(kernel);
     lower_maths(kernel, mode);
 
@@ -191,7 +191,8 @@ class CudaBackend final : public Backend {
     if (!ptx) return ptx.takeError();
     if (dump) dump(".ptx", *ptx);
 
-    const CurrentContext current(device_);
+    if (llvm::Error error = Turn(device_).check()) return error;
+    const CurrentContext current(device_);  // But calls need not wait for the assembler.
     llvm::Expected<std::string> image = assemble(*ptx);
     if (!image) return image.takeError();
     const Header header{*shape, std::uint32_t(ptx->size())};
@@ -201,11 +202,13 @@ class CudaBackend final : public Backend {
   llvm::Expected<void*> load(llvm::StringRef code, llvm::ArrayRef<const void*> addresses) const override {
     Header header{};
     std::memcpy(&header, code.data(), sizeof header);
-    const std::string image = code.substr(sizeof header + header.ptx_size).str();  // Aligned, as ELF must be.
-    const CurrentContext current(device_);
-    Module module = nullptr;
-    if (llvm::Error error = driver().load_module(&module, image.data())) return error;
-    return new Program{header.shape, module, addresses.vec()};
+    auto program = std::make_unique<Program>(header.shape, code.substr(sizeof header + header.ptx_size).str(),
+                                             addresses.vec());
+    Turn turn(device_);
+    if (llvm::Error error =
+            in_turn([&] { return turn.check(); }, [&] { return program->load(device_.connections); }))
+      return error;
+    return program.release();
   }
 
   Remarks remarks(llvm::StringRef code) const override {
@@ -219,12 +222,12 @@ class CudaBackend final : public Backend {
     return remarks;
   }
 
-  const Device& device_;
+  Device& device_;
   mutable std::unique_ptr<llvm::TargetMachine> machine_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(const Device& device) { return std::make_unique<CudaBackend>(device); }
+std::unique_ptr<Backend> make_backend(Device& device) { return std::make_unique<CudaBackend>(device); }
 
 }  // namespace lambdajit::cuda

@@ -9,6 +9,6 @@ namespace lambdajit::cuda {
 
 class Device;
 
-std::unique_ptr<Backend> make_backend(const Device& device);
+std::unique_ptr<Backend> make_backend(Device& device);
 
 }  // namespace lambdajit::cuda

@@ -50,6 +50,7 @@ struct Driver {
   Entry<int*, int, int> device_attribute{"cuDeviceGetAttribute"};
   Entry<std::size_t*, int> total_memory{"cuDeviceTotalMem_v2"};
   Entry<Context*, int> retain_context{"cuDevicePrimaryCtxRetain"};
+  Entry<int*> current_device{"cuCtxGetDevice"};
   Entry<Context> push_context{"cuCtxPushCurrent_v2"};
   Entry<Context*> pop_context{"cuCtxPopCurrent_v2"};
 
@@ -86,7 +87,11 @@ struct Driver {
 // On the compiler thread. Gives the driver's version, as in 12040 for CUDA 12.4.
 llvm::Expected<int> start_driver();
 
-// Once started.
+// Takes the entries of a driver that the program has loaded, and gives whether there is one.
+bool adopt_programs_driver();
+bool is_driver_loaded();
+
+// Once loaded.
 const Driver& driver();
 
 // Runs steps that give an `llvm::Error` in order, up to the first that fails.

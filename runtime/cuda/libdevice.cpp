@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Linker/Linker.h>
@@ -38,6 +39,21 @@ void call_fmod(llvm::Function& function) {
     remainder.replaceAllUsesWith(
         llvm::IRBuilder<>(&remainder).CreateCall(fmod, {remainder.getOperand(0), remainder.getOperand(1)}));
     remainder.eraseFromParent();
+  }
+}
+
+// libdevice asks how precise it should be. Left to itself LLVM says not at all; nvcc's default is to round
+// right.
+void ask_for_precision(llvm::Module& kernel) {
+  llvm::Function* question = kernel.getFunction("__nvvm_reflect");
+  if (question == nullptr) return;
+  for (llvm::User* user : llvm::make_early_inc_range(question->users())) {
+    auto* call = llvm::cast<llvm::CallInst>(user);
+    llvm::StringRef name;
+    if (!llvm::getConstantStringInfo(call->getArgOperand(0), name) || !name.starts_with("__CUDA_PREC_"))
+      continue;
+    call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));
+    call->eraseFromParent();
   }
 }
 
@@ -84,6 +100,7 @@ llvm::Error link_maths(llvm::Module& kernel, bool allowed) {
   if (llvm::Linker::linkModules(kernel, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
     return llvm::createStringError("libdevice does not link");
   }
+  ask_for_precision(kernel);
   return llvm::Error::success();
 }
 

@@ -20,7 +20,7 @@ void lower_host_calls(llvm::Module& kernel, const WordMap& words);
 void lower_atomics(llvm::Module& kernel);
 
 // Refuses what the GPU lacks, or would compute otherwise than the host.
-llvm::Error check_supported(llvm::Module& kernel);
+llvm::Error check_supported(llvm::Module& kernel, bool may_reserve);
 
 // Maths functions become libdevice's, if `allowed`.
 llvm::Error link_maths(llvm::Module& kernel, bool allowed);

@@ -11,13 +11,6 @@ namespace {
 
 char* host(std::int64_t address) { return reinterpret_cast<char*>(address); }
 
-// Holds the device, for its context and for the pool's buffers.
-struct Turn {
-  explicit Turn(Device& device) : lock(device.mutex), current(device) {}
-  std::scoped_lock<std::mutex> lock;
-  CurrentContext current;
-};
-
 }  // namespace
 
 template <class Visit>
@@ -38,13 +31,21 @@ llvm::Error Mirror::finish(llvm::Error queueing) const {
   return error;
 }
 
+llvm::Error Mirror::check(Turn& turn) {
+  if (llvm::Error error = turn.check()) return error;
+  if (blocks_.empty()) connection_ = device_.connections;
+  return connection_ == device_.connections ? llvm::Error::success()
+                                            : llvm::createStringError("the program has reset the device");
+}
+
 llvm::Error Mirror::place(Span hull) {
+  Turn turn(device_);
+  if (llvm::Error error = check(turn)) return error;
   Block larger{hull};
   for (const Block& block : blocks_) {
     if (block.host.contains(hull)) return llvm::Error::success();
     if (block.host.overlaps(hull)) larger.host.include(block.host);
   }
-  const Turn turn(device_);
   larger.snapshot.reset(new (std::nothrow) char[larger.host.size()]);
   if (larger.snapshot == nullptr) return llvm::make_error<DriverError>("new", DriverError::out_of_memory);
   if (llvm::Error error = device_.pool.borrow(larger.buffer, larger.host.high - larger.start())) return error;
@@ -76,7 +77,8 @@ std::int64_t Mirror::shift_at(std::int64_t address) const {
 
 llvm::Error Mirror::send(const SpanSet& bytes) {
   if (bytes.is_empty()) return llvm::Error::success();
-  const Turn turn(device_);
+  Turn turn(device_);
+  if (llvm::Error error = check(turn)) return error;
   const Conveyor conveyor(device_.pool, transfer_, stream());
   const auto from_host = [&](const Block& block, Span span) {
     return conveyor.send(block.on_device(span.low), host(span.low), span.size());
@@ -93,7 +95,8 @@ llvm::Error Mirror::send(const SpanSet& bytes) {
 
 llvm::Error Mirror::fetch(const SpanSet& bytes) {
   if (bytes.is_empty()) return llvm::Error::success();
-  const Turn turn(device_);
+  Turn turn(device_);
+  if (llvm::Error error = check(turn)) return error;
   StagingBuffer& staging = device_.pool.lanes.front().out;
   const llvm::scope_exit trim([&] { device_.pool.trim(device_.memory / 8); });
   const bool is_staged = std::size_t(bytes.size()) <= StagingBuffer::largest;
@@ -130,8 +133,8 @@ void Mirror::forget(const SpanSet& bytes) {
   for (SpanSet* set : {&valid, &dirty, &sure}) *set -= bytes;
   std::erase_if(blocks_, [&](Block& block) {
     if (valid.overlaps(block.host)) return false;
-    const Turn turn(device_);
-    device_.pool.take_back(block.buffer, device_.memory / 4);
+    Turn turn(device_);
+    if (!llvm::errorToBool(check(turn))) device_.pool.take_back(block.buffer, device_.memory / 4);
     return true;
   });
 }

@@ -18,6 +18,7 @@ class Mirror {
   Mirror(const Mirror&) = delete;
   Mirror& operator=(const Mirror&) = delete;
 
+  bool is_on(const Device& device) const { return &device == &device_; }
   // Makes room for `hull` in one piece.
   llvm::Error place(Span hull);
   // From a host address that has been placed to its address on the device.
@@ -49,6 +50,8 @@ class Mirror {
   // Calls `visit(block, span)` on the part of each span that lies in each block, up to the first error.
   template <class Visit>
   llvm::Error for_each_part(const SpanSet& bytes, Visit visit) const;
+  // An error if the blocks are gone, because the program has reset the device.
+  llvm::Error check(Turn& turn);
   llvm::Error move_into(const Block& larger);
   // Waits for the copies that have been queued, even if `queueing` failed.
   llvm::Error finish(llvm::Error queueing) const;
@@ -56,6 +59,7 @@ class Mirror {
 
   Device& device_;
   const Transfer transfer_;
+  unsigned connection_ = 0;    // In which the blocks were made.
   std::vector<Block> blocks_;  // They do not overlap.
 };
 

@@ -78,6 +78,9 @@ void Pool::trim(std::size_t limit) {
     if (spare.size() > limit) spare.release();
     return spare.size() == 0;
   });
+  for (Bucket& bucket : buckets) {
+    if (!bucket.buffer.is_pinned()) bucket.buffer.release();
+  }
   for (Lane& lane : lanes) {
     if (lane.data.size() > limit) lane.data.release();
     for (StagingBuffer* buffer : {&lane.in, &lane.out}) {

@@ -349,8 +349,10 @@ class Pipeline {
 bool has_pieces(std::int64_t bytes) { return bytes >= 2 * piece_bytes; }
 
 Progress run(Device& device, const Task& task) {
-  const std::scoped_lock lock(device.mutex);
-  const CurrentContext current(device);
+  Turn turn(device);
+  if (llvm::Error error =
+          in_turn([&] { return turn.check(); }, [&] { return task.program.load(device.connections); }))
+    return {task.begin, llvm::toString(std::move(error)), true};
   const std::size_t pooled = device.pool.size();
   Pipeline pipeline(device, task);
   llvm::Error error = pipeline.run();

@@ -7,7 +7,9 @@
 namespace lambdajit::cuda {
 namespace {
 
-// The driver sets this much aside for every thread that the device can hold.
+// The driver sets this much aside for every thread that the device can hold, and keeps it. On a large device
+// the first is half a gigabyte.
+constexpr std::uint64_t most_private_bytes_unasked = 2 << 10;
 constexpr std::uint64_t most_private_bytes = 32 << 10;
 
 bool is_too_wide(const llvm::Type* type) {
@@ -34,7 +36,7 @@ llvm::Error check(const llvm::Instruction& instruction) {
 
 }  // namespace
 
-llvm::Error check_supported(llvm::Module& kernel) {
+llvm::Error check_supported(llvm::Module& kernel, bool may_reserve) {
   for (llvm::Function* function : element_functions(kernel)) {
     std::uint64_t private_bytes = 0;
     for (const llvm::Instruction& instruction : llvm::instructions(*function)) {
@@ -46,6 +48,10 @@ llvm::Error check_supported(llvm::Module& kernel) {
     }
     if (private_bytes > most_private_bytes) {
       return llvm::createStringError("its local arrays may take more than the 32 KiB that a GPU thread gets");
+    }
+    if (private_bytes > most_private_bytes_unasked && !may_reserve) {
+      return llvm::createStringError(
+          "its local arrays would keep gigabytes of the GPU reserved; force `cuda` to allow that");
     }
   }
   return llvm::Error::success();

@@ -1,8 +1,6 @@
 #include "runtime/cuda/survey.hpp"
 
-#include <cstring>
-
-#include "runtime/cuda/device.hpp"
+#include <llvm/ADT/STLExtras.h>
 
 namespace lambdajit::cuda {
 namespace {
@@ -33,41 +31,6 @@ SpanSet readable_parts(Span span) {
     if (!is_page_readable(at)) parts -= Span{at, at + page};
   }
   return parts;
-}
-
-Residence find_resident(const Device& device, const Summary& summary, Evaluation& evaluation) {
-  Residence found;
-  for (const auto [access, print] : llvm::zip(summary.accesses, evaluation.footprints)) {
-    if (print.is_empty() || access.base >= most_bases) continue;
-    const bool is_vague = !print.is_known || access.depends_on_data;
-    const Address inside =
-        is_certain(access, print) ? print.low : evaluation.value(summary.bases[access.base].node);
-    if (has(found.bases, access.base) && !is_vague) continue;
-    const std::optional<Allocation> allocation = device.allocation_of(inside);
-    if (!allocation) continue;
-    found.bases |= std::uint64_t{1} << access.base;
-    found.on_another_device = found.on_another_device || allocation->device != device.index;
-    if (!is_vague) continue;
-    const std::int64_t low = std::max(print.low, allocation->span.low);
-    const std::int64_t high = std::min(print.high, allocation->span.high);
-    print = {.low = low,
-             .high = high,
-             .first = print.first,
-             .last = print.last,
-             .offset = low,
-             .width = high - low,
-             .is_exact = false};
-  }
-  return found;
-}
-
-bool mentions_device_memory(const Device& device, const lambdajit_call& call) {
-  for (std::size_t at = 0; at + sizeof(Address) <= call.arguments_size; at += sizeof(Address)) {
-    Address word = 0;
-    std::memcpy(&word, static_cast<const char*>(call.arguments) + at, sizeof word);
-    if (device.allocation_of(word)) return true;
-  }
-  return false;
 }
 
 std::uint64_t same_as_source(const Summary& summary, const Evaluation& evaluation, std::uint64_t resident) {

@@ -8,8 +8,6 @@
 
 namespace lambdajit::cuda {
 
-class Device;
-
 inline constexpr std::size_t most_bases = 64;
 inline bool has(std::uint64_t bases, std::uint32_t base) {
   return base < most_bases && (bases >> base & 1) != 0;
@@ -24,17 +22,6 @@ bool is_certain(const Access& access, const Footprint& print);
 
 // An access that only may happen can reach past the end of what is mapped. No element goes there.
 SpanSet readable_parts(Span span);
-
-struct Residence {
-  std::uint64_t bases = 0;  // Those that point into the memory of a GPU already.
-  bool on_another_device = false;
-};
-
-// Also bounds by their allocations the footprints that were unknown, so it comes before the proof.
-Residence find_resident(const Device& device, const Summary& summary, Evaluation& evaluation);
-
-// For a call with no summary: whether any word of its arguments points into a GPU.
-bool mentions_device_memory(const Device& device, const lambdajit_call& call);
 
 // A select tests its values through one iterator and loads them through another. Gives the bases that are the
 // same pointer as the latter, on the device too, so that one load can serve both.

@@ -104,6 +104,9 @@ std::string why_not_on_gpu(const Decision& decision, const lambdajit_call& call,
     case GpuChoice::being_prepared: return "it is not ready yet";
     case GpuChoice::unavailable:
       return gpu.gpu->belongs_to_parent() ? "this is a forked child" : gpu.gpu->failure;
+    case GpuChoice::exclusive:
+      return "it is in exclusive mode, and would be lost to other processes; force `cuda` to take it";
+    case GpuChoice::watchdog: return "it serves a display, whose watchdog might end so long a kernel";
     case GpuChoice::in_order: return explain_placement(decision, call, kernel);
     case GpuChoice::no_jit_code: return why_aot(decision, call, kernel);
     case GpuChoice::obstacle: return without_advice(explain(kernel.summary, decision.obstacle));

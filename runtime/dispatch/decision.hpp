@@ -54,6 +54,8 @@ enum class GpuChoice : std::uint8_t {
   not_worth_it,
   being_prepared,
   unavailable,
+  exclusive,
+  watchdog,
   in_order,
   no_jit_code,
   obstacle,
@@ -72,7 +74,8 @@ enum class GpuChoice : std::uint8_t {
 
 struct GpuDecision {
   GpuChoice choice = GpuChoice::unconsidered;
-  bool is_required = false;       // The call uses GPU memory but cannot run there, which is an error.
+  bool is_beyond_host = false;    // It uses memory that only the GPU can reach.
+  bool is_required = false;       // The call uses such memory but cannot run there, which is an error.
   bool can_stay = false;          // It is in a region, and could run on arrays that stay on the GPU...
   bool stays = false;             // ...and would.
   std::uint32_t access = absent;  // With an unknown footprint.

@@ -15,6 +15,12 @@ constexpr double compile_time = 80 * millisecond;
 constexpr double clear_gain = 0.7;
 constexpr int most_failures = 3;
 
+// It strikes after two seconds or more, and ends CUDA for the whole process. So this takes the GPU for a
+// small one, whose threads are each far slower than a core.
+bool may_meet_watchdog(double core_time, double step_time) {
+  return core_time / 2 + 100 * step_time > 1000 * millisecond;
+}
+
 }  // namespace
 
 std::optional<GpuChoice> Planner::why_not_gpu() {
@@ -29,7 +35,8 @@ std::optional<GpuChoice> Planner::why_not_gpu() {
   if (wanted.no_folding) return GpuChoice::rounding_mode;
   if (summary.bases.size() > cuda::most_bases) return GpuChoice::too_many_arrays;
   if (residence_.on_another_device) return GpuChoice::other_device;
-  if (residence_.bases != 0 && (call_.flags & lambdajit_call_has_rest) != 0) return GpuChoice::rest_on_host;
+  if (residence_.is_beyond_host && (call_.flags & lambdajit_call_has_rest) != 0)
+    return GpuChoice::rest_on_host;
   if (!settings_.forces_device()) {
     if (evaluation_->reached_effect != absent) return GpuChoice::atomics;
     const bool groups = call_.skeleton == lambdajit_reduce || call_.skeleton == lambdajit_scan;
@@ -85,11 +92,16 @@ GpuChoice Planner::choose_gpu_version(bool pays) {
   if (call_.skeleton == lambdajit_select)
     wanted.sources = cuda::same_as_source(kernel_.summary, *evaluation_, gpu.resident);
   wanted.stencil = stencil::mode_of(*evaluation_, /*on_gpu=*/true);
+  wanted.may_reserve = settings_.forces_device();
   wanted.own_maths = wanted.own_maths || settings_.forces_device();
   gpu.version = as_pinned(kernel_.version_for(
       *gpu.gpu->device->backend, {kernel_.summary, *evaluation_, *verdict_, wanted, survey_->aligned}));
   if (gpu.version == nullptr) return GpuChoice::too_many_versions;
-  switch (ask_for(*gpu.version, settings_.forces_device() || settings_.jit == jit_mode::always, pays)) {
+  const bool was_asked = gpu.version->state == State::working;
+  const State state =
+      ask_for(*gpu.version, settings_.forces_device() || settings_.jit == jit_mode::always, pays);
+  if (state == State::working && !was_asked) gpu.gpu->await_at_exit(*gpu.version);
+  switch (state) {
     case State::ready: break;
     case State::failed: return GpuChoice::compiler_failed;
     case State::working: return GpuChoice::being_prepared;
@@ -108,12 +120,15 @@ void Planner::force_gpu() {
   GpuDecision& gpu = decision_.gpu;
   const std::optional<GpuChoice> refusal = why_not_gpu();
   gpu.resident = residence_.bases;
+  gpu.is_beyond_host = residence_.is_beyond_host;
   if (gpu.can_stay) keep_arrays_there();
   gpu.choice = refusal ? *refusal : choose_gpu_version(true);
   if (decision_.device == device::cuda) return;
   const bool knows_all = verdict_ && verdict_->footprints_hold;
-  gpu.is_required =
-      residence_.bases != 0 || (!knows_all && cuda::mentions_device_memory(*gpu.gpu->device, call_));
+  const cuda::CurrentContext current(*gpu.gpu->device);
+  // A kernel that failed may have changed managed memory already.
+  gpu.is_required = gpu.is_beyond_host || (gpu_has_failed_ && residence_.bases != 0) ||
+                    (!knows_all && cuda::mentions_device_memory(call_));
   if (gpu.is_required) decision_.placement = why_in_order(true).value_or(Placement::vouched);
 }
 
@@ -126,7 +141,11 @@ void Planner::consider_gpu() {
   Gpu& gpu = *(choice.gpu = &Gpu::numbered(settings_.cuda_index));
   const auto choose = [&] {
     if (gpu.state == State::failed || gpu.belongs_to_parent()) return GpuChoice::unavailable;
+    if (gpu.state == State::not_cached) return GpuChoice::exclusive;
     if (const std::optional<GpuChoice> refusal = why_not_gpu()) return *refusal;
+    if (gpu.state == State::ready && gpu.device->has_watchdog &&
+        may_meet_watchdog(core_time, time_per_step()))
+      return GpuChoice::watchdog;
     if (kernel_.gpu_failures >= most_failures) return GpuChoice::keeps_failing;
 
     choice.work.core_time = core_time;
@@ -141,7 +160,7 @@ void Planner::consider_gpu() {
     }
 
     choice.missed_share = gain / core_time;
-    if (gpu.state == State::unasked && double(gpu.missed_gain) + gain >= start_time) gpu.ask_to_start();
+    if (gpu.state == State::unasked && double(gpu.missed_gain) + gain >= start_time) gpu.ask_to_start(false);
     const State state = gpu.state;
     if (state != State::ready)
       return state == State::working ? GpuChoice::being_prepared : GpuChoice::not_worth_it;

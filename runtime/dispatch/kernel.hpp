@@ -79,6 +79,7 @@ class Kernel {
   std::atomic<std::int64_t> aot_time = 0;  // Spent in ahead-of-time code since the last compilation began.
   std::atomic<std::int64_t> missed_gpu_gain = 0;  // What its calls would have saved on the GPU.
   std::atomic<int> gpu_failures = 0;
+  std::atomic<bool> has_met_gpu_memory = false;
   std::atomic<bool> led_gainful_region = false;  // The last region that it began would gain from the GPU.
   Product analysis;
   Summary summary;

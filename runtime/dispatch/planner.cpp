@@ -126,8 +126,11 @@ CodeChoice Planner::prove_call(const Proof* known) {
       return forces_gpu && decision_.gpu.gpu->device->read(address, into, size);
     };
     evaluation_.emplace(kernel_.summary, call_, begin_, call_.steps, read_gpu);
-    if (forces_gpu)
-      residence_ = cuda::find_resident(*decision_.gpu.gpu->device, kernel_.summary, *evaluation_);
+    if (forces_gpu) {
+      const cuda::Device& device = *decision_.gpu.gpu->device;
+      const cuda::CurrentContext current(device);
+      residence_ = cuda::find_resident(device.index, kernel_.summary, *evaluation_);
+    }
     verdict_.emplace(prove(kernel_.summary, *evaluation_, call_));
   }
   if (verdict_) decision_.obstacle = verdict_->obstacle;

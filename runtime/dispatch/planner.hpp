@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "runtime/cuda/residence.hpp"
 #include "runtime/cuda/survey.hpp"
 #include "runtime/dispatch/decision.hpp"
 #include "runtime/resident/reach.hpp"

@@ -68,6 +68,7 @@ class Call {
       Planner& planner = *plan;
       last_ = planner.decision();
       if (last_.is_superseded) continue;
+      if (last_.gpu.is_beyond_host) withdraw_inline_calls();
       if (last_.gpu.is_required) {
         return intern(site_of(call_) + ": the call uses GPU memory, but cannot run on the GPU: " +
                       why_not_on_gpu(last_, call_, *kernel_, gpu_failure_));
@@ -270,8 +271,15 @@ class Call {
     return grain >= 512 ? round_up(grain, 64) : grain;  // Whole vectors, and whole cache lines.
   }
 
+  // Only the runtime can tell GPU memory from the host's.
+  void withdraw_inline_calls() const {
+    Kernel::of(embedded_).has_met_gpu_memory = true;
+    std::atomic_ref(embedded_.state->inline_below).store(1, std::memory_order_relaxed);
+  }
+
   // Lets later calls of this size skip the runtime.
   void grant_inline_calls() const {
+    if (Kernel::of(embedded_).has_met_gpu_memory) return;
     const std::atomic_ref below(embedded_.state->inline_below);
     std::int64_t limit = below.load(std::memory_order_relaxed);
     const std::int64_t old_limit = limit;

@@ -10,6 +10,7 @@
 #include <cfenv>
 
 #include "runtime/cpu/threads.hpp"
+#include "runtime/dispatch/gpu_memory.hpp"
 #include "runtime/dispatch/run_call.hpp"
 #include "runtime/region/wavefront.hpp"
 #include "runtime/resident/keeper.hpp"
@@ -196,10 +197,18 @@ class Region {
   const char* error_ = nullptr;
 };
 
+[[gnu::noinline]] const char* run_forced_on_gpu(const lambdajit_call& call, Settings settings) {
+  if (const char* error = fence(all_memory)) return error;
+  settings.device = device::cuda;
+  return run_call(call, settings);
+}
+
 }  // namespace
 
 const char* submit(const lambdajit_call& call) {
-  return current != nullptr ? current->submit(call) : run_call(call, current_settings());
+  const Settings& settings = current_settings();
+  if (needs_gpu(call, settings)) return run_forced_on_gpu(call, settings);
+  return current != nullptr ? current->submit(call) : run_call(call, settings);
 }
 
 const char* enter(const char* file) {

@@ -77,6 +77,7 @@ std::int64_t Keeper::bytes_to_run_there(const Reach& reach) const {
 
 cuda::Progress Keeper::run(cuda::Device& device, cuda::Task task, Kernel& kernel, const Reach& reach,
                            const Settings& settings) {
+  if (holds_data() && !mirror_->is_on(device)) settle(all_memory);  // The program has changed its device.
   if (holds_data()) {
     const std::string failure = recover(cuda::in_turn(
         [&] { return drop_changed(reach); },

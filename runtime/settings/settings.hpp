@@ -20,7 +20,7 @@ using SettingTexts = std::map<std::string, std::string>;
 
 struct Settings {
   lambdajit::device device = device::automatic;
-  int cuda_index = -1;  // Negative: by this process's MPI rank, and so 0 outside a job.
+  int cuda_index = -1;  // Negative: the caller's current device, or else by this process's MPI rank.
   jit_mode jit = jit_mode::automatic;
   math_mode math = math_mode::automatic;
   log_mode log = log_mode::off;

@@ -36,7 +36,8 @@ struct Mode {
   bool no_folding = false;       // The rounding mode is not the compiler's, so nothing becomes a constant.
   bool vouched = false;          // Not proven independent, but the policy says so.
   bool exceeds_cache = false;    // On the CPU: outputs are better streamed.
-  std::array<bool, 7> unused{};  // In place of padding, as the bytes go into the cache key.
+  bool may_reserve = false;      // On the GPU: much memory may stay set aside for local arrays.
+  std::array<bool, 6> unused{};  // In place of padding, as the bytes go into the cache key.
 
   bool operator==(const Mode&) const = default;
 };

@@ -12,6 +12,8 @@ struct Rank {
 };
 
 // Rank 0 of 1 outside a job.
+Rank rank_from_environment();
+// The same, as it was when first asked for.
 const Rank& this_rank();
 
 }  // namespace lambdajit

@@ -140,9 +140,11 @@ Finding prepare(const lambdajit_call& given, const Settings& settings, std::opti
   Evaluation evaluation(summary, call, 0, call.steps);
   if (evaluation.reached_sites != 0 && resolves_callees(call, settings, kernel))
     return prepare(given, settings, check, frame);
-  if (settings.device == device::cuda &&
-      cuda::find_resident(*Gpu::numbered(settings.cuda_index).device, summary, evaluation).bases != 0) {
-    return skip("it uses memory that only the GPU can reach");
+  if (settings.device == device::cuda) {
+    const cuda::Device& device = *Gpu::numbered(settings.cuda_index).device;
+    const cuda::CurrentContext current(device);
+    if (cuda::find_resident(device.index, summary, evaluation).bases != 0)
+      return skip("it uses the GPU's memory");
   }
   const Verdict verdict = prove(summary, evaluation, call);
   if (evaluation.reached_effect != absent || evaluation.unreadable_slot != absent)

@@ -1,14 +1,13 @@
 #include "gpu_test.hpp"
 
 namespace lambdajit::test {
-namespace {
 
-template <class... Arguments>
-void call_driver(const char* name, Arguments... arguments) {
-  ASSERT_EQ(driver_function<int(Arguments...)>(name)(arguments...), 0) << name;
+void use_device(int device) {
+  void* context = nullptr;
+  call_driver("cuInit", 0U);
+  call_driver("cuDevicePrimaryCtxRetain", &context, device);
+  call_driver("cuCtxSetCurrent", context);
 }
-
-}  // namespace
 
 std::int64_t bytes_copied(const Events& events, const std::string& direction) {
   std::int64_t bytes = 0;
@@ -83,11 +82,8 @@ long SimulatedGpuTest::calls_of(const char* function) {
   return driver_function<long(const char*)>("simulated_cuda_calls")(function);
 }
 
-DeviceBytes::DeviceBytes(const void* contents, std::size_t size) : size_(size) {
-  void* context = nullptr;
-  call_driver("cuInit", 0U);
-  call_driver("cuDevicePrimaryCtxRetain", &context, 0);
-  call_driver("cuCtxSetCurrent", context);
+DeviceBytes::DeviceBytes(const void* contents, std::size_t size, int device) : size_(size) {
+  use_device(device);
   call_driver("cuMemAlloc_v2", &address_, size);
   call_driver("cuMemcpyHtoD_v2", address_, contents, size);
 }

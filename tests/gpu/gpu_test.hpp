@@ -28,6 +28,14 @@ Signature* driver_function(const char* name) {
   return library != nullptr ? reinterpret_cast<Signature*>(dlsym(library, name)) : nullptr;
 }
 
+template <class... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+  ASSERT_EQ(driver_function<int(Arguments...)>(name)(arguments...), 0) << name;
+}
+
+// As `cudaSetDevice` does.
+void use_device(int device);
+
 inline bool is_simulated() { return driver_function<void()>("simulated_cuda_reset") != nullptr; }
 
 // `direction` is "to device" or "to host".
@@ -62,7 +70,7 @@ class SimulatedGpuTest : public GpuTest {
 // Memory from the driver, as cuBLAS or MPI would hand it over.
 class DeviceBytes {
  public:
-  DeviceBytes(const void* contents, std::size_t size);
+  DeviceBytes(const void* contents, std::size_t size, int device);
   ~DeviceBytes();
   DeviceBytes(const DeviceBytes&) = delete;
   DeviceBytes& operator=(const DeviceBytes&) = delete;
@@ -75,8 +83,8 @@ class DeviceBytes {
 
 template <class T>
 struct DeviceArray : DeviceBytes {
-  explicit DeviceArray(const std::vector<T>& values)
-      : DeviceBytes(values.data(), values.size() * sizeof(T)) {}
+  explicit DeviceArray(const std::vector<T>& values, int device = 0)
+      : DeviceBytes(values.data(), values.size() * sizeof(T), device) {}
   T* begin() const { return static_cast<T*>(address_); }
   T* end() const { return begin() + size_ / sizeof(T); }
   std::vector<T> values() const {

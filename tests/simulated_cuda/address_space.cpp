@@ -52,13 +52,13 @@ uint64_t AddressSpace::unused_range(uint64_t size) {
 
 const Allocation& AddressSpace::allocate(uint64_t size, Use use, int device) {
   require(size < end_ - start_, out_of_memory);
-  const bool pinned = use == Use::pinned;
+  const bool pinned = Allocation{.use = use}.is_on_host();
   uint64_t base = pinned ? 0 : unused_range(size);
   void* bytes = nullptr;
   require(posix_memalign(&bytes, pinned ? host_page : alignof(std::max_align_t), size) == 0, out_of_memory);
   std::memset(bytes, garbage_byte, size);
   if (pinned) base = reinterpret_cast<uint64_t>(bytes);
-  return allocations_[base] = {base, size, static_cast<unsigned char*>(bytes), use, device};
+  return allocations_[base] = {base, size, static_cast<unsigned char*>(bytes), use, device, ++serial_};
 }
 
 void AddressSpace::release(uint64_t base) {

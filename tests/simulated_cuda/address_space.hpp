@@ -14,7 +14,7 @@ inline constexpr uint64_t garbage_word = 0x0101010101010101 * garbage_byte;
 
 constexpr uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
-enum class Use { device, pinned, variable, constant };
+enum class Use { device, pinned, managed, variable, constant };
 
 struct Allocation {
   uint64_t base = 0;
@@ -22,7 +22,9 @@ struct Allocation {
   unsigned char* bytes = nullptr;
   Use use = Use::device;
   int device = 0;
+  uint64_t serial = 0;
 
+  bool is_on_host() const { return use == Use::pinned || use == Use::managed; }
   bool holds(uint64_t address, uint64_t length) const {
     return address - base < size && length <= size - (address - base);
   }
@@ -35,7 +37,7 @@ class AddressSpace {
 
   AddressSpace();
 
-  // A pinned allocation has its host address as its base, as under unified addressing.
+  // A pinned or managed allocation has its host address as its base, as under unified addressing.
   const Allocation& allocate(uint64_t size, Use use, int device);
   void release(uint64_t base);
   void release_all(int device);
@@ -52,6 +54,7 @@ class AddressSpace {
   uint64_t start_ = 0;
   uint64_t end_ = 0;
   uint64_t cursor_ = 0;
+  uint64_t serial_ = 0;
   std::map<uint64_t, Allocation> allocations_;
 };
 

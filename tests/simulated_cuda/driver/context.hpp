@@ -52,6 +52,7 @@ class Context {
 
   const int device;
   int retained = 0;
+  bool is_active = false;  // A reset ends that, until the next retain.
   Result sticky_error = success;
 
  private:

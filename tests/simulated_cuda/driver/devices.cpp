@@ -80,6 +80,8 @@ int device_attribute(int attribute, CUdevice device) {
     case 13:                                                       // CLOCK_RATE
     case 36: return 1'000'000;                                     // MEMORY_CLOCK_RATE
     case 16: return multiprocessors;                               // MULTIPROCESSOR_COUNT
+    case 17: return driver().settings->has_watchdog;               // KERNEL_EXEC_TIMEOUT
+    case 20: return driver().settings->compute_mode;               // COMPUTE_MODE
     case 19:                                                       // CAN_MAP_HOST_MEMORY
     case 41: return 1;                                             // UNIFIED_ADDRESSING
     case 33: return device;                                        // PCI_BUS_ID
@@ -101,6 +103,14 @@ Context* context_from(CUcontext handle) {
     if (handle_of(context.get()) == handle) return context.get();
   }
   throw Error{invalid_context, {}};
+}
+
+void destroy_contents(Context& primary) {
+  for (const auto& context : driver().contexts) context->drain();
+  primary.sticky_error = success;
+  primary.is_active = false;
+  driver().handles.remove_all(primary);
+  address_space().release_all(primary.device);
 }
 
 void push(Context* context) {
@@ -170,6 +180,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
     Context& primary = driver().context_of(device);
     put(context, handle_of(&primary));
     ++primary.retained;
+    primary.is_active = true;
   });
 }
 
@@ -177,12 +188,12 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
   return enter(__func__, Needs::init, [&] {
     Context& primary = driver().context_of(device);
     require(primary.retained > 0, invalid_context);
-    if (--primary.retained > 0) return;
-    for (const auto& context : driver().contexts) context->drain();
-    primary.sticky_error = success;
-    driver().handles.remove_all(primary);
-    address_space().release_all(device);
+    if (--primary.retained == 0) destroy_contents(primary);
   });
+}
+
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
+  return enter(__func__, Needs::init, [&] { destroy_contents(driver().context_of(device)); });
 }
 
 CUresult cuCtxPushCurrent_v2(CUcontext context) {
@@ -200,6 +211,10 @@ CUresult cuCtxPopCurrent_v2(CUcontext* context) {
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
   return enter(__func__, Needs::init, [&] { put(context, handle_of(context_stack().top())); });
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return enter(__func__, Needs::context, [&] { put(device, current_context().device); });
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {

@@ -57,7 +57,10 @@ Settings Settings::from_environment() {
   return {static_cast<int>(number_setting("SIMULATED_CUDA_DEVICES", 1)),
           static_cast<int>(number_setting("SIMULATED_CUDA_VERSION", 13000)),
           static_cast<int>(number_setting("SIMULATED_CUDA_CAPABILITY", 90)),
-          number_setting("SIMULATED_CUDA_MEMORY", uint64_t{2} << 30), text_setting("SIMULATED_CUDA_PTX_DIR")};
+          number_setting("SIMULATED_CUDA_MEMORY", uint64_t{2} << 30),
+          number_setting("SIMULATED_CUDA_WATCHDOG", 0) != 0,
+          static_cast<int>(number_setting("SIMULATED_CUDA_COMPUTE_MODE", 0)),
+          text_setting("SIMULATED_CUDA_PTX_DIR")};
 }
 
 void Injections::add(std::string_view function, int nth, int code) {
@@ -110,7 +113,7 @@ ContextStack& context_stack() {
 Context& current_context() {
   Context* context = context_stack().top();
   require(context != nullptr, invalid_context);
-  require(context->retained > 0, context_is_destroyed);
+  require(context->is_active, context_is_destroyed);
   require(context->sticky_error == success, context->sticky_error);
   return *context;
 }

@@ -16,6 +16,8 @@ struct Settings {
   int version;
   int capability;
   uint64_t memory;
+  bool has_watchdog;
+  int compute_mode;
   std::string ptx_directory;
 
   static Settings from_environment();

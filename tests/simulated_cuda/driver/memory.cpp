@@ -18,7 +18,8 @@ uint64_t free_memory() {
 void free_allocation(uint64_t address, Use use) {
   if (address == 0) return;
   const Allocation* allocation = address_space().find(address);
-  require(allocation != nullptr && allocation->base == address && allocation->use == use);
+  require(allocation != nullptr && allocation->base == address &&
+          (allocation->use == use || (allocation->use == Use::managed && use == Use::device)));
   for (const auto& context : driver().contexts) context->drain();
   current_context().synchronize_all();
   address_space().release(address);
@@ -35,7 +36,7 @@ bool check_host_range(const void* pointer, size_t size) {
   require(pointer != nullptr);
   const Allocation* allocation = address_space().find(address_of(pointer));
   require(allocation == nullptr ||
-          (allocation->use == Use::pinned && allocation->holds(address_of(pointer), size)));
+          (allocation->is_on_host() && allocation->holds(address_of(pointer), size)));
   return allocation != nullptr;
 }
 
@@ -77,13 +78,14 @@ void put_pointer_attribute(void* value, int attribute, uint64_t address, const A
   auto* wide = static_cast<uint64_t*>(value);
   switch (attribute) {
     case 1: return put(wide, known ? address_of(&driver().context_of(allocation->device)) : 0);  // CONTEXT
-    case 2: return put(narrow, pinned ? 1 : known ? 2 : 0);       // MEMORY_TYPE
-    case 3: return put(wide, known ? address : 0);                // DEVICE_POINTER
-    case 4: return put(wide, pinned ? address : 0);               // HOST_POINTER
-    case 8: return put(narrow, 0);                                // IS_MANAGED
-    case 9: return put(narrow, known ? allocation->device : -2);  // DEVICE_ORDINAL
-    case 11: return put(wide, known ? allocation->base : 0);      // RANGE_START_ADDR
-    case 12: return put(wide, known ? allocation->size : 0);      // RANGE_SIZE
+    case 2: return put(narrow, pinned ? 1 : known ? 2 : 0);                // MEMORY_TYPE
+    case 3: return put(wide, known ? address : 0);                         // DEVICE_POINTER
+    case 4: return put(wide, pinned ? address : 0);                        // HOST_POINTER
+    case 7: return put(wide, known ? allocation->serial : 0);              // BUFFER_ID
+    case 8: return put(narrow, known && allocation->use == Use::managed);  // IS_MANAGED
+    case 9: return put(narrow, known ? allocation->device : -2);           // DEVICE_ORDINAL
+    case 11: return put(wide, known ? allocation->base : 0);               // RANGE_START_ADDR
+    case 12: return put(wide, known ? allocation->size : 0);               // RANGE_SIZE
     default: throw Error{invalid_value, {}};
   }
 }
@@ -102,6 +104,13 @@ CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t size) {
     require(address != nullptr && size != 0);
     require(size <= free_memory(), out_of_memory);
     *address = address_space().allocate(size, Use::device, current_context().device).base;
+  });
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
+  return enter(__func__, Needs::context, [&] {
+    require(address != nullptr && size != 0 && (flags == 1 || flags == 2));
+    *address = address_space().allocate(size, Use::managed, current_context().device).base;
   });
 }
 

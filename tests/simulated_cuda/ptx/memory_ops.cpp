@@ -42,7 +42,7 @@ unsigned char* locate_global(Grid& grid, uint64_t address, uint32_t size, Access
     if (found == nullptr || !found->holds(address, size)) {
       fault(illegal_address, "access outside every allocation", address, size);
     }
-    if (found->use != Use::pinned && found->device != grid.launch.device) {
+    if (!found->is_on_host() && found->device != grid.launch.device) {
       fault(illegal_address, "access to the memory of another device", address, size);
     }
     grid.recent[grid.next_recent++ % grid.recent.size()] = *found;
