@@ -1,7 +1,9 @@
 find_package(benchmark 1.7 REQUIRED)
 
-# Ours is built with plain -O2, whatever the build type.
-add_compile_options(-O2 -Wno-deprecated-declarations)  # libstdc++ 12 warns about its own stable_sort.
+# Ours is built with -O2, whatever the build type, and may round as the peers may.
+add_compile_options(-O2 -ffp-contract=fast -fno-math-errno -fveclib=libmvec)
+add_compile_options(-Wno-deprecated-declarations)  # libstdc++ 12 warns about its own stable_sort.
+link_libraries(mvec)
 
 set(cases streaming specialise algorithms lanes lanes_by_hand loops callees grids fusion stencils)
 list(TRANSFORM cases REPLACE ".+" "cases/\\0.cpp")

@@ -24,11 +24,9 @@ std::string rate(double bytes_per_microsecond) {
   return llvm::formatv("{0:F1} GB/s", bytes_per_microsecond / 1000);
 }
 
-std::string less_arithmetic(const Calls& calls) {
-  const std::string cheaper =
-      "use float, fewer divisions and fewer branches, and capture values that do not change";
-  const bool is_exact = calls.policy == "none" || calls.policy == "seq";
-  return is_exact ? "if last bits may change, set LAMBDAJIT_MATH=relaxed; " + cheaper : cheaper;
+std::string less_arithmetic() {
+  return "if last bits may change, build with -ffp-contract=fast -fno-math-errno -fveclib=libmvec; "
+         "use float, fewer divisions and fewer branches, and capture values that do not change";
 }
 
 Advice advise_on_gpu(const Calls& calls) {
@@ -39,19 +37,19 @@ Advice advise_on_gpu(const Calls& calls) {
   if (calls.bytes_per_microsecond >= busy_gpu_memory) {
     return {"memory, at " + rate(calls.bytes_per_microsecond), fewer_bytes(calls)};
   }
-  return {"arithmetic", less_arithmetic(calls)};
+  return {"arithmetic", less_arithmetic()};
 }
 
 Advice advise_on_cpu(const Calls& calls) {
   if (calls.footprint == 0)
     return {"not known, as the runtime did not learn its footprint",
-            "if it is memory, " + fewer_bytes(calls) + "; if arithmetic, " + less_arithmetic(calls)};
+            "if it is memory, " + fewer_bytes(calls) + "; if arithmetic, " + less_arithmetic()};
   const double attainable = copy_bandwidth(calls.footprint, calls.threads);
   const std::string rates =
       "it moves " + rate(calls.bytes_per_microsecond) + ", and a plain copy here " + rate(attainable);
   if (calls.bytes_per_microsecond >= saturating_share * attainable)
     return {"memory: " + rates, fewer_bytes(calls)};
-  return {"arithmetic: " + rates, less_arithmetic(calls)};
+  return {"arithmetic: " + rates, less_arithmetic()};
 }
 
 }  // namespace

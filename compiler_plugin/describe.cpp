@@ -58,6 +58,8 @@ void add_call(const llvm::CallBase& call, Estimate& estimate) {
 }
 
 Estimate estimate_step(const llvm::Module& kernel) {
+  constexpr std::uint64_t largest_inlined_frame = 4096;
+  std::uint64_t frame = 0;
   Estimate estimate;
   for (const llvm::Function& function : kernel) {
     if (function.isDeclaration() || (function.hasExternalLinkage() && function.getName() != format::step)) {
@@ -69,6 +71,9 @@ Estimate estimate_step(const llvm::Module& kernel) {
     for (const llvm::Instruction& instruction : llvm::instructions(function)) {
       if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
         add_call(*call, estimate);
+      } else if (const auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) {
+        frame += local->getAllocationSize(kernel.getDataLayout()).value_or(llvm::TypeSize::getZero());
+        if (frame > largest_inlined_frame) estimate.flags |= lambdajit_kernel_large_frame;
       } else if (instruction.isAtomic() || instruction.isVolatile()) {
         estimate.cost += 20;
         // Waiting takes a loop; a bare counter or flag cannot block.
@@ -117,7 +122,7 @@ llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, co
 }
 
 llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain, llvm::StringRef lambda,
-                         llvm::Expected<std::unique_ptr<llvm::Module>> kernel) {
+                         std::uint32_t maths_flags, llvm::Expected<std::unique_ptr<llvm::Module>> kernel) {
   llvm::LLVMContext& context = program.getContext();
   llvm::SmallVector<llvm::Constant*> fields;
   for (unsigned k = 0; k < plain.getNumOperands(); ++k) fields.push_back(plain.getOperand(k));
@@ -138,7 +143,7 @@ llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plai
   }
 
   const Estimate estimate = estimate_step(**kernel);
-  set_number(flags, estimate.flags);
+  set_number(flags, estimate.flags | maths_flags);
   set_number(cost, estimate.cost);
   fields[declined] = llvm::Constant::getNullValue(fields[declined]->getType());
 

@@ -7,6 +7,7 @@
 
 #include "lambdajit/abi.hpp"
 #include "remarks.hpp"
+#include "runtime/bitcode_format.hpp"
 #include "stages.hpp"
 
 namespace lambdajit::plugin {
@@ -61,6 +62,15 @@ llvm::Expected<std::unique_ptr<llvm::Module>> build_kernel(llvm::Module& program
   return kernel;
 }
 
+// No other maths function sets `errno` as the library's does.
+std::uint32_t maths_flags(const llvm::Module& kernel, BuildFlags flags) {
+  const bool calls_maths = llvm::any_of(kernel, [](const llvm::Function& function) {
+    return function.hasFnAttribute(format::maths) && !function.use_empty();
+  });
+  if (flags.keeps_errno) return calls_maths ? lambdajit_kernel_sets_errno : 0U;
+  return flags.approximates ? lambdajit_kernel_approximates : 0U;
+}
+
 }  // namespace
 
 bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags) {
@@ -93,8 +103,9 @@ bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags) 
       remark_declined(*flags.compiler, *arguments, llvm::toStringWithoutConsuming(declined));
       kernel = std::move(declined);
     }
-    request.contents =
-        describe(program, *request.plain, arguments ? where_written(*arguments) : "", std::move(kernel));
+    const std::uint32_t maths = kernel ? maths_flags(**kernel, flags) : 0;
+    request.contents = describe(program, *request.plain, arguments ? where_written(*arguments) : "", maths,
+                                std::move(kernel));
   }
   for (Request& request : requests) {
     request.descriptor->setInitializer(request.contents);

@@ -16,6 +16,8 @@ struct BuildFlags {
   bool instrumented;
   const clang::CompilerInstance* compiler;  // For remarks.
   bool with_callees;
+  bool approximates;  // The flags allow other maths functions than the library's.
+  bool keeps_errno;
 };
 
 // Replaces every call of `lambdajit_embed` with a descriptor. Returns whether there was one.

@@ -3,12 +3,14 @@
 //
 //   llvm.fmuladd             llvm.fma if the program's target fuses, else an opaque marker
 //   llvm.pow, pow, sinf...   a `nobuiltin` call of the program's own function, known to be pure
-//   sqrt                     llvm.sqrt: it is exactly rounded, and need not set errno
+//   sqrt                     llvm.sqrt, which rounds exactly, and the function only where that sets errno
 //   llvm.maxnum, minnum      a select, which takes the same one of two zeros as the program's instructions
 #include <llvm/ADT/StringSet.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Intrinsics.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "prepare.hpp"
 #include "runtime/bitcode_format.hpp"
@@ -120,14 +122,30 @@ void lower_to_library(llvm::Function& intrinsic) {
   }
 }
 
+// Clang calls the function, and not the intrinsic, only if the program's flags keep `errno`.
+void call_only_for_errors(llvm::CallInst& root) {
+  llvm::IRBuilder<> builder(&root);
+  llvm::Value* operand = root.getArgOperand(0);
+  llvm::Value* quick = builder.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, operand);
+  llvm::BasicBlock* before = root.getParent();
+  llvm::Instruction* rare = llvm::SplitBlockAndInsertIfThen(
+      builder.CreateFCmpOLT(operand, llvm::ConstantFP::getZero(root.getType())), &root, false,
+      llvm::MDBuilder(root.getContext()).createUnlikelyBranchWeights());
+  builder.SetInsertPoint(&root);
+  llvm::PHINode* result = builder.CreatePHI(root.getType(), 2);
+  root.replaceAllUsesWith(result);
+  root.moveBefore(rare->getIterator());
+  result->addIncoming(quick, before);
+  result->addIncoming(&root, rare->getParent());
+}
+
 void freeze_library_function(llvm::Function& function) {
   const bool is_root = llvm::is_contained({"sqrt", "sqrtf", "sqrtl"}, function.getName());
   make_pure(function);
   function.addFnAttr(format::maths);
   for (llvm::CallInst* call : calls_of(function)) {
-    redirect(*call, is_root ? llvm::Intrinsic::getOrInsertDeclaration(
-                                  function.getParent(), llvm::Intrinsic::sqrt, {call->getType()})
-                            : &function);
+    redirect(*call, &function);
+    if (is_root) call_only_for_errors(*call);
   }
 }
 

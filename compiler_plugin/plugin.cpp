@@ -51,6 +51,11 @@ bool is_instrumented(const clang::CompilerInstance& compiler) {
          !code.CoverageDataFile.empty() || !code.CoverageNotesFile.empty() || code.InstrumentFunctions;
 }
 
+bool approximates(const clang::CompilerInstance& compiler) {
+  return compiler.getLangOpts().ApproxFunc ||
+         compiler.getCodeGenOpts().getVecLib() != llvm::driver::VectorLibrary::NoLibrary;
+}
+
 class Action : public clang::PluginASTAction {
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef) override {
@@ -60,10 +65,11 @@ class Action : public clang::PluginASTAction {
     clang::CodeGenOptions& code = compiler.getCodeGenOpts();
     code.ClearASTBeforeBackend = false;  // The pass reads types.
     code.PassBuilderCallbacks.emplace_back([=, &compiler](llvm::PassBuilder& builder) {
-      builder.registerPipelineStartEPCallback(
-          [=, &compiler](llvm::ModulePassManager& passes, llvm::OptimizationLevel level) {
-            passes.addPass(EmbedPass(facts, {level, instrumented, &compiler, with_callees}));
-          });
+      builder.registerPipelineStartEPCallback([=, &compiler](llvm::ModulePassManager& passes,
+                                                             llvm::OptimizationLevel level) {
+        passes.addPass(EmbedPass(facts, {level, instrumented, &compiler, with_callees, approximates(compiler),
+                                         bool(compiler.getLangOpts().MathErrno)}));
+      });
       builder.registerOptimizerLastEPCallback(
           [](llvm::ModulePassManager& passes, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
             passes.addPass(CompletePass());

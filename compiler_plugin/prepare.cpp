@@ -11,6 +11,9 @@ llvm::Error prepare(llvm::Module& kernel, llvm::OptimizationLevel level) {
   for (llvm::Function& function : kernel) {
     if (function.hasFnAttribute(format::preemptible)) function.deleteBody();
   }
+  if (const llvm::Function* errno_place = kernel.getFunction("__errno_location");
+      errno_place != nullptr && !errno_place->use_empty())
+    return llvm::createStringError("it uses `errno`, and JIT code may reorder the calls that set it");
   freeze_maths(kernel);
   if (llvm::Error declined = flatten(kernel)) return declined;
   split_choices(kernel);

@@ -36,6 +36,6 @@ llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, co
 
 // The initialiser of a `lambdajit_kernel`, made from the one that the header gave.
 llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain, llvm::StringRef lambda,
-                         llvm::Expected<std::unique_ptr<llvm::Module>> kernel);
+                         std::uint32_t maths_flags, llvm::Expected<std::unique_ptr<llvm::Module>> kernel);
 
 }  // namespace lambdajit::plugin

@@ -8,8 +8,8 @@ set(call_path
   dispatch/callee_planning.cpp dispatch/decision.cpp dispatch/gpu_cost.cpp dispatch/gpu_memory.cpp
   dispatch/gpu_placement.cpp dispatch/gpus.cpp dispatch/kernel.cpp dispatch/placement.cpp dispatch/planner.cpp dispatch/run_call.cpp
   dispatch/successor.cpp
-  proof/evaluate.cpp proof/explain.cpp proof/grid.cpp proof/prove.cpp proof/range.cpp proof/readable.cpp
-  proof/summary.cpp proof/whole_call.cpp
+  proof/evaluate.cpp proof/explain.cpp proof/grid.cpp proof/mappings.cpp proof/prove.cpp proof/range.cpp
+  proof/readable.cpp proof/summary.cpp proof/whole_call.cpp
   region/fused.cpp region/pass.cpp region/plan.cpp region/prefetch.cpp region/recorded.cpp region/region.cpp
   region/sweep.cpp region/wavefront.cpp region/window.cpp
   report/last_decision.cpp report/log.cpp report/report.cpp report/trace.cpp
@@ -17,8 +17,8 @@ set(call_path
   settings/scope.cpp settings/settings.cpp
   specialise/history.cpp specialise/variant.cpp
   stencil/check.cpp stencil/geometry.cpp stencil/schedule.cpp
-  support/background.cpp support/process.cpp support/rank.cpp support/span_set.cpp support/start_llvm.cpp
-  support/survive.cpp support/team.cpp
+  support/background.cpp support/guest.cpp support/process.cpp support/rank.cpp support/span_set.cpp
+  support/start_llvm.cpp support/survive.cpp support/team.cpp support/workers.cpp
   tune/duel.cpp tune/offers.cpp tune/schedule.cpp tune/search.cpp tune/trial.cpp tune/tuner.cpp)
 set(compiler
   analysis/analyse.cpp analysis/cells.cpp analysis/conditions.cpp analysis/effects.cpp analysis/escapes.cpp analysis/expressions.cpp
@@ -65,14 +65,15 @@ lambdajit_precompile(lambdajit_internals ${common_headers})
 target_link_libraries(lambdajit_internals
   PUBLIC lambdajit_llvm_headers ${llvm_libraries} TBB::tbb PRIVATE lambdajit_warnings)
 
-# LLVM is linked in and hidden, so it cannot clash with another LLVM in the process.
+# LLVM is linked in and hidden, so it cannot clash with another LLVM in the process. So is the C++ library,
+# whose shared copy would call the program's `operator new`.
 add_library(lambdajit SHARED exports.cpp support/wrapped.cpp)
 target_link_libraries(lambdajit PRIVATE lambdajit_internals lambdajit_warnings)
 target_link_options(lambdajit PRIVATE
-  -fuse-ld=lld -B${LLVM_TOOLS_BINARY_DIR}
+  -fuse-ld=lld -B${LLVM_TOOLS_BINARY_DIR} -static-libstdc++
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--build-id=fast
   LINKER:--script=${CMAKE_CURRENT_SOURCE_DIR}/deferred_constructors.ld
-  LINKER:--wrap=__cxa_atexit,--wrap=_Znwm,--wrap=_Znam
+  LINKER:--wrap=__cxa_atexit
   LINKER:--gc-sections,--as-needed,--no-undefined,-z,nodelete,-z,pack-relative-relocs)
 set_target_properties(lambdajit_compiler lambdajit_internals lambdajit PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

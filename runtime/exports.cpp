@@ -19,6 +19,8 @@ lambdajit::SettingTexts texts_of(const lambdajit_setting* settings, std::size_t 
 
 const char* lambdajit_run(const lambdajit_call* call) { return lambdajit::region::submit(*call); }
 
+bool lambdajit_watches_trivial_calls() { return lambdajit::watches_trivial_calls(); }
+
 const char* lambdajit_configure(const lambdajit_setting* settings, std::size_t count) {
   if (const char* error = lambdajit_fence_all()) return error;
   return lambdajit::configure_process(texts_of(settings, count));

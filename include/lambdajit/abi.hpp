@@ -13,8 +13,13 @@ enum : std::uint32_t { lambdajit_abi_version = 1 };
 
 // What the plugin saw in a kernel. Without the plugin, every bit is set.
 enum : std::uint32_t {
-  lambdajit_kernel_unbounded = 1,  // Has loops or calls, so `cost` is only a lower bound.
-  lambdajit_kernel_may_block = 2,  // Has atomics or outside calls, so one element may wait for another.
+  lambdajit_kernel_unbounded = 1,     // Has loops or calls, so `cost` is only a lower bound.
+  lambdajit_kernel_may_block = 2,     // Has atomics or outside calls, so one element may wait for another.
+  lambdajit_kernel_approximates = 4,  // The program's flags allow other maths functions than its library's.
+  lambdajit_kernel_sets_errno =
+      8,  // It calls maths functions, and the program's flags have them set `errno`.
+  lambdajit_kernel_large_frame =
+      16,  // Inlined beside its copy for the runtime, it would take that stack twice.
 };
 
 // Zero at first, then written by the runtime. Accessed with relaxed atomics.
@@ -70,6 +75,7 @@ enum : std::uint32_t {
   lambdajit_call_least = 32,             // Extremes finds the first of the least...
   lambdajit_call_greatest = 64,          // ...or the first of the greatest; with both, the last of those.
   lambdajit_call_has_rest = 128,         // After the call, the program itself folds the last few elements.
+  lambdajit_call_open_ended = 256,       // A search whose second range may end at the first match.
   lambdajit_call_may_wait = 65536,       // In a region, the program touches no element around the call.
   lambdajit_call_stencil = 131072,       // A map over a grid; see stencil_abi.hpp.
   lambdajit_call_stays_cached = 262144,  // Set by a region: the output is used again at once.
@@ -115,6 +121,11 @@ struct lambdajit_setting {
 
 // Not zero while some setting or region needs to see every call, however small.
 LAMBDAJIT_API extern int lambdajit_watchers;
+
+// Likewise for copies, fills and comparisons of trivial types, which otherwise never come to the runtime. If
+// it is not zero, ask the function, which is async-signal-safe.
+LAMBDAJIT_API extern int lambdajit_trivial_watchers;
+LAMBDAJIT_API bool lambdajit_watches_trivial_calls();
 
 // These return null, or the message of an error; in that case they have done nothing.
 LAMBDAJIT_API const char* lambdajit_run(const lambdajit_call* call);

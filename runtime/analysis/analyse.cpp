@@ -146,7 +146,8 @@ class Analyser {
     Expressions expressions(function, vocabulary_);
     expressions_ = &expressions;
     slots_.judge(function, expressions);
-    if (function.getName() == format::step) summary_.step_may_trap = expressions.may_trap();
+    if (function.getName() == format::step)
+      summary_.step_may_trap = expressions.may_trap(summary_.signed_divisors);
 
     llvm::MapVector<NodeId, llvm::SmallVector<llvm::Instruction*>> updated;
     for (llvm::Instruction& instruction : llvm::instructions(function)) {

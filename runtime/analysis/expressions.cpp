@@ -144,13 +144,18 @@ NodeId Expressions::likely_back_edges_of_list(llvm::LoadInst& load) {
   return uniform_count(evolution_.getPredicatedSymbolicMaxBackedgeTakenCount(loop, unchecked));
 }
 
-bool Expressions::may_trap() {
+bool Expressions::may_trap(std::vector<NodeId>& signed_divisors) {
   const auto may_not_end = [&](llvm::Loop* loop) {
     return uniform_count(evolution_.getSymbolicMaxBackedgeTakenCount(loop)) == absent;
   };
   const auto traps = [&](llvm::Instruction& instruction) {
     if (instruction.isIntDivRem() && !llvm::isSafeToSpeculativelyExecute(&instruction)) {
-      return uniform(instruction.getOperand(1)) == absent || !runs_once_per_step(instruction.getParent());
+      const NodeId divisor = uniform(instruction.getOperand(1));
+      if (divisor == absent || !runs_once_per_step(instruction.getParent())) return true;
+      // By zero, the first step would trap too.
+      if (llvm::is_contained({llvm::Instruction::SDiv, llvm::Instruction::SRem}, instruction.getOpcode()))
+        signed_divisors.push_back(divisor);
+      return false;
     }
     const auto* call = dyn_cast<llvm::CallBase>(&instruction);
     const bool recurses = call != nullptr && call->getCalledFunction() != nullptr &&

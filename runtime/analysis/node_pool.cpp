@@ -52,6 +52,7 @@ NodeId NodePool::resize(NodeId a, unsigned width, Op extension) {
 void NodePool::move_used_into(Summary& summary) const {
   std::vector<NodeId*> roots;
   for (Slot& slot : summary.slots) roots.insert(roots.end(), {&slot.node, &slot.guard});
+  for (NodeId& divisor : summary.signed_divisors) roots.push_back(&divisor);
   for (Base& base : summary.bases) roots.insert(roots.end(), {&base.node, &base.storage_end});
   for (Access& access : summary.accesses) {
     roots.insert(roots.end(), {&access.address, &access.size, &access.guard});

@@ -13,9 +13,13 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
+#include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 extern "C" const Elf64_Ehdr __ehdr_start;  // NOLINT(bugprone-reserved-identifier): the linker's name.
+
+#include "runtime/support/guest.hpp"
 
 namespace lambdajit {
 namespace {
@@ -72,7 +76,17 @@ std::string cache_key(llvm::ArrayRef<llvm::StringRef> parts) {
 }
 
 std::optional<std::string> DiskCache::load(llvm::StringRef key) const {
-  if (size_limit == 0 || !only_we_can_write(folder)) return std::nullopt;
+  std::optional<std::string> contents;
+  if (size_limit != 0) with_own_descriptors([&] { contents = read_entry(key); });
+  return contents;
+}
+
+void DiskCache::store(llvm::StringRef key, llvm::StringRef contents) const {
+  if (contents.size() + digest_size <= size_limit) with_own_descriptors([&] { write_entry(key, contents); });
+}
+
+std::optional<std::string> DiskCache::read_entry(llvm::StringRef key) const {
+  if (!only_we_can_write(folder)) return std::nullopt;
   const std::string path = folder + prefix + key.str();
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return std::nullopt;
@@ -88,8 +102,7 @@ std::optional<std::string> DiskCache::load(llvm::StringRef key) const {
   return contents.str();
 }
 
-void DiskCache::store(llvm::StringRef key, llvm::StringRef contents) const {
-  if (contents.size() + digest_size > size_limit) return;
+void DiskCache::write_entry(llvm::StringRef key, llvm::StringRef contents) const {
   if (fs::create_directories(folder, true, fs::owner_all) || !only_we_can_write(folder)) return;
 
   // Not a `TempFile`, which installs signal handlers in the user's process.
@@ -113,12 +126,23 @@ std::shared_ptr<void> DiskCache::claim(llvm::StringRef key) const {
   if (size_limit == 0 || fs::exists(entry)) return nullptr;
   if (fs::create_directories(folder, true, fs::owner_all) || !only_we_can_write(folder)) return nullptr;
   const std::string path = entry + ".lock";
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-  if (descriptor < 0) return nullptr;
-  [[maybe_unused]] const std::error_code gave_up = fs::tryLockFile(descriptor, longest_wait);
-  return {nullptr, [path, descriptor](void*) {
+  // A mapping holds the lock in place of a descriptor, which the program could close.
+  void* holder = MAP_FAILED;
+  with_own_descriptors([&] {
+    const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (descriptor < 0) return;
+    const auto deadline = std::chrono::steady_clock::now() + longest_wait;
+    while (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           std::chrono::steady_clock::now() < deadline)
+      usleep(1000);
+    holder = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, descriptor, 0);
+    close(descriptor);
+  });
+  if (holder == MAP_FAILED) return nullptr;
+  madvise(holder, 1, MADV_DONTFORK);
+  return {holder, [path](void* mapping) {
             unlink(path.c_str());
-            close(descriptor);
+            munmap(mapping, 1);
           }};
 }
 

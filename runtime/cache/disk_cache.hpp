@@ -26,6 +26,10 @@ struct DiskCache {
   [[nodiscard]] std::shared_ptr<void> claim(llvm::StringRef key) const;
   // The paths of the entries, and of no other file in the folder.
   std::vector<std::string> files() const;
+
+ private:
+  std::optional<std::string> read_entry(llvm::StringRef key) const;
+  void write_entry(llvm::StringRef key, llvm::StringRef contents) const;
 };
 
 }  // namespace lambdajit

@@ -7,6 +7,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "runtime/bitcode_format.hpp"
 #include "runtime/codegen.hpp"
 #include "runtime/cpu/build_loop.hpp"
 #include "runtime/cpu/build_stencil.hpp"
@@ -19,6 +20,7 @@
 #include "runtime/cpu/stream_stores.hpp"
 #include "runtime/cpu/unfold_gathers.hpp"
 #include "runtime/debug/frames.hpp"
+#include "runtime/vectorise/vector_maths.hpp"
 
 namespace lambdajit::cpu {
 namespace {
@@ -71,6 +73,17 @@ llvm::Expected<std::string> finish(llvm::Module& kernel, const Segments& segment
     dump(".s", *assembly);
   }
   return emit(kernel, machine, llvm::CodeGenFileType::ObjectFile);
+}
+
+// Whether only the program's flags keep a maths function from running on whole vectors.
+bool lacks_vector_maths(const llvm::Module& kernel, const Mode& mode) {
+  if (mode.own_maths || mode.no_folding || mode.skeleton > lambdajit_reduce) return false;
+  if ((mode.flags & lambdajit_call_predicate) != 0 || !(mode.independent || mode.vouched)) return false;
+  return llvm::any_of(kernel, [](const llvm::Function& function) {
+    if (!function.hasFnAttribute(format::maths) || function.use_empty()) return false;
+    const unsigned lanes = function.getReturnType()->isFloatTy() ? 4 : 2;
+    return !vectorise::vector_maths_symbol(function.getName(), function.arg_size(), lanes, 128).empty();
+  });
 }
 
 // Cached code is this, the text of the remarks, and then the object.
@@ -132,13 +145,17 @@ class CpuBackend final : public Backend {
     }
     llvm::Module& optimised = result.copy ? *result.copy : kernel;
     const bool loads_neighbours = unfold_gathers(*optimised.getFunction(entry_name));
+    const bool could_gain = lacks_vector_maths(optimised, variant.mode);
     llvm::Expected<std::string> object = finish(optimised, segments, *machine, dump);
     if (!object) return object;
     Remarks& remarks = result.remarks;
     if (const std::string text = segments.remark(); !text.empty())
       remarks.text = remarks.text.empty() ? text : text + "; " + remarks.text;
-    if (loads_neighbours)
-      remarks.text += std::string(remarks.text.empty() ? "" : "; ") + "plain loads in place of gathers";
+    const auto add_remark = [&](const char* text) {
+      remarks.text += std::string(remarks.text.empty() ? "" : "; ") + text;
+    };
+    if (loads_neighbours) add_remark("plain loads in place of gathers");
+    if (could_gain) add_remark("-fno-math-errno -fveclib=libmvec would allow vector maths");
     const Header header{remarks.tuning, remarks.steps_at_once, remarks.lanes_apply,
                         std::uint32_t(remarks.text.size())};
     return std::string(reinterpret_cast<const char*>(&header), sizeof header) + remarks.text + *object;

@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "runtime/support/clock.hpp"
+#include "runtime/support/last_errno.hpp"
 #include "runtime/support/team.hpp"
 
 namespace lambdajit::cpu {
@@ -47,7 +48,9 @@ class Pieces {
         const std::int64_t piece = next.fetch_add(1, std::memory_order_relaxed);
         if (piece >= share.end) break;
         const std::int64_t from = begin_ + piece * grain_;
-        run_steps(call_, code_, from, std::min(from + grain_, end_), part(piece), parts_ != nullptr);
+        last_errno_.watch(piece, [&] {
+          run_steps(call_, code_, from, std::min(from + grain_, end_), part(piece), parts_ != nullptr);
+        });
       }
     }
     busy_.fetch_add(now() - start, std::memory_order_relaxed);
@@ -77,6 +80,7 @@ class Pieces {
   llvm::SmallVector<Share, 64> shares_;
   llvm::SmallVector<char, 4096> storage_;
   std::atomic<std::int64_t> busy_ = 0;
+  LastErrno last_errno_;
 };
 
 }  // namespace

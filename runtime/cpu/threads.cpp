@@ -8,12 +8,14 @@
 
 #include <thread>
 
+#include "runtime/support/guest.hpp"
 #include "runtime/support/rank.hpp"
 
 namespace lambdajit::cpu {
 namespace {
 
 std::string contents_of(const llvm::Twine& path) {
+  const Uncancellable uncancellable;
   const auto file = llvm::MemoryBuffer::getFileAsStream(path);
   return file ? (*file)->getBuffer().trim().str() : std::string();
 }
@@ -30,10 +32,12 @@ int quota_in(const std::string& folder, bool is_version_2) {
   return int(llvm::divideCeil(quota, period));
 }
 
+// With zero, of this process. Its threads may have been pinned since it began.
 int cores_of(pid_t process) {
-  cpu_set_t mask;
-  return sched_getaffinity(process, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
-                                                             : int(std::thread::hardware_concurrency());
+  cpu_set_t mask = cores_of_process();
+  const bool is_known =
+      process == 0 ? CPU_COUNT(&mask) > 0 : sched_getaffinity(process, sizeof mask, &mask) == 0;
+  return is_known ? CPU_COUNT(&mask) : int(std::thread::hardware_concurrency());
 }
 
 // A launcher may bind its ranks, so only its own mask shows what they have between them. It makes each rank

@@ -9,6 +9,8 @@
 
 #include "runtime/cpu/threads.hpp"
 
+#include "runtime/support/guest.hpp"
+
 namespace lambdajit::cpu {
 namespace {
 
@@ -19,6 +21,7 @@ constexpr double memory_speed = 10;
 
 // `sysconf` gives the whole socket's, of which a core may reach only a twelfth.
 std::int64_t read_last_level_cache() {
+  const Uncancellable uncancellable;
   const auto property = [](const char* name) {
     const auto file =
         llvm::MemoryBuffer::getFileAsStream(llvm::Twine("/sys/devices/system/cpu/cpu0/cache/index3/") + name);

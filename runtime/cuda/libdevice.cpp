@@ -42,6 +42,20 @@ void call_fmod(llvm::Function& function) {
   }
 }
 
+// The program's function is there only to set `errno`.
+void use_root_instruction(llvm::Module& kernel) {
+  for (const char* name : {"sqrt", "sqrtf"}) {
+    llvm::Function* root = kernel.getFunction(name);
+    if (root == nullptr || !root->hasFnAttribute(format::maths)) continue;
+    for (llvm::User* user : llvm::make_early_inc_range(root->users())) {
+      auto* call = llvm::cast<llvm::CallInst>(user);
+      call->replaceAllUsesWith(
+          llvm::IRBuilder<>(call).CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, call->getArgOperand(0)));
+      call->eraseFromParent();
+    }
+  }
+}
+
 // libdevice asks how precise it should be. Left to itself LLVM says not at all; nvcc's default is to round
 // right.
 void ask_for_precision(llvm::Module& kernel) {
@@ -72,6 +86,7 @@ std::string libdevice_identity() {
 
 llvm::Error link_maths(llvm::Module& kernel, bool allowed) {
   for (llvm::Function* function : element_functions(kernel)) call_fmod(*function);
+  if (allowed) use_root_instruction(kernel);
   llvm::SmallVector<llvm::Function*> called;
   for (llvm::Function& function : kernel) {
     if (function.hasFnAttribute(format::maths) && !function.use_empty()) called.push_back(&function);
@@ -79,7 +94,8 @@ llvm::Error link_maths(llvm::Module& kernel, bool allowed) {
   if (called.empty()) return llvm::Error::success();
   const std::string calls = "it calls `" + called.front()->getName().str() + "`";
   if (!allowed) {
-    return llvm::createStringError(calls + ", whose last bits differ there; pass `par` or relax the maths");
+    return llvm::createStringError(
+        calls + ", whose last bits or `errno` differ there; build with -fno-math-errno -fapprox-func");
   }
   if (libdevice() == nullptr) {
     return llvm::createStringError(calls + ", and the CUDA Toolkit's libdevice is not at " +

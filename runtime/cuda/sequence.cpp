@@ -36,6 +36,13 @@ llvm::Error queue_count(const Sequence& piece, const Launcher& launch, const Lau
       [&] { return launch("count", blocks, pass, piece.shape.key_bytes * radix_digits * sizeof(int)); });
 }
 
+llvm::Error queue_merge(const Sequence& piece, const Launcher& launch, const Launch& pass) {
+  const std::int64_t blocks = divideCeilSigned(piece.end, piece.shape.block * merged_per_thread);
+  return in_turn([&] { return driver().fill(pass.scratch, 0, sizeof(std::int64_t), launch.stream); },
+                 [&] { return launch("merge", blocks, pass); },
+                 [&] { return launch("undo", std::min(blocks, piece.multiprocessors), pass); });
+}
+
 llvm::Error queue_sort(const Sequence& piece, const Launcher& launch, Address scratch) {
   const Shape& shape = piece.shape;
   const std::int64_t middle = middle_of(piece);
@@ -49,8 +56,7 @@ llvm::Error queue_sort(const Sequence& piece, const Launcher& launch, Address sc
     pass.begin = middle >= 0 ? middle : std::int64_t{1} << k;
     pass.detail = by_key ? k : middle >= 0 ? piece.end : 2 * pass.begin;
     if (llvm::Error error =
-            by_key ? launch("distribute", tiles_of(piece), pass, shared)
-                   : launch("merge", divideCeilSigned(piece.end, shape.block * merged_per_thread), pass)) {
+            by_key ? launch("distribute", tiles_of(piece), pass, shared) : queue_merge(piece, launch, pass)) {
       return error;
     }
   }

@@ -9,6 +9,7 @@
 
 #include <atomic>
 
+#include "runtime/support/guest.hpp"
 #include "runtime/support/process.hpp"
 
 namespace lambdajit::debug {
@@ -30,8 +31,12 @@ constinit std::atomic<pid_t> profiled_process = 0;
 
 debug_mode resolve(debug_mode asked) {
   if (asked != debug_mode::automatic) return asked;
-  const auto status = llvm::MemoryBuffer::getFileAsStream("/proc/self/status");
-  const llvm::StringRef tracer = status ? (*status)->getBuffer().split("TracerPid:\t").second : "";
+  std::string status;
+  with_own_descriptors([&] {
+    if (const auto file = llvm::MemoryBuffer::getFileAsStream("/proc/self/status"))
+      status = (*file)->getBuffer();
+  });
+  const llvm::StringRef tracer = llvm::StringRef(status).split("TracerPid:\t").second;
   return tracer.empty() || tracer.starts_with("0") ? debug_mode::off : debug_mode::gdb;
 }
 

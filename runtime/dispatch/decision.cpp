@@ -26,6 +26,7 @@ std::string explain_placement(const Decision& decision, const lambdajit_call& ca
     case Placement::keys_need_jit:
       return "only JIT code can rule out a NaN, which would make the result depend on the order";
     case Placement::no_memory: return "sharing it between threads takes a buffer";
+    case Placement::traps: return "a floating-point trap is unmasked";
     case Placement::vouched: return "its policy vouches for independence";
     case Placement::may_block:
       return "under `par` its elements may wait for each other, so it gets threads at any size";
@@ -71,6 +72,9 @@ std::string why_aot(const Decision& decision, const lambdajit_call& call, const 
     case CodeChoice::needs_own_copies: return "the callable changes itself, so each thread needs a copy";
     case CodeChoice::keeps_order: return "JIT code would not keep the standard algorithm's order";
     case CodeChoice::rounding_mode: return "the rounding or denormal mode is not the default";
+    case CodeChoice::errno_may_be_read: return "a function that it calls may read the `errno` of its maths";
+    case CodeChoice::mapped_twice: return "JIT code would take two addresses for two places";
+    case CodeChoice::traps: return "JIT code may compute what an element leaves out, and so trap";
     case CodeChoice::found_nan: return "JIT code found a NaN among the keys";
     case CodeChoice::no_memory: return "there was no memory for the JIT code's buffer";
     case CodeChoice::too_many_versions: return "this lambda has reached the limit on compiled versions";

@@ -21,6 +21,7 @@ enum class Placement : std::uint8_t {
   cells_need_jit,
   keys_need_jit,
   no_memory,
+  traps,
   // On several.
   vouched,
   may_block,
@@ -40,6 +41,9 @@ enum class CodeChoice : std::uint8_t {
   needs_own_copies,
   keeps_order,
   rounding_mode,
+  errno_may_be_read,
+  mapped_twice,
+  traps,
   found_nan,
   no_memory,
   too_many_versions,

@@ -4,20 +4,14 @@
 #include "runtime/cuda/residence.hpp"
 #include "runtime/dispatch/decision.hpp"
 #include "runtime/dispatch/successor.hpp"
-#include "runtime/support/program_errno.hpp"
+#include "runtime/support/program_state.hpp"
 
 namespace lambdajit {
 
-bool needs_gpu(const lambdajit_call& given, const Settings& settings) {
-  if (settings.device != device::automatic || settings.error != nullptr || given.steps == 0 ||
-      given.skeleton == lambdajit_in_order || given.skeleton >= lambdajit_parts) {
-    return false;
-  }
-  const ProgramErrno program_errno;
-  const bool is_first =
-      std::atomic_ref(given.kernel->state->runtime).load(std::memory_order_relaxed) == nullptr;
-  const std::optional<int> device = cuda::callers_device(is_first);
-  if (!device) return false;
+namespace {
+
+// Apart, as it takes much stack.
+[[gnu::noinline]] bool touches_gpu_memory(const lambdajit_call& given, const Settings& settings, int device) {
   if (why_no_bitcode(*given.kernel) != nullptr) return cuda::mentions_device_memory(given);
 
   lambdajit_call call = given;
@@ -32,7 +26,21 @@ bool needs_gpu(const lambdajit_call& given, const Settings& settings) {
     return false;
   });
   return (reads_there && evaluation.unreadable_slot != absent) ||
-         cuda::find_resident(*device, kernel.summary, evaluation).is_beyond_host;
+         cuda::find_resident(device, kernel.summary, evaluation).is_beyond_host;
+}
+
+}  // namespace
+
+bool needs_gpu(const lambdajit_call& call, const Settings& settings) {
+  if (settings.device != device::automatic || settings.error != nullptr || call.steps == 0 ||
+      call.skeleton == lambdajit_in_order || call.skeleton >= lambdajit_parts) {
+    return false;
+  }
+  const ProgramState program_state;
+  const bool is_first =
+      std::atomic_ref(call.kernel->state->runtime).load(std::memory_order_relaxed) == nullptr;
+  const std::optional<int> device = cuda::callers_device(is_first);
+  return device && touches_gpu_memory(call, settings, *device);
 }
 
 }  // namespace lambdajit

@@ -32,7 +32,9 @@ void start_job(Product& product, std::function<llvm::Expected<State>()> job) {
     product.state = state;
   });
   // The job cannot begin until the caller lets go of the mutex.
-  if (!started) product.failure = "no thread could be started for the compiler";
+  if (!started)
+    product.failure = can_compile() ? "no thread could be started for the compiler"
+                                    : "this process was forked while the compiler was at work";
   product.state = started ? State::working : State::failed;
 }
 
@@ -87,6 +89,10 @@ void Kernel::ask_for_code(Version& version, bool may_compile, const lambdajit_ca
   if (!is_due()) return;
   const std::scoped_lock lock(runtime_mutex());
   if (!is_due()) return;
+  if (!may_compile && settings.cache.size_limit == 0) {
+    version.state = State::not_cached;
+    return;
+  }
   if (may_compile) aot_time = 0;
   start_job(version,
             [&version, may_compile, job = Job{source_, settings, site_of(call)}]() -> llvm::Expected<State> {

@@ -3,6 +3,7 @@
 #include "runtime/dispatch/planner.hpp"
 #include "runtime/support/clock.hpp"
 #include "runtime/support/team.hpp"
+#include "runtime/support/workers.hpp"
 
 namespace lambdajit {
 namespace {
@@ -16,6 +17,7 @@ std::optional<Placement> Planner::why_in_order(bool has_jit_code) const {
   if (settings_.device == device::serial) return Placement::serial_asked_for;
   if (is_vouched()) return std::nullopt;
   if (call_.policy != lambdajit_no_policy) return Placement::sequenced_policy;
+  if (decision_.code == CodeChoice::traps) return Placement::traps;
   if (decision_.code == CodeChoice::no_bitcode) return Placement::no_bitcode;
   if (!verdict_)
     return kernel_.analysis.state == State::failed ? Placement::analysis_failed : Placement::unanalysed;
@@ -50,6 +52,7 @@ Placement Planner::choose_placement() {
       return Placement::too_small;
     if (!may_block() && work > 0) threads = std::int64_t(std::min(double(threads), work / time_per_thread));
   }
+  if (threads > 1 && start_workers() == 1 && !settings_.forces_device()) return Placement::one_thread;
   decision_.threads = int(std::min(threads, steps));
   return may_block() ? Placement::may_block : is_vouched() ? Placement::vouched : Placement::proven;
 }

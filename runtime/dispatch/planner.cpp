@@ -2,6 +2,7 @@
 
 #include <xmmintrin.h>
 
+#include <cfenv>
 #include <cmath>
 #include <limits>
 
@@ -34,6 +35,8 @@ bool has_default_rounding() {
   constexpr unsigned denormals_are_zero = 0x40;
   return (_mm_getcsr() & (_MM_ROUND_MASK | _MM_FLUSH_ZERO_MASK | denormals_are_zero)) == 0;
 }
+
+bool has_unmasked_trap() { return (~_mm_getcsr() & _MM_MASK_MASK) != 0 || fegetexcept() != 0; }
 
 }  // namespace
 
@@ -105,6 +108,7 @@ bool Planner::needs_proof() const {
 
 CodeChoice Planner::prove_call(const Proof* known) {
   if (why_no_bitcode(*call_.kernel) != nullptr) return CodeChoice::no_bitcode;
+  if (has_unmasked_trap()) return CodeChoice::traps;
 
   const bool forces_gpu = settings_.device == device::cuda;
   if (settings_.jit == jit_mode::off && !needs_proof() && !forces_gpu) return CodeChoice::jit_off;
@@ -172,6 +176,11 @@ bool Planner::proof_needs_jit() const {
 }
 
 CodeChoice Planner::why_no_jit() const {
+  if (verdict_->obstacle.kind == Obstacle::mapped_twice) return CodeChoice::mapped_twice;
+  const std::uint32_t effect = evaluation_->reached_effect;
+  if ((call_.kernel->flags & lambdajit_kernel_sets_errno) != 0 && effect != absent &&
+      !kernel_.summary.effects[effect].is_atomic)
+    return CodeChoice::errno_may_be_read;
   if (!can_slice() && call_.policy < lambdajit_unseq && !verdict_->independent())
     return CodeChoice::keeps_order;
   if (!can_slice() && proof_needs_jit() && mode().no_folding) return CodeChoice::rounding_mode;
@@ -189,18 +198,19 @@ CodeChoice Planner::why_no_jit() const {
 }
 
 Mode Planner::mode() const {
-  const bool relaxed = settings_.math == math_mode::relaxed ||
-                       (settings_.math == math_mode::automatic && call_.policy >= lambdajit_unseq);
-  const bool approximates = relaxed && (call_.flags & lambdajit_call_predicate) == 0;
+  const bool regroups = settings_.math == math_mode::relaxed ||
+                        (settings_.math == math_mode::automatic && call_.policy >= lambdajit_unseq);
+  const bool decides = (call_.flags & lambdajit_call_predicate) != 0;
+  const bool is_relaxed = settings_.math == math_mode::relaxed;
   return {.value_size = call_.value_size,
           .skeleton = call_.skeleton,
           .flags = call_.flags & ~(lambdajit_call_may_wait | lambdajit_call_stays_cached),
           .stencil = stencil::mode_of(*evaluation_, /*on_gpu=*/false),
           .stable = verdict_->stable,
           .independent = verdict_->independent(),
-          .fuse = approximates,
-          .own_maths = approximates,
-          .regroup = relaxed && call_.skeleton != lambdajit_map,
+          .fuse = !decides && is_relaxed,
+          .own_maths = !decides && (is_relaxed || (call_.kernel->flags & lambdajit_kernel_approximates) != 0),
+          .regroup = regroups && call_.skeleton != lambdajit_map,
           .narrow = call_.steps <= std::numeric_limits<std::int32_t>::max(),
           .no_folding = !has_default_rounding() && !kernel_.summary.fast_maths,
           .vouched = is_vouched() && !verdict_->independent()};

@@ -18,8 +18,9 @@
 #include "runtime/settings/scope.hpp"
 #include "runtime/stencil/schedule.hpp"
 #include "runtime/support/clock.hpp"
+#include "runtime/support/guest.hpp"
 #include "runtime/support/process.hpp"
-#include "runtime/support/program_errno.hpp"
+#include "runtime/support/program_state.hpp"
 #include "runtime/tune/offers.hpp"
 #include "runtime/tune/trial.hpp"
 #include "runtime/verify/verify.hpp"
@@ -39,10 +40,10 @@ std::int64_t round_up(std::int64_t value, std::int64_t unit) { return (value + u
 
 class Call {
  public:
-  Call(const lambdajit_call& call, const Settings& settings, ProgramErrno& program_errno)
+  Call(const lambdajit_call& call, const Settings& settings, ProgramState& program_state)
       : call_(call),
         settings_(settings),
-        errno_(program_errno),
+        program_state_(program_state),
         embedded_(*call.kernel),
         kernel_(&Kernel::of(embedded_)) {
     if (call.skeleton == lambdajit_reduce && settings.math == math_mode::exact) {
@@ -160,10 +161,12 @@ class Call {
   // If JIT code gives up, leaves a decision for the ahead-of-time code.
   bool run_whole_in_jit_code(Planner& planner) {
     const std::int64_t start = now();
-    const cpu::Ending ending =
-        cpu::run_whole_call(call_, last_.version->entry, planner.evaluation().slots.data(),
-                            contiguous_range(kernel_->summary, planner.evaluation(), call_), last_.threads,
-                            cpu::widest_input(kernel_->summary, planner.evaluation()));
+    void* range = contiguous_range(kernel_->summary, planner.evaluation(), call_);
+    const cpu::Input input = cpu::widest_input(kernel_->summary, planner.evaluation());
+    const cpu::Ending ending = program_state_.lend_to([&] {
+      return cpu::run_whole_call(call_, last_.version->entry, planner.evaluation().slots.data(), range,
+                                 last_.threads, input);
+    });
     if (ending == cpu::Ending::done) {
       done_ = call_.steps;
       record_jit_time(*last_.version, (now() - start) * last_.threads, call_.steps);
@@ -185,8 +188,8 @@ class Call {
 
   // Gives the time that the threads were busy.
   std::int64_t run_steps(cpu::Code code, cpu::Schedule schedule, std::int64_t steps) {
-    const auto run = [&] { return cpu::run(call_, code, schedule, done_, done_ + steps); };
-    const std::int64_t time = schedule.threads == 1 ? errno_.lend_to(run) : run();
+    const std::int64_t time =
+        program_state_.lend_to([&] { return cpu::run(call_, code, schedule, done_, done_ + steps); });
     done_ += steps;
     return time;
   }
@@ -313,7 +316,7 @@ class Call {
 
   lambdajit_call call_;  // With the newest descriptor of its kernel.
   const Settings& settings_;
-  ProgramErrno& errno_;
+  ProgramState& program_state_;
   // A call that an element makes belongs to no region.
   resident::Keeper* const keeper_ = resident::Keeper::offered;
   const llvm::SaveAndRestore<resident::Keeper*> withdrawn_{resident::Keeper::offered, nullptr};
@@ -331,19 +334,47 @@ class Call {
   tune::Schedule schedule_;
 };
 
-void run_parts(const lambdajit_call& call, const Settings& settings, ProgramErrno& program_errno) {
+// Planning keeps its tables on the stack. Elements that wait for each other need it all the same.
+bool has_little_stack(const lambdajit_call& call, const Settings& settings) {
+  constexpr std::int64_t for_planning = 96 << 10;
+  const auto here = reinterpret_cast<std::int64_t>(__builtin_frame_address(0));
+  const Span stack = stack_of_this_thread();
+  const bool may_block =
+      call.policy == lambdajit_par && (call.kernel->flags & lambdajit_kernel_may_block) != 0;
+  return here > stack.low && here - stack.low < for_planning && !may_block && settings.device != device::cuda;
+}
+
+[[gnu::noinline]] void run_on_little_stack(const lambdajit_call& call, const Settings& settings,
+                                           ProgramState& program_state) {
+  const std::int64_t start = now();
+  program_state.lend_to([&] {
+    if (call.skeleton > lambdajit_reduce) return call.run_whole(call.arguments, call.steps, call.total, 0);
+    call.run(call.arguments, 0, call.steps, call.total, false);
+  });
+  if (settings.reports())
+    report(settings, call, {device::serial, false, "the calling thread has little stack left", start});
+}
+
+[[gnu::noinline]] const char* run_planned(const lambdajit_call& call, const Settings& settings,
+                                          ProgramState& program_state) {
+  Call running(call, settings, program_state);
+  if (!settings.verify) return running.run();
+  return verify::run(call, settings, [&] { return verify::Ran{running.run(), running.ran_on()}; });
+}
+
+void run_parts(const lambdajit_call& call, const Settings& settings, ProgramState& program_state) {
   Outcome leading{device::serial, false, "", now()};
   const llvm::scope_exit tell([&] {
     if (leading.reason.empty()) leading.reason = "the call has too little work to share between threads";
     if (settings.reports()) report(settings, call, leading);
   });
-  program_errno.lend_to([&] { call.run_whole(call.arguments, call.steps, &leading, 0); });
+  program_state.lend_to([&] { call.run_whole(call.arguments, call.steps, &leading, 0); });
 }
 
 // Of a kind that a later release has added.
-void run_unknown(const lambdajit_call& call, const Settings& settings, ProgramErrno& program_errno) {
+void run_unknown(const lambdajit_call& call, const Settings& settings, ProgramState& program_state) {
   const Outcome outcome{device::serial, false, "it was built by a later LambdaJIT than this runtime", now()};
-  program_errno.lend_to([&] {
+  program_state.lend_to([&] {
     if (call.run_whole != nullptr) return call.run_whole(call.arguments, call.steps, call.total, 0);
     if (call.run != nullptr) call.run(call.arguments, 0, call.steps, call.total, false);
   });
@@ -362,24 +393,25 @@ void note_missed_gain(const GpuDecision& decision, Kernel& kernel, std::int64_t 
 }
 
 const char* run_call(const lambdajit_call& call, const Settings& settings) {
-  ProgramErrno program_errno;
+  ProgramState program_state;
   if (settings.error != nullptr) return settings.error;
   if (call.skeleton > lambdajit_parts || call.policy > lambdajit_par_unseq) {
-    run_unknown(call, settings, program_errno);
+    run_unknown(call, settings, program_state);
     return nullptr;
   }
   if (settings.device == device::cuda) {
     if (const char* error = Gpu::numbered(settings.cuda_index).require()) return error;
   }
   if (call.skeleton != lambdajit_in_order && call.skeleton != lambdajit_parts) {
-    Call running(call, settings, program_errno);
-    if (!settings.verify) return running.run();
-    return verify::run(call, settings, [&] { return verify::Ran{running.run(), running.ran_on()}; });
+    if (resident::Keeper::offered != nullptr || !has_little_stack(call, settings))
+      return run_planned(call, settings, program_state);
+    run_on_little_stack(call, settings, program_state);
+    return nullptr;
   }
 
   std::atomic_ref(call.kernel->state->inline_below).store(1, std::memory_order_relaxed);
   if (call.skeleton == lambdajit_parts) {
-    run_parts(call, settings, program_errno);
+    run_parts(call, settings, program_state);
   } else if (settings.reports()) {
     report(settings, call, {device::serial, false, call.why_in_order, now()});
   }

@@ -87,8 +87,13 @@ std::string explain(const Summary& summary, const Obstacle& obstacle) {
       return "the comparator is not seen to be a strict weak order; if it is one, pass `par`";
     case Obstacle::ties:
       return "the order of elements that tie would differ from std::sort's; use `stable_sort`, or pass `par`";
+    case Obstacle::mapped_twice:
+      return "an element writes, through " + quoted(summary, summary.accesses[obstacle.first].name) +
+             ", memory that the call also reaches at another address";
+    case Obstacle::sets_errno:
+      return "an element after the first match could set `errno`; build with -fno-math-errno, or pass `par`";
     case Obstacle::may_trap:
-      return "an element after the first match could abort, divide by zero or never end; if all may be "
+      return "an element after the first match could abort, trap in a division or never end; if all may be "
              "tested, pass `par`";
     case Obstacle::reads_ahead:
       return "an element after the first match could read through " +

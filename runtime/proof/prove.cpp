@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "runtime/proof/mappings.hpp"
 #include "runtime/proof/range.hpp"
 #include "runtime/proof/whole_call.hpp"
 #include "runtime/stencil/geometry.hpp"
@@ -50,6 +51,11 @@ class Prover {
         (effect == absent || summary_.effects[effect].is_atomic) && evaluation_.unreadable_slot == absent;
     for (std::uint32_t k = 0; k < summary_.accesses.size(); ++k) {
       if (summary_.accesses[k].writes() && !print(k).is_empty()) check_write(k);
+    }
+
+    if (const std::uint32_t write = find_mapped_twice(summary_, evaluation_); write != absent) {
+      verdict_.obstacle = verdict_.against_footprints = {Obstacle::mapped_twice, write};
+      verdict_.footprints_hold = false;
     }
 
     verdict_.writes_arguments = summary_.writes_arguments;

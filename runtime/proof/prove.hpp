@@ -21,6 +21,7 @@ struct Obstacle {
     unknown_address,
     writes_slot,
     overlap,
+    mapped_twice,
     // Of the skeletons that run as a whole.
     callable_writes,
     not_associative,
@@ -28,6 +29,7 @@ struct Obstacle {
     ties,
     may_trap,
     reads_ahead,
+    sets_errno,
   };
   Kind kind = none;
   std::uint32_t first = absent;   // An effect, a slot, or an access; in a pair, the write.

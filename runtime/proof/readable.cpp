@@ -1,36 +1,14 @@
 #include "runtime/proof/readable.hpp"
 
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <utility>
+
+#include "runtime/support/guest.hpp"
 
 namespace lambdajit {
-namespace {
-
-struct Stack {
-  std::uintptr_t begin = 0, end = 0;
-  bool looked_up = false;
-};
-
-const Stack& stack_of_this_thread() {
-  thread_local Stack stack;
-  pthread_attr_t attributes;
-  if (!std::exchange(stack.looked_up, true) && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    void* begin = nullptr;
-    std::size_t size = 0;
-    pthread_attr_getstack(&attributes, &begin, &size);
-    pthread_attr_destroy(&attributes);
-    stack.begin = reinterpret_cast<std::uintptr_t>(begin);
-    stack.end = stack.begin + size;
-  }
-  return stack;
-}
-
-}  // namespace
 
 // rt_sigprocmask copies the mask in before it finds `how` invalid, so it changes nothing and its error
 // tells whether the copy faulted.
@@ -46,11 +24,11 @@ bool is_page_readable(std::uintptr_t address) {
 ReadableMemory::ReadableMemory(const void* known, std::size_t size)
     : known_begin_(reinterpret_cast<std::uintptr_t>(known)), known_end_(known_begin_ + size) {
   // The frames of our callers are mapped, unless this is a fibre with a stack of its own.
-  const Stack& stack = stack_of_this_thread();
-  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-  if (here >= stack.begin && here < stack.end) {
+  const Span stack = stack_of_this_thread();
+  const auto here = reinterpret_cast<std::int64_t>(__builtin_frame_address(0));
+  if (stack.contains({here, here + 1})) {
     stack_begin_ = here;
-    stack_end_ = stack.end;
+    stack_end_ = stack.high;
   }
 }
 

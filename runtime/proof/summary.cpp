@@ -20,6 +20,7 @@ void for_each_part(AnySummary& summary, Visit visit) {
   visit(summary.sites);
   visit(summary.taps);
   visit(summary.cells);
+  visit(summary.signed_divisors);
   visit(summary.texts);
 }
 

@@ -170,8 +170,9 @@ struct Summary {
   std::vector<Effect> effects;
   std::vector<CallSite> sites;
   std::vector<Tap> taps;
-  std::vector<std::uint32_t> cells;  // Their accesses. The code gets their addresses after the slots.
-  std::vector<char> texts;           // Names and descriptions, each ended by a zero.
+  std::vector<std::uint32_t> cells;     // Their accesses. The code gets their addresses after the slots.
+  std::vector<NodeId> signed_divisors;  // The same in every step. With -1, a division may overflow and trap.
+  std::vector<char> texts;              // Names and descriptions, each ended by a zero.
   KeyFacts key;
   bool is_associative = false;  // `combine` is, to the bit.
   bool step_may_trap = false;   // Or never end, on data that it was not meant to see.

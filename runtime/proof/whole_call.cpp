@@ -10,12 +10,13 @@ constexpr std::int64_t most_bytes_probed = 1 << 20;
 // Steps after the first match never run in order, so their bounds and assumptions say nothing. What they
 // would read is taken from the form of the address, which nothing has clipped.
 bool can_read_ahead(const Summary& summary, Evaluation& evaluation, const Access& access,
-                    const Footprint& print) {
+                    const Footprint& print, bool ranges_are_whole) {
   if (access.base == absent || access.depends_on_data || !print.is_known) return false;
   const Base& base = summary.bases[access.base];
   const std::int64_t within =
       print.offset - std::int64_t(evaluation.value(base.node)) - std::min<std::int64_t>(print.step, 0);
-  if (base.is_range && within >= 0 && within + print.spread + print.width <= std::abs(print.step))
+  if (ranges_are_whole && base.is_range && within >= 0 &&
+      within + print.spread + print.width <= std::abs(print.step))
     return true;
   const std::int64_t at_first = print.step * print.first + print.offset;
   const std::int64_t at_last = print.step * print.last + print.offset;
@@ -29,11 +30,18 @@ bool can_read_ahead(const Summary& summary, Evaluation& evaluation, const Access
          evaluation.memory.contains(low, high - low);
 }
 
-Obstacle check_search(const Summary& summary, Evaluation& evaluation) {
-  if (summary.step_may_trap) return {Obstacle::may_trap};
+Obstacle check_search(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call) {
+  const auto overflows = [&](NodeId divisor) {
+    return evaluation.value(divisor) == ~std::uint64_t{0} >> (64 - summary.nodes[divisor].width);
+  };
+  if (summary.step_may_trap || std::ranges::any_of(summary.signed_divisors, overflows))
+    return {Obstacle::may_trap};
+  if ((call.kernel->flags & lambdajit_kernel_sets_errno) != 0) return {Obstacle::sets_errno};
+  const bool ranges_are_whole = (call.flags & lambdajit_call_open_ended) == 0;
   for (std::uint32_t k = 0; k < summary.accesses.size(); ++k) {
     const Footprint& print = evaluation.footprints[k];
-    if (!can_read_ahead(summary, evaluation, summary.accesses[k], print)) return {Obstacle::reads_ahead, k};
+    if (!can_read_ahead(summary, evaluation, summary.accesses[k], print, ranges_are_whole))
+      return {Obstacle::reads_ahead, k};
   }
   return {};
 }
@@ -72,7 +80,7 @@ Obstacle find_whole_call_obstacle(const Summary& summary, Evaluation& evaluation
   switch (call.skeleton) {
     case lambdajit_scan: return summary.is_associative ? Obstacle{} : Obstacle{Obstacle::not_associative};
     case lambdajit_select: return check_select(summary, evaluation);
-    case lambdajit_search: return check_search(summary, evaluation);
+    case lambdajit_search: return check_search(summary, evaluation, call);
     default: return check_order(summary.key, call);
   }
 }

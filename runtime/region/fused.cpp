@@ -49,10 +49,13 @@ class FusedKernel : Product {
     const std::scoped_lock lock(runtime_mutex());
     if (state != State::unasked) return;
     FuseJob job{.plan = plan, .settings = settings, .site = site_of(members.back()->call)};
-    compiled_ = {.version = lambdajit_abi_version, .state = &states_[0]};
+    compiled_ = {
+        .version = lambdajit_abi_version, .flags = lambdajit_kernel_approximates, .state = &states_[0]};
     for (const auto& member : members) {
       job.sources.push_back(&member->kernel.source());
-      compiled_.flags |= member->call.kernel->flags & lambdajit_kernel_unbounded;
+      const std::uint32_t flags = member->call.kernel->flags;
+      compiled_.flags |= flags & (lambdajit_kernel_unbounded | lambdajit_kernel_sets_errno);
+      compiled_.flags &= flags | ~lambdajit_kernel_approximates;
       compiled_.cost += member->call.kernel->cost;
     }
     start_job(*this, [this, job = std::move(job)]() -> llvm::Expected<State> {
@@ -113,18 +116,14 @@ FusedCall::FusedCall(Members members, const Settings& settings)
   call.run = run_in_strips;
   call.merge = merge;
   call.run_whole = run_in_turn;
-  choose_policy(settings);
+  choose_policy();
 }
 
 // The pass is proven independent, so it can vouch for itself, except that only the dispatcher's own proof
-// gives threads their own cells. If any call wants exact maths, all get it.
-void FusedCall::choose_policy(const Settings& settings) {
+// gives threads their own cells. If any call decides, and so wants exact maths, all get it.
+void FusedCall::choose_policy() {
   call.policy = members_.back()->kernel.summary.cells.empty() ? lambdajit_par_unseq : lambdajit_no_policy;
-  for (const auto& member : members_) {
-    const bool is_exact = (member->call.flags & lambdajit_call_predicate) != 0 ||
-                          (member->call.policy == lambdajit_no_policy && settings.math != math_mode::relaxed);
-    if (is_exact) call.flags |= lambdajit_call_predicate;
-  }
+  for (const auto& member : members_) call.flags |= member->call.flags & lambdajit_call_predicate;
 }
 
 void FusedCall::run_in_strips(void* block, std::int64_t begin, std::int64_t end, void* total, bool fresh) {

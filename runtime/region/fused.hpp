@@ -30,7 +30,7 @@ class FusedCall {
   void run_member(void* block, std::size_t k, std::int64_t begin, std::int64_t end, void* total,
                   bool fresh) const;
   void run_rest() const;
-  void choose_policy(const Settings& settings);
+  void choose_policy();
 
   Members members_;
 };

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "runtime/dispatch/planner.hpp"
+#include "runtime/proof/mappings.hpp"
 
 namespace lambdajit::region {
 namespace {
@@ -66,8 +67,18 @@ bool Recorded::find_summary(const Settings& settings) {
 bool Recorded::is_variable(const Touch& touch) const {
   const Access& access = kernel.summary.accesses[touch.access];
   const std::uint32_t base = access.base;
-  return !access.is_grid && touch.print.step == 0 && touch.span().size() <= largest_table &&
-         (base == absent || !kernel.summary.bases[base].is_constant);
+  if (access.is_grid || touch.print.step != 0 || (base != absent && kernel.summary.bases[base].is_constant))
+    return false;
+  Span span = touch.span();
+  const NodeId storage_end = base != absent ? kernel.summary.bases[base].storage_end : absent;
+  if (storage_end != absent && kernel.summary.nodes[storage_end].op == Op::load) {
+    // A footprint reaches to a vector's capacity. The end of its elements lies just before that in its
+    // header.
+    const std::uintptr_t header = evaluation->value(kernel.summary.nodes[storage_end].a) - sizeof(void*);
+    if (evaluation->value(storage_end) != 0)
+      span.high = std::min(span.high, *reinterpret_cast<const std::int64_t*>(header));
+  }
+  return span.size() <= largest_table;
 }
 
 bool Recorded::reads_pending(llvm::function_ref<bool(Span)> is_pending) const {
@@ -92,6 +103,7 @@ bool Recorded::check_fusing() {
   }
   const bool is_vouched = verdict.obstacle.kind == Obstacle::not_associative && call.policy >= lambdajit_par;
   if (!verdict.independent() && !is_vouched) return refuse("its elements are not proven independent");
+  if (writes_shared_mapping(kernel.summary, *evaluation)) return refuse("it writes a shared mapping");
   const auto is_unknown = [](const Touch& touch) { return !touch.print.is_known; };
   return llvm::none_of(touches, is_unknown) || refuse("what it touches is unknown");
 }

@@ -53,11 +53,14 @@ constinit thread_local Region* current = nullptr;
 
 class Region {
  public:
-  explicit Region(const char* file) : library_(file != nullptr ? library_around(file) : Span()) {}
+  explicit Region(const char* file) : library_(file != nullptr ? library_around(file) : Span()) {
+    std::atomic_ref(lambdajit_trivial_watchers).fetch_add(1, std::memory_order_relaxed);
+  }
+  ~Region() { std::atomic_ref(lambdajit_trivial_watchers).fetch_sub(1, std::memory_order_relaxed); }
 
   Region* const outer = current;
 
-  const char* submit(const lambdajit_call& call) {
+  [[gnu::noinline]] const char* submit(const lambdajit_call& call) {
     if (library_.is_empty()) return run_call(call, current_settings());
     // A call that an element makes on this thread belongs to no region.
     const llvm::SaveAndRestore<Region*> suspended(current, nullptr);

@@ -22,7 +22,7 @@
 #include "runtime/resident/keeper.hpp"
 #include "runtime/stencil/schedule.hpp"
 #include "runtime/support/clock.hpp"
-#include "runtime/support/program_errno.hpp"
+#include "runtime/support/program_state.hpp"
 #include "runtime/support/team.hpp"
 
 namespace lambdajit::region {
@@ -207,7 +207,7 @@ class Wavefront {
 }  // namespace
 
 bool run_sweep(const Sweep& sweep, const Settings& settings, llvm::function_ref<bool(Span)> is_dead) {
-  const ProgramErrno program_errno;
+  const ProgramState program_state;
   std::deque<PlannedStage> stages;
   for (const Stage& stage : sweep.stages) {
     if (!stages.emplace_back(stage, settings).is_ready()) return false;

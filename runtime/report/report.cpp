@@ -10,6 +10,7 @@
 #include "runtime/report/log.hpp"
 #include "runtime/report/trace.hpp"
 #include "runtime/support/clock.hpp"
+#include "runtime/support/guest.hpp"
 #include "runtime/support/process.hpp"
 
 namespace lambdajit {
@@ -66,7 +67,8 @@ const char* name_of(device where) {
 std::string site_of(const lambdajit_call& call) { return call.file + (":" + std::to_string(call.line)); }
 
 void report(const Settings& settings, const lambdajit_call& call, const Outcome& outcome) {
-  if (call.part_of != nullptr) {  // The whole is reported as its furthest-reaching part.
+  const Uncancellable uncancellable;  // A region reports outside any call.
+  if (call.part_of != nullptr) {      // The whole is reported as its furthest-reaching part.
     Outcome& leading = *static_cast<Outcome*>(call.part_of);
     if (leading.reason.empty() ||
         std::pair(outcome.device, outcome.jit) > std::pair(leading.device, leading.jit)) {

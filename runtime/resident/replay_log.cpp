@@ -81,7 +81,7 @@ ReplayLog::Call::Call(const cuda::Task& task, Kernel& kernel)
     start = room_for(call.value_size);
     std::memcpy(start.data(), call.total, call.value_size);
   }
-  variant.mode.own_maths = variant.mode.fuse;
+  variant.mode.own_maths = variant.mode.may_reserve = false;
   call.total = call.part_of = nullptr;
   std::memcpy(arguments.data(), call.arguments, call.arguments_size);
 }

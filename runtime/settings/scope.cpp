@@ -1,14 +1,17 @@
 #include "runtime/settings/scope.hpp"
 
 #include <llvm/Support/FileSystem.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <forward_list>
 
 #include "runtime/report/trace.hpp"
+#include "runtime/support/guest.hpp"
 #include "runtime/support/process.hpp"
 
 int lambdajit_watchers = 0;
+int lambdajit_trivial_watchers = 1;  // For the environment, until that has been read.
 
 namespace lambdajit {
 namespace {
@@ -24,7 +27,15 @@ constinit std::atomic<const Layer*> process_layer = nullptr;
 constinit thread_local const Scope* scope_of_thread = nullptr;
 
 void count_watcher(const Settings& settings, int change) {
-  if (settings.watches_every_call()) std::atomic_ref(lambdajit_watchers).fetch_add(change);
+  if (!settings.watches_every_call()) return;
+  std::atomic_ref(lambdajit_watchers).fetch_add(change);
+  std::atomic_ref(lambdajit_trivial_watchers).fetch_add(change);
+}
+
+constinit std::atomic<bool> environment_counts = true;
+
+void stop_counting_environment() {
+  if (environment_counts.exchange(false)) std::atomic_ref(lambdajit_trivial_watchers).fetch_sub(1);
 }
 
 SettingTexts overlaid(SettingTexts above, const SettingTexts& below) {
@@ -42,6 +53,7 @@ SettingTexts with_absolute_paths(SettingTexts texts) {
 }
 
 void open_files(Settings& settings) {
+  const Uncancellable uncancellable;
   const auto fail = [&](const char* name, const std::string& path, std::error_code code) {
     settings.error = intern(std::string(name) + "=\"" + path + "\" cannot be written: " + code.message());
   };
@@ -71,6 +83,7 @@ const Layer& publish(Layer layer) {
   const auto* published = new Layer(std::move(layer));
   count_watcher(published->settings, +1);
   if (const Layer* old = process_layer.exchange(published)) count_watcher(old->settings, -1);
+  stop_counting_environment();
   return *published;
 }
 
@@ -111,6 +124,17 @@ class Scope {
   mutable std::forward_list<Layer> layers_;  // One for each `configure` that it has lived through.
   mutable std::atomic<const Layer*> layer_ = nullptr;
 };
+
+bool watches_trivial_calls() {
+  if (environment_counts) {
+    for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+      const llvm::StringRef text(*variable);
+      if (text.starts_with("LAMBDAJIT_") && !text.starts_with("LAMBDAJIT_CACHE_")) return true;
+    }
+    stop_counting_environment();
+  }
+  return std::atomic_ref(lambdajit_trivial_watchers).load(std::memory_order_relaxed) != 0;
+}
 
 const Settings& current_settings() {
   if (scope_of_thread != nullptr) return scope_of_thread->settings();

@@ -8,6 +8,9 @@ namespace lambdajit {
 // What applies to a call made now on this thread. Takes no lock unless something has changed.
 const Settings& current_settings();
 
+// See `lambdajit_watches_trivial_calls`. It reads no setting, as that would allocate.
+bool watches_trivial_calls();
+
 // These give an error message, or null.
 const char* configure_process(const SettingTexts& texts);
 const char* enter_scope(const SettingTexts& texts);

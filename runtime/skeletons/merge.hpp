@@ -1,4 +1,4 @@
-// A stable merge of which any stretch of the output can be made by itself.
+// A stable merge of which any stretch of the output can be made by itself, once its ends are known.
 #pragma once
 
 #include "element.hpp"
@@ -24,46 +24,70 @@ inline void copy_range(Side from, Side to, Index begin, Index end) {
   }
 }
 
-// Merges [start, middle) with [middle, stop), and writes the places [begin, end) of the result. Whatever the
-// comparator answers, it stays within those bounds.
-inline void merge_runs(Side from, Side to, Index start, Index middle, Index stop, Index begin, Index end) {
-  char* pair = LOCAL_VALUES(2);
-  char* value = LOCAL_VALUES(1);
-  const auto second_goes_first = [&](Index a, Index b) {
+// In each `period` of the `count` values, a pass merges the first `run` with the rest.
+struct MergePass {
+  Side from, to;
+  Index count, run, period;
+
+  // Of the output before `place` in its period, how much comes from the first run.
+  Index split_at(Index place) const {
+    const Index start = place / period * period, middle = middle_of(start);
+    Index a = larger(start, place - (stop_of(start) - middle));
+    for (Index high = smaller(place, middle); a < high;) {
+      const Index probe = a + (high - a) / 2;
+      if (second_goes_first(probe, middle + place - probe - 1)) {
+        high = probe;
+      } else {
+        a = probe + 1;
+      }
+    }
+    return a - start;
+  }
+
+  // A comparator that is no order can give splits that go backwards in either run, which would lose values.
+  // Gives the nearest to `split` that can follow `before`.
+  Index split_after(Index begin, Index before, Index end, Index split) const {
+    if (end >= count || begin / period != end / period) return split;
+    return smaller(larger(split, before), before + (end - begin));
+  }
+
+  // Writes the places [begin, end), from the splits at both.
+  void merge(Index begin, Index begin_split, Index end, Index end_split) const {
+    for (Index start = begin / period * period; start < end; start += period) {
+      const Index middle = middle_of(start), out = larger(start, begin);
+      const Index a = start + (start < begin ? begin_split : 0);
+      const Index a_end = stop_of(start) > end ? start + end_split : middle;
+      merge_runs(a, a_end, middle + out - a, middle + smaller(stop_of(start), end) - a_end, out);
+    }
+  }
+
+ private:
+  Index stop_of(Index start) const { return smaller(start + period, count); }
+  Index middle_of(Index start) const { return smaller(start + run, count); }
+
+  bool second_goes_first(Index a, Index b) const {
+    char* pair = LOCAL_VALUES(2);
     from.get(b, pair);
     from.get(a, pair + value_size);
     bool answer = false;
     from.elements.call(step, 0, &answer, pair);
     return answer;
-  };
-  Index a = larger(start, begin - (stop - middle));
-  for (Index high = smaller(begin, middle); a < high;) {
-    const Index probe = a + (high - a) / 2;
-    if (second_goes_first(probe, middle + begin - probe - 1)) {
-      high = probe;
-    } else {
-      a = probe + 1;
+  }
+
+  void merge_runs(Index a, Index a_end, Index b, Index b_end, Index out) const {
+    char* value = LOCAL_VALUES(1);
+    for (; a < a_end && b < b_end; ++out) {
+      const bool takes_b = second_goes_first(a, b);
+      from.get(__builtin_unpredictable(takes_b) ? b : a, value);
+      to.put(out, value);
+      a += takes_b ? 0 : 1;
+      b += takes_b ? 1 : 0;
+    }
+    const Index rest_end = a < a_end ? a_end : b_end;
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (Index rest = a < a_end ? a : b; rest < rest_end; ++out, ++rest) {
+      from.get(rest, value);
+      to.put(out, value);
     }
   }
-  Index b = middle + begin - a;
-  for (; begin < end && a < middle && b < stop; ++begin) {
-    const bool takes_b = second_goes_first(a, b);
-    from.get(__builtin_unpredictable(takes_b) ? b : a, value);
-    to.put(begin, value);
-    a += takes_b ? 0 : 1;
-    b += takes_b ? 1 : 0;
-  }
-#pragma clang loop vectorize(disable) unroll(disable)
-  for (Index rest = a < middle ? a : b; begin < end; ++begin, ++rest) {
-    from.get(rest, value);
-    to.put(begin, value);
-  }
-}
-
-// In each `period` of the `count` values, merges the first `run` with the rest.
-inline void merge_pass(Side from, Side to, Index count, Index run, Index period, Index begin, Index end) {
-  for (Index start = begin / period * period; start < end; start += period) {
-    const Index stop = smaller(start + period, count);
-    merge_runs(from, to, start, smaller(start + run, count), stop, larger(start, begin), smaller(stop, end));
-  }
-}
+};

@@ -4,11 +4,10 @@
 
 #include <atomic>
 #include <cfenv>
-
-#include <csignal>
 #include <deque>
 #include <optional>
 
+#include "runtime/support/guest.hpp"
 #include "runtime/support/process.hpp"
 
 namespace lambdajit::background {
@@ -48,18 +47,12 @@ void* work(void*) {
 
 bool ensure_thread() {
   if (queue().running_in == fork_generation()) return true;
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stack_size);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  sigset_t all;  // The program's signals belong on its own threads.
-  sigfillset(&all);
-  pthread_attr_setsigmask_np(&attributes, &all);
-  pthread_t thread;
-  const bool started = pthread_create(&thread, &attributes, work, nullptr) == 0;
-  pthread_attr_destroy(&attributes);
-  if (started) queue().running_in = fork_generation();
-  return started;
+  const std::optional<pthread_t> thread =
+      can_compile() ? start_thread(work, nullptr, stack_size) : std::nullopt;
+  if (!thread) return false;
+  pthread_detach(*thread);
+  queue().running_in = fork_generation();
+  return true;
 }
 
 }  // namespace

@@ -8,26 +8,31 @@ namespace lambdajit {
 namespace {
 
 constinit std::mutex runtime_lock;
-constinit std::mutex compiler_lock;
 constinit std::mutex texts_lock;
 constinit unsigned generation = 0;
+std::timed_mutex compiler_lock;
+constinit bool compiler_was_busy = false;  // At the last fork.
+constinit bool compiler_is_lost = false;
 
 void unlock_all() {
+  if (!compiler_was_busy) compiler_lock.unlock();
   texts_lock.unlock();
   runtime_lock.unlock();
-  compiler_lock.unlock();
 }
 
+// A fork waits only briefly for a job to end. Otherwise the child finds LLVM half way through it.
 [[gnu::constructor]] void prepare_for_forks() {
   pthread_atfork(
       [] {
-        compiler_lock.lock();
+        const bool is_idle = !compiler_is_lost && compiler_lock.try_lock_for(std::chrono::milliseconds(2));
         runtime_lock.lock();
         texts_lock.lock();
+        compiler_was_busy = !is_idle;
       },
       unlock_all,
       [] {
         ++generation;
+        compiler_is_lost = compiler_was_busy;
         unlock_all();
       });
 }
@@ -35,7 +40,8 @@ void unlock_all() {
 }  // namespace
 
 std::mutex& runtime_mutex() { return runtime_lock; }
-std::mutex& compiler_mutex() { return compiler_lock; }
+std::timed_mutex& compiler_mutex() { return compiler_lock; }
+bool can_compile() { return !compiler_is_lost; }
 unsigned fork_generation() { return generation; }
 
 const char* intern(const std::string& text) {

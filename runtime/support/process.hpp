@@ -10,7 +10,9 @@ namespace lambdajit {
 std::mutex& runtime_mutex();
 
 // Held by the compiler thread during a job, so that a fork finds LLVM between jobs. Taken first.
-std::mutex& compiler_mutex();
+std::timed_mutex& compiler_mutex();
+// False in a child that was forked while a job ran.
+bool can_compile();
 
 // Goes up by one in each forked child, where the parent's threads and GPU are gone.
 unsigned fork_generation();

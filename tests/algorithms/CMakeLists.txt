@@ -15,3 +15,9 @@ target_compile_definitions(algorithms_test PRIVATE ALGORITHMS_PAGE="${PROJECT_SO
 add_executable(other_types_test other_types_test.cpp)
 target_link_libraries(other_types_test PRIVATE lambdajit lambdajit_test_support lambdajit_warnings TBB::tbb)
 gtest_discover_tests(other_types_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_TEST)
+
+lambdajit_add_program(surroundings_test surroundings_test.cpp)
+target_link_libraries(surroundings_test PRIVATE lambdajit_test_support)
+add_dependencies(surroundings_test simulated_cuda)
+gtest_discover_tests(surroundings_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_TEST
+  PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_cuda>)

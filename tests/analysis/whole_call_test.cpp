@@ -140,7 +140,7 @@ TEST_F(WholeCalls, ASearchMayNotTrapAfterItsMatch) {
   const auto is_multiple = [](int value) { return value % 7 == 0; };
   const auto is_divisor = [](int value) { return 49 % value == 0; };
   parallel(FINDS(find_if, first, last, is_multiple));
-  refused("could abort, divide by zero or never end", FINDS(find_if, first, last, is_divisor));
+  refused("could abort, trap in a division or never end", FINDS(find_if, first, last, is_divisor));
 }
 
 TEST_F(WholeCalls, ASearchReadsAheadOnlyWhereMemoryIsKnownToBe) {

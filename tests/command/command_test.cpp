@@ -111,7 +111,7 @@ TEST_F(Command, ReportTellsWhatBoundsASite) {
   const std::string jit = R"("device":"cpu","code":"jit","policy":"none","threads":2,"footprint":)";
   EXPECT_THAT(report_on(call("a:1", 20, jit + "40000000")), ContainsRegex("bound by: +memory.*region"));
   EXPECT_THAT(report_on(call("a:1", 900'000, jit + "80000")),
-              ContainsRegex("bound by: +arithmetic.*relaxed"));
+              ContainsRegex("bound by: +arithmetic.*-ffp-contract=fast"));
   EXPECT_THAT(
       report_on(R"({"cat":"compile","dur":800,"args":{"site":"a:1"}},)" + call("a:1", 900, jit + "80")),
       ContainsRegex("bound by: +compiling.*run it again"));

@@ -239,16 +239,16 @@ TEST_F(Lanes, WithNoPolicyAMathsCallIsTheProgramsOwn) {
   EXPECT_THAT(same_bits(reals, function), in_lanes);
 }
 
-TEST_F(Lanes, APolicyAllowsVectorMathsWithinFourUlps) {
+TEST_F(Lanes, RelaxedMathsAllowsVectorFunctionsAndAPolicyDoesNot) {
   const auto function = [](float x) { return x < 0 ? std::erfc(x) : std::exp(x); };
   std::vector<float> out(reals.size());
   const auto call = [&] { lambdajit::transform(par, reals.begin(), reals.end(), out.begin(), function); };
-  EXPECT_THAT(reason_of(call), testing::AllOf(in_lanes, HasSubstr("vector maths")));
+  options relaxed = jit_on_cpu();
+  relaxed.math = math_mode::relaxed;
+  EXPECT_THAT(reason_of(call, relaxed), testing::AllOf(in_lanes, HasSubstr("with vector maths")));
   for (std::size_t k = 0; k < out.size(); ++k) ASSERT_FLOAT_EQ(out[k], function(reals[k]));
 
-  options exact = jit_on_cpu();
-  exact.math = math_mode::exact;
-  EXPECT_THAT(reason_of(call, exact), Not(HasSubstr("vector maths")));
+  EXPECT_THAT(reason_of(call), testing::AllOf(Not(HasSubstr("with vector maths")), HasSubstr("-fveclib")));
   for (std::size_t k = 0; k < out.size(); ++k) ASSERT_EQ(out[k], function(reals[k]));
 }
 

@@ -7,17 +7,26 @@
 
 #include "../detail/in_order.hpp"
 #include "../detail/search.hpp"
+#include "../detail/trivial.hpp"
 
 namespace lambdajit {
 namespace detail {
 
 struct mismatch_adapter {
+  template <std::uint32_t Flags, class Context, class It, class It2, class Equal>
+  static std::pair<It, It2> among(Context context, std::int64_t count, It first, It2 first2, Equal equal) {
+    const std::int64_t found =
+        find_first<Flags>(context, count, first, first2, negated<It, It2>(std::move(equal)));
+    return {advanced(first, found), advanced(first2, found)};
+  }
+
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static std::pair<It, It2> run(Context context, It first, It last, It2 first2, Equal equal = {}) {
+    if constexpr (is_trivial_call<Context, It, It2> && std::is_same_v<Equal, std::equal_to<>>) {
+      if (is_unwatched()) return std::mismatch(first, last, first2);
+    }
     if constexpr (can_jump<It> && can_jump<It2>) {
-      const std::int64_t found =
-          find_first(context, length(first, last), first, first2, negated<It, It2>(std::move(equal)));
-      return {advanced(first, found), advanced(first2, found)};
+      return among<lambdajit_call_open_ended>(context, length(first, last), first, first2, std::move(equal));
     } else {
       return in_order(context, why_not_split<It, It2>(), first, last,
                       [&] { return std::mismatch(first, last, first2, std::move(equal)); });
@@ -26,9 +35,12 @@ struct mismatch_adapter {
 
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static std::pair<It, It2> run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
+    if constexpr (is_trivial_call<Context, It, It2> && std::is_same_v<Equal, std::equal_to<>>) {
+      if (is_unwatched()) return std::mismatch(first, last, first2, last2);
+    }
     if constexpr (can_jump<It> && can_jump<It2>) {
       const std::int64_t count = std::min(length(first, last), length(first2, last2));
-      return run(context, first, advanced(first, count), first2, std::move(equal));
+      return among<0>(context, count, first, first2, std::move(equal));
     } else {
       return in_order(context, why_not_split<It, It2>(), first, last,
                       [&] { return std::mismatch(first, last, first2, last2, std::move(equal)); });
@@ -39,14 +51,20 @@ struct mismatch_adapter {
 struct equal_adapter {
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static bool run(Context context, It first, It last, It2 first2, Equal equal = {}) {
+    if constexpr (is_trivial_call<Context, It, It2> && std::is_same_v<Equal, std::equal_to<>>) {
+      if (is_unwatched()) return std::equal(first, last, first2);
+    }
     return mismatch_adapter::run(context, first, last, first2, std::move(equal)).first == last;
   }
 
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static bool run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
+    if constexpr (is_trivial_call<Context, It, It2> && std::is_same_v<Equal, std::equal_to<>>) {
+      if (is_unwatched()) return std::equal(first, last, first2, last2);
+    }
     if constexpr (can_jump<It> && can_jump<It2>) {
       if (length(first, last) == length(first2, last2))
-        return run(context, first, last, first2, std::move(equal));
+        return mismatch_adapter::run(context, first, last, first2, last2, std::move(equal)).first == last;
       return in_order(context, "the lengths differ, so no element is compared", 0, [] { return false; });
     } else {
       return in_order(context, why_not_split<It, It2>(), first, last,
@@ -58,6 +76,9 @@ struct equal_adapter {
 struct lexicographical_compare_adapter {
   template <class Context, class It, class It2, class Less = std::less<>>
   static bool run(Context context, It first, It last, It2 first2, It2 last2, Less less = {}) {
+    if constexpr (is_trivial_call<Context, It, It2> && std::is_same_v<Less, std::less<>>) {
+      if (is_unwatched()) return std::lexicographical_compare(first, last, first2, last2);
+    }
     if constexpr (may_reorder<Context, Less, It, It2> && std::is_copy_constructible_v<Less>) {
       const std::int64_t count = std::min(length(first, last), length(first2, last2));
       const auto differ = [](auto& before, auto&& a, auto&& b) { return before(a, b) || before(b, a); };

@@ -5,6 +5,7 @@
 
 #include "../detail/in_order.hpp"
 #include "../detail/map.hpp"
+#include "../detail/trivial.hpp"
 
 namespace lambdajit {
 namespace detail {
@@ -13,8 +14,13 @@ struct copy_n_adapter {
   static constexpr bool may_wait = true;
   template <class Context, class In, class Size, class Out>
   static Out run(Context context, In first, Size size, Out result) {
+    if constexpr (is_trivial_call<Context, In, Out>) {
+      if (is_unwatched()) return std::copy_n(first, size, result);
+    }
     const std::int64_t count = at_least_zero(size);
     if constexpr (can_jump<In> && can_split<Out>) {
+      if (writes_over_input<Context>(first, count, result))
+        return in_order(context, may_overlap, count, [&] { return std::copy_n(first, count, result); });
       map(context, count, first, none{}, result, identity{});
       return advanced(result, count);
     } else {
@@ -29,6 +35,9 @@ struct copy_adapter {
   static constexpr bool may_wait = true;
   template <class Context, class In, class Out>
   static Out run(Context context, In first, In last, Out result) {
+    if constexpr (is_trivial_call<Context, In, Out>) {
+      if (is_unwatched()) return std::copy(first, last, result);
+    }
     if constexpr (can_jump<In> && can_split<Out>) {
       return copy_n_adapter::run(context, first, length(first, last), result);
     } else {
@@ -49,8 +58,13 @@ struct move_element {
 struct move_adapter {
   template <class Context, class In, class Out>
   static Out run(Context context, In first, In last, Out result) {
+    if constexpr (is_trivial_call<Context, In, Out>) {
+      if (is_unwatched()) return std::move(first, last, result);
+    }
     if constexpr (can_split<In, Out>) {
       const std::int64_t count = length(first, last);
+      if (writes_over_input<Context>(first, count, result))
+        return in_order(context, may_overlap, count, [&] { return std::move(first, last, result); });
       map(context, count, first, result, none{}, move_element{});
       return advanced(result, count);
     } else {

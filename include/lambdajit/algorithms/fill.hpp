@@ -8,6 +8,7 @@
 #include "../counting_iterator.hpp"
 #include "../detail/in_order.hpp"
 #include "../detail/map.hpp"
+#include "../detail/trivial.hpp"
 
 namespace lambdajit {
 namespace detail {
@@ -48,17 +49,22 @@ struct constant {
   const T& operator()() const { return value; }
 };
 
-template <class Generate>
+template <class Generate, bool IsCounted>
 struct fill_by {
   static constexpr bool may_wait = true;
   template <class Context, class Out, class End, class T>
   static auto run(Context context, Out first, End end, const T& value) {
+    if constexpr (is_trivial_call<Context, Out> && IsCounted) {
+      if (is_unwatched()) return std::fill_n(first, end, value);
+    } else if constexpr (is_trivial_call<Context, Out>) {
+      if (is_unwatched()) return std::fill(first, end, value);
+    }
     return Generate::run(context, first, end, constant<T>{value});
   }
 };
 
-struct fill_adapter : fill_by<generate_adapter> {};
-struct fill_n_adapter : fill_by<generate_n_adapter> {};
+struct fill_adapter : fill_by<generate_adapter, false> {};
+struct fill_n_adapter : fill_by<generate_n_adapter, true> {};
 
 struct iota_adapter {
   static constexpr bool may_wait = true;

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "../counting_iterator.hpp"
 #include "../detail/callables.hpp"
 #include "../detail/in_order.hpp"
 #include "../detail/select.hpp"
+#include "find.hpp"
 
 namespace lambdajit {
 namespace detail {
@@ -46,10 +48,24 @@ struct remove_copy_adapter {
 struct remove_if_adapter {
   template <class Context, class It, class Predicate>
   static It run(Context context, It first, It last, Predicate predicate) {
-    // Libraries copy the predicate part of the way through, which shows if it changes itself.
-    if constexpr (can_split<It> && (is_vouched<Context> || is_callable_on<const Predicate, It, none>())) {
+    if constexpr (can_split<It> && is_vouched<Context>) {
       return advanced(first, select_in_place(context, length(first, last), first, none{}, first,
                                              negated<It>(std::move(predicate))));
+    } else if constexpr (can_split<It> && is_callable_on<const Predicate, It, none>() &&
+                         std::is_copy_constructible_v<Predicate>) {
+      // Nothing before the first match is stored, and no element is tested twice. Libraries copy the
+      // predicate there, which shows if it changes itself.
+      const auto stays = [](auto& goes, std::int64_t i, auto&& element) {
+        return i != 0 && !static_cast<bool>(goes(std::forward<decltype(element)>(element)));
+      };
+      run_in_parts(context, length(first, last), [&](Context part) {
+        first = find_if_adapter::run(part, first, last, predicate);
+        if (first == last) return;
+        first = advanced(first,
+                         select_in_place(part, length(first, last), counting_iterator<std::int64_t>(0), first,
+                                         first, wrap<reference_t<It>>(std::move(predicate), stays)));
+      });
+      return first;
     } else {
       return in_order(context, why_not_reorder<Context, It>(), first, last,
                       [&] { return std::remove_if(first, last, std::move(predicate)); });

@@ -8,6 +8,7 @@
 
 #include "../detail/in_order.hpp"
 #include "../detail/map.hpp"
+#include "../detail/trivial.hpp"
 
 namespace lambdajit {
 namespace detail {
@@ -79,6 +80,9 @@ inline constexpr const char* must_undo =
 template <class Context, class It, class Action>
 It for_each_slot(Context context, It first, std::int64_t count, Action action) {
   using T = value_t<It>;
+  if constexpr (is_trivial_call<Context, It>) {
+    if (is_unwatched()) return action.in_library(first, count);
+  }
   constexpr bool does_nothing = Action::template does_nothing<T>;
   constexpr bool never_undoes = Context::policy != lambdajit_no_policy ||
                                 std::is_trivially_destructible_v<T> ||
@@ -161,7 +165,19 @@ struct construct_from_counted {
   static auto run(Context context, In first, Size size, Out result) {
     using action = construct_from_element<Moves>;
     const std::int64_t count = at_least_zero(size);
+    const auto in_library = [&] {
+      if constexpr (Moves) {
+        return std::uninitialized_move_n(first, count, result);
+      } else {
+        return std::uninitialized_copy_n(first, count, result);
+      }
+    };
+    if constexpr (is_trivial_call<Context, In, Out>) {
+      if (is_unwatched()) return in_library();
+    }
     if constexpr (action::template can_map<Context, In, Out>()) {
+      if (writes_over_input<Context>(first, count, result))
+        return in_order(context, may_overlap, count, in_library);
       map(context, count, first, result, none{}, action{});
       if constexpr (Moves) {
         return std::pair<In, Out>(advanced(first, count), advanced(result, count));
@@ -169,13 +185,7 @@ struct construct_from_counted {
         return advanced(result, count);
       }
     } else {
-      return in_order(context, action::template why_not_map<In, Out>(), count, [&] {
-        if constexpr (Moves) {
-          return std::uninitialized_move_n(first, count, result);
-        } else {
-          return std::uninitialized_copy_n(first, count, result);
-        }
-      });
+      return in_order(context, action::template why_not_map<In, Out>(), count, in_library);
     }
   }
 };
@@ -185,18 +195,24 @@ struct construct_from_range {
   template <class Context, class In, class Out>
   static Out run(Context context, In first, In last, Out result) {
     using action = construct_from_element<Moves>;
+    const auto in_library = [&] {
+      if constexpr (Moves) {
+        return std::uninitialized_move(first, last, result);
+      } else {
+        return std::uninitialized_copy(first, last, result);
+      }
+    };
+    if constexpr (is_trivial_call<Context, In, Out>) {
+      if (is_unwatched()) return in_library();
+    }
     if constexpr (action::template can_map<Context, In, Out>()) {
       const std::int64_t count = length(first, last);
+      if (writes_over_input<Context>(first, count, result))
+        return in_order(context, may_overlap, count, in_library);
       map(context, count, first, result, none{}, action{});
       return advanced(result, count);
     } else {
-      return in_order(context, action::template why_not_map<In, Out>(), first, last, [&] {
-        if constexpr (Moves) {
-          return std::uninitialized_move(first, last, result);
-        } else {
-          return std::uninitialized_copy(first, last, result);
-        }
-      });
+      return in_order(context, action::template why_not_map<In, Out>(), first, last, in_library);
     }
   }
 };

@@ -30,11 +30,27 @@ class sorted_pair {
   std::int64_t piece_size(int threads) const { return pieces_of(size(), 8 * threads); }
   std::int64_t pieces(int threads) const { return pieces_of(size(), piece_size(threads)); }
 
-  // Calls `code` with the ends of one piece of each range. With `KeepsEquals`, no cut parts equal elements.
-  template <bool KeepsEquals, class Code>
-  auto on_piece(std::int64_t piece, int threads, Code code) const {
-    const cut from = cut_at<KeepsEquals>(piece * piece_size(threads));
-    const cut to = cut_at<KeepsEquals>((piece + 1) * piece_size(threads));
+  // With `KeepsEquals`, no cut parts equal elements. No cut lies before the last, whatever the comparator
+  // says.
+  template <class Context, bool KeepsEquals>
+  void cut_up(int threads) {
+    cuts_.reserve(static_cast<std::size_t>(pieces(threads)) + 1);
+    cuts_.push_back({0, 0});
+    for (std::int64_t piece = 1; piece <= pieces(threads); ++piece) {
+      const cut found =
+          run_user_code<Context>([&] { return cut_at<KeepsEquals>(piece * piece_size(threads)); });
+      cuts_.push_back({std::max(found.at, cuts_.back().at), std::max(found.at2, cuts_.back().at2)});
+    }
+  }
+
+  std::int64_t merged_before(std::int64_t piece) const {
+    return cuts_.data()[piece].at + cuts_.data()[piece].at2;
+  }
+
+  // Calls `code` with the ends of one piece of each range.
+  template <class Code>
+  auto on_piece(std::int64_t piece, Code code) const {
+    const cut from = cuts_.data()[piece], to = cuts_.data()[piece + 1];
     return code(advanced(first_, from.at), advanced(first_, to.at), advanced(first2_, from.at2),
                 advanced(first2_, to.at2));
   }
@@ -73,6 +89,7 @@ class sorted_pair {
   It2 first2_;
   std::int64_t count_, count2_;
   Less& less_;
+  std::vector<cut> cuts_;
 };
 
 // Moving an element away would spoil another piece's search for its cut.
@@ -93,11 +110,12 @@ struct merge_adapter {
   static Out run(Context context, It first, It last, It2 first2, It2 last2, Out result, Less less = {}) {
     const auto in_library = [&] { return std::merge(first, last, first2, last2, result, std::ref(less)); };
     if constexpr (can_cut<Context, It, It2, Out>) {
-      const sorted_pair both(first, last, first2, last2, less);
+      sorted_pair both(first, last, first2, last2, less);
       run_in_pieces(context, both.size(), in_library, [&](int threads) {
+        both.template cut_up<Context, false>(threads);
         for_each_piece(both.pieces(threads), threads, [&](std::int64_t piece) {
-          both.template on_piece<false>(piece, threads, [&](auto... ends) {
-            std::merge(ends..., advanced(result, piece * both.piece_size(threads)), std::ref(less));
+          both.on_piece(piece, [&](auto... ends) {
+            std::merge(ends..., advanced(result, both.merged_before(piece)), std::ref(less));
           });
         });
       });
@@ -113,15 +131,15 @@ struct includes_adapter {
   static bool run(Context context, It first, It last, It2 first2, It2 last2, Less less = {}) {
     const auto in_library = [&](auto... ends) { return std::includes(ends..., std::ref(less)); };
     if constexpr (is_vouched<Context> && can_split<It, It2>) {
-      const sorted_pair both(first, last, first2, last2, less);
+      sorted_pair both(first, last, first2, last2, less);
       bool holds = true;
       run_in_pieces(
           context, both.size(), [&] { holds = in_library(first, last, first2, last2); },
           [&](int threads) {
+            both.template cut_up<Context, true>(threads);
             for_each_piece(both.pieces(threads), threads, [&](std::int64_t piece) {
               if (!__atomic_load_n(&holds, __ATOMIC_RELAXED)) return;
-              if (!both.template on_piece<true>(piece, threads, in_library))
-                __atomic_store_n(&holds, false, __ATOMIC_RELAXED);
+              if (!both.on_piece(piece, in_library)) __atomic_store_n(&holds, false, __ATOMIC_RELAXED);
             });
           });
       return holds;
@@ -160,12 +178,12 @@ struct set_operation {
       return Operation::in_library(first, last, first2, last2, result, std::ref(less));
     };
     if constexpr (can_cut<Context, It, It2, Out>) {
-      const sorted_pair both(first, last, first2, last2, less);
+      sorted_pair both(first, last, first2, last2, less);
       const auto on_threads = [&](int threads) {
+        both.template cut_up<Context, true>(threads);
         const auto run_piece = [&](std::int64_t piece, auto out) {
-          return both.template on_piece<true>(piece, threads, [&](auto... ends) {
-            return Operation::in_library(ends..., out, std::ref(less));
-          });
+          return both.on_piece(
+              piece, [&](auto... ends) { return Operation::in_library(ends..., out, std::ref(less)); });
         };
         const std::int64_t pieces = both.pieces(threads);
         std::vector<std::int64_t> starts(static_cast<std::size_t>(pieces) + 1);

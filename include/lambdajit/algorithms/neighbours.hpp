@@ -10,6 +10,7 @@
 #include "../detail/in_order.hpp"
 #include "../detail/map.hpp"
 #include "../detail/select.hpp"
+#include "../detail/trivial.hpp"
 
 namespace lambdajit {
 namespace detail {
@@ -22,8 +23,8 @@ Out copy_first_then(Context context, In first, In last, Out result, Rest rest) {
   std::int64_t written = 0;
   run_in_parts(context, count, [&](Context part) {
     if (count == 0) return;
-    written = 1 + rest(part, advanced(first, 1), count - 1, advanced(result, 1));
     map(part, 1, first, none{}, result, identity{});
+    written = 1 + rest(part, advanced(first, 1), count - 1, advanced(result, 1));
   });
   return advanced(result, written);
 }
@@ -57,13 +58,15 @@ struct unique_adapter {
 struct unique_copy_adapter {
   template <class Context, class In, class Out, class Equal = std::equal_to<>>
   static Out run(Context context, In first, In last, Out result, Equal equal = {}) {
+    const auto in_library = [&] { return std::unique_copy(first, last, result, std::move(equal)); };
     if constexpr (may_reorder<Context, Equal, In> && can_split<Out>) {
+      if (writes_over_input<Context>(first, length(first, last), result))
+        return in_order(context, may_overlap, first, last, in_library);
       return copy_first_then(context, first, last, result, [&](Context part, In second, auto pairs, Out out) {
         return select(part, pairs, first, second, second, out, none{}, negated<In, In>(std::move(equal)));
       });
     } else {
-      return in_order(context, why_not_reorder<Context, In, Out>(), first, last,
-                      [&] { return std::unique_copy(first, last, result, std::move(equal)); });
+      return in_order(context, why_not_reorder<Context, In, Out>(), first, last, in_library);
     }
   }
 };

@@ -30,11 +30,11 @@ void choose_pivot(It first, std::int64_t count, std::int64_t nth, Less& less) {
   for (std::int64_t k = 1; k < samples; ++k)
     std::iter_swap(advanced(first, k), advanced(first, k * (count / samples)));
   const It pivot = advanced(first, nth * samples / count + (2 * nth < count ? margin : -margin));
-  std::nth_element(first, pivot, advanced(first, samples), std::ref(less));
+  detail::bounded_sort(first, samples, less, length(first, pivot));
   std::iter_swap(first, pivot);
 }
 
-// Quickselect on the parallel partition. The library finishes, and takes over if the pivots are unlucky.
+// Quickselect on the parallel partition. One thread finishes, and takes over if the pivots are unlucky.
 template <class Context, class It, class Less>
 void select_nth(Context context, It first, It nth, It last, Less& less) {
   constexpr std::int64_t smallest_round = 1000;
@@ -60,7 +60,7 @@ void select_nth(Context context, It first, It nth, It last, Less& less) {
       if (length(first, nth) < 0) return;
     }
   }
-  run_user_code<Context>([&] { std::nth_element(first, nth, last, std::ref(less)); });
+  run_user_code<Context>([&] { detail::bounded_sort(first, length(first, last), less, length(first, nth)); });
 }
 
 template <class Context, class Less, class... Its>

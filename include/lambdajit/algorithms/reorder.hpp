@@ -21,12 +21,27 @@ struct reverse_adapter {
   }
 };
 
+// Gives iterators, since an element that is only read may lie within its iterator and end with it.
+template <class It>
+struct places_backwards {
+  using difference_type = std::int64_t;
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = It;
+  using pointer = void;
+  using reference = It;
+  It end;
+  It operator*() const { return advanced(end, -1); }
+  places_backwards& operator++() { return *this = *this + 1; }
+  places_backwards operator+(difference_type count) const { return {advanced(end, -count)}; }
+};
+
 struct reverse_copy_adapter {
   template <class Context, class In, class Out>
   static Out run(Context context, In first, In last, Out result) {
     if constexpr (can_jump<In> && can_split<Out>) {
       const std::int64_t count = length(first, last);
-      map(context, count, backwards<In>{last}, none{}, result, identity{});
+      map(context, count, places_backwards<In>{last}, result, none{},
+          [](In from, auto&& to) { std::forward<decltype(to)>(to) = *from; });
       return advanced(result, count);
     } else {
       return in_order(context, why_not_split<In, Out>(), first, last,

@@ -19,7 +19,8 @@ struct sort_whole {
       sort_range<Kind>(context, length(first, last), first, std::move(less));
     } else {
       in_order(context, why_not_split<It>(), first, last, [&] {
-        sort_kernel<Kind, true, It, Less>{first, std::move(less)}.run_in_order(length(first, last), nullptr);
+        sort_kernel<Kind, Context::policy != lambdajit_no_policy, It, Less>{first, std::move(less)}
+            .run_in_order(length(first, last), nullptr);
       });
     }
   }
@@ -32,8 +33,9 @@ struct inplace_merge_adapter {
   template <class Context, class It, class Less = std::less<>>
   static void run(Context context, It first, It middle, It last, Less less = {}) {
     if constexpr (can_split<It>) {
-      sort_range<sort_kind::merge>(context, length(first, last), first, std::move(less),
-                                   length(first, middle));
+      // With one run there is nothing to store.
+      sort_range<sort_kind::merge>(context, middle == first || middle == last ? 0 : length(first, last),
+                                   first, std::move(less), middle == last ? 0 : length(first, middle));
     } else {
       in_order(context, why_not_split<It>(), first, last,
                [&] { std::inplace_merge(first, middle, last, std::move(less)); });

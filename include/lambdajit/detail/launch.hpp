@@ -62,7 +62,8 @@ constexpr bool may_block(const lambdajit_kernel& kernel, lambdajit_policy policy
          (kernel.flags & lambdajit_kernel_may_block) != 0;
 }
 
-inline bool is_small(const lambdajit_kernel& kernel, std::int64_t steps) {
+[[gnu::always_inline]] inline bool is_small(const lambdajit_kernel& kernel, std::int64_t steps) {
+  if ((kernel.flags & lambdajit_kernel_large_frame) != 0 && kernel.bitcode != nullptr) return false;
   lambdajit_kernel_state& state = *kernel.state;
   if (steps >= __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED)) return false;
   if (__atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0) return false;

@@ -6,6 +6,7 @@
 #include <new>
 #include <vector>
 
+#include "bounded_sort.hpp"
 #include "iterators.hpp"
 #include "pieces.hpp"
 
@@ -59,7 +60,8 @@ class merge_sorter {
     while (std::int64_t{16} << passes < count_) ++passes;
     std::int64_t run = passes % 2 == 1 ? 16 : 8;  // An odd number of passes ends in the range itself.
     in_pieces([&](std::int64_t begin, std::int64_t end) {
-      for (; begin < end; begin += run) insertion_sort(buffer_ + begin, std::min(run, end - begin));
+      for (; begin < end; begin += run)
+        detail::insertion_sort(buffer_ + begin, std::min(run, end - begin), less_);
     });
     for (merge_pairs(buffer_, first_, run, 2 * run); 2 * run < count_; run *= 4) {
       merge_pairs(first_, buffer_, 2 * run, 4 * run);
@@ -74,15 +76,6 @@ class merge_sorter {
                    [&](std::int64_t piece) { run(piece * piece_, std::min(count_, (piece + 1) * piece_)); });
   }
 
-  void insertion_sort(value_type* values, std::int64_t size) {
-    for (std::int64_t i = 1; i < size; ++i) {
-      value_type moving = std::move(values[i]);
-      std::int64_t k = i;
-      for (; k > 0 && less_(moving, values[k - 1]); --k) values[k] = std::move(values[k - 1]);
-      values[k] = std::move(moving);
-    }
-  }
-
   // In each `period` elements, merges the first `run` with the rest.
   template <class From, class To>
   void merge_pairs(From from, To to, std::int64_t run, std::int64_t period) {
@@ -91,9 +84,13 @@ class merge_sorter {
         [&](std::int64_t begin, std::int64_t) {
           const std::int64_t start = begin / period * period;
           const std::int64_t middle = std::min(start + run, count_);
-          splits_[begin / piece_] =
+          const std::int64_t found =
               taken_from_first(advanced(from, start), middle - start, advanced(from, middle),
                                std::min(start + period, count_) - middle, begin - start, less_);
+          // Under a comparator that is no order, splits could go backwards in either run.
+          const bool follows = begin - piece_ > start;
+          const std::int64_t before = follows ? splits_[begin / piece_ - 1] : 0;
+          splits_[begin / piece_] = follows ? std::clamp(found, before, before + piece_) : found;
         },
         1);
     in_pieces([&](std::int64_t begin, std::int64_t end) {

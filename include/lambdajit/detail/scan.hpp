@@ -2,6 +2,7 @@
 // folded in from the left. So no identity is assumed, `op` need not commute, and it works in place.
 #pragma once
 
+#include <functional>
 #include <new>
 #include <optional>
 #include <vector>
@@ -21,9 +22,16 @@ struct scan_kernel {
   using value_type = T;
   static constexpr bool exclusive = (Flags & lambdajit_call_exclusive) != 0;
 
+  // An operator's overloads may also tell a constant or a temporary from a variable.
+  using given = std::invoke_result_t<Function&, reference_t<First>>;
+  static decltype(auto) as_element(T& sum) {
+    return static_cast<
+        std::conditional_t<is_bitwise<T> && std::is_same_v<std::decay_t<given>, T>, given&&, T&>>(sum);
+  }
+
   void step(std::int64_t i, void* value, void*) { ::new (value) T(function(*advanced(first, i))); }
   void combine(std::int64_t, void* total, void* part) {
-    *static_cast<T*>(total) = op(*static_cast<T*>(total), *static_cast<T*>(part));
+    *static_cast<T*>(total) = op(*static_cast<T*>(total), as_element(*static_cast<T*>(part)));
   }
   void store(std::int64_t i, void* value, void*) { *advanced(result, i) = *static_cast<T*>(value); }
 
@@ -71,7 +79,7 @@ struct scan_kernel {
       ++out;
     }
     for (held& sum : own.sums) {
-      *out = own.before ? T(op(*own.before, sum.value)) : std::move(sum.value);
+      *out = own.before ? T(op(*own.before, as_element(sum.value))) : std::move(sum.value);
       ++out;
     }
   }
@@ -82,15 +90,15 @@ struct scan_kernel {
       each.sums.reserve(count < lambdajit_scan_block ? count : lambdajit_scan_block);
     std::optional<T> total;
     if (init != nullptr) total.emplace(std::move(*static_cast<T*>(init)));
-    chain_blocks(
-        count, lambdajit_scan_block, threads,
-        [&](lambdajit_phase phase, int thread, std::int64_t begin, std::int64_t end) {
-          workspace& own = workspaces[thread];
-          if (phase == lambdajit_gather) return gather(own, begin, end);
-          if (phase == lambdajit_scatter) return scatter(own, begin);
-          own.before = total;
-          total.emplace(own.before ? T(op(*own.before, own.sums.back().value)) : own.sums.back().value);
-        });
+    chain_blocks(count, lambdajit_scan_block, threads,
+                 [&](lambdajit_phase phase, int thread, std::int64_t begin, std::int64_t end) {
+                   workspace& own = workspaces[thread];
+                   if (phase == lambdajit_gather) return gather(own, begin, end);
+                   if (phase == lambdajit_scatter) return scatter(own, begin);
+                   own.before = total;
+                   total.emplace(own.before ? T(op(*own.before, as_element(own.sums.back().value)))
+                                            : own.sums.back().value);
+                 });
   }
 
   static constexpr lambdajit_skeleton skeleton = lambdajit_scan;
@@ -106,15 +114,31 @@ struct scan_kernel {
       {}};
 };
 
-// Whether `scan` can take these. With no policy, converting an element to T must change nothing.
+template <class Op>
+using single_call_operator = decltype(&Op::operator());
+template <class Op>
+inline constexpr bool is_transparent_arithmetic =
+    std::is_same_v<Op, std::plus<>> || std::is_same_v<Op, std::multiplies<>> ||
+    std::is_same_v<Op, std::bit_and<>> || std::is_same_v<Op, std::bit_or<>> ||
+    std::is_same_v<Op, std::bit_xor<>>;
+
+// Whether `scan` can take these. In order, the operator meets a total and an element; in parallel, two
+// totals. With no policy that must be the same function, and converting an element to T must change nothing.
 template <class Context, class T, class First, class Result, class Op, class Function>
 constexpr bool can_scan() {
   using element = std::decay_t<std::invoke_result_t<Function&, reference_t<First>>>;
-  const bool converts = std::is_arithmetic_v<T> ? std::is_integral_v<T> && std::is_integral_v<element>
-                                                : std::is_convertible_v<element, T>;
-  return can_jump<First> && can_split<Result> && std::is_copy_constructible_v<T> &&
-         std::is_copy_assignable_v<T> && std::is_invocable_v<Op&, T&, T&> &&
-         (starts_alone<T, element>() || (Context::unordered && converts));
+  constexpr bool converts = std::is_arithmetic_v<T> ? std::is_integral_v<T> && std::is_integral_v<element>
+                                                    : std::is_convertible_v<element, T>;
+  constexpr bool is_one_function = std::is_same_v<T, element> || is_transparent_arithmetic<Op> ||
+                                   !std::is_class_v<Op> || is_valid<void, single_call_operator, Op>;
+  constexpr bool starts = Context::unordered ? starts_alone<T, element>() || converts
+                                             : starts_alone<T, element>() && is_one_function;
+  // Last, as asking a generic lambda compiles it for those types.
+  if constexpr (starts && can_jump<First> && can_split<Result> && std::is_copy_constructible_v<T> &&
+                std::is_copy_assignable_v<T>) {
+    return std::is_invocable_v<Op&, T&, T&>;
+  }
+  return false;
 }
 
 // `Flags` is zero or `lambdajit_call_exclusive`. `init` is moved from; only an inclusive scan may have none.

@@ -8,7 +8,7 @@
 
 namespace lambdajit::detail {
 
-template <class First, class First2, class Function>
+template <std::uint32_t Flags, class First, class First2, class Function>
 struct search_kernel {
   First first;
   First2 first2;
@@ -47,7 +47,7 @@ struct search_kernel {
 
   using value_type = bool;
   static constexpr lambdajit_skeleton skeleton = lambdajit_search;
-  static constexpr std::uint32_t call_flags = lambdajit_call_predicate;
+  static constexpr std::uint32_t call_flags = Flags | lambdajit_call_predicate;
   static constexpr const char* not_embedded = nullptr;
   static constexpr bool changes_itself = !is_callable_on<const Function, First, First2>();
   static constexpr lambdajit_element elements[] = {
@@ -55,9 +55,9 @@ struct search_kernel {
 };
 
 // The first i for which `function(first[i], first2[i])`, or `count`. `first2` may be `none`.
-template <class Context, class First, class First2, class Function>
+template <std::uint32_t Flags = 0, class Context, class First, class First2, class Function>
 std::int64_t find_first(Context context, std::int64_t count, First first, First2 first2, Function function) {
-  search_kernel<First, First2, Function> kernel{first, first2, std::move(function)};
+  search_kernel<Flags, First, First2, Function> kernel{first, first2, std::move(function)};
   std::int64_t found = count;
   launch(context, kernel, count, count, &found);
   return found;

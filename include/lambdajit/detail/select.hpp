@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <new>
 #include <vector>
 
@@ -66,23 +67,31 @@ struct select_kernel {
     *static_cast<std::int64_t*>(total) = kept;
   }
 
+  // The output may be the input, and then later blocks overwrite this one's values. Any that are not plain
+  // come here only under a policy, which rules that out.
+  static constexpr bool holds_values = InPlace || has_plain_values;
   struct held {  // So that no buffer is a vector<bool>.
     value_type value;
   };
   struct alignas(64) workspace {
-    // In place, later blocks overwrite this one, so its values wait here. Otherwise its answers will do.
-    std::vector<std::conditional_t<InPlace, held, char>> buffer;
+    std::vector<std::conditional_t<holds_values, held, char>>
+        buffer;  // The values that pass, or the answers.
+    decltype(buffer) rejected;
     std::int64_t kept, kept_before;
   };
 
   void gather(workspace& own, std::int64_t begin, std::int64_t end) {
     own.buffer.clear();
+    own.rejected.clear();
     own.kept = 0;
     for (std::int64_t i = begin; i < end; ++i) {
       const bool passed = passes(i);
       own.kept += passed ? 1 : 0;
       if constexpr (InPlace) {
         if (passed) own.buffer.push_back({value_type(std::move(*advanced(source, i)))});
+      } else if constexpr (holds_values) {
+        if (passed || !is_none<Rejects>)
+          (passed ? own.buffer : own.rejected).push_back({value_type(*advanced(source, i))});
       } else {
         own.buffer.push_back(passed ? 1 : 0);
       }
@@ -91,19 +100,21 @@ struct select_kernel {
 
   void scatter(workspace& own, [[maybe_unused]] std::int64_t i) {
     std::int64_t kept = own.kept_before;
-    for (auto& entry : own.buffer) {
-      if constexpr (InPlace) {
-        *advanced(result, kept++) = std::move(entry.value);
-      } else {
-        place(i++, entry != 0, kept);
-      }
+    if constexpr (holds_values) {
+      for (held& entry : own.rejected) reject(i++ - kept, std::addressof(entry.value), nullptr);
+      for (held& entry : own.buffer) store(kept++, std::addressof(entry.value), nullptr);
+    } else {
+      for (const char passed : own.buffer) place(i++, passed != 0, kept);
     }
   }
 
   void run_on_threads(std::int64_t count, void* total, int threads) {
     const std::int64_t block = std::min<std::int64_t>(pieces_of(count, 4 * threads), 8192);
     std::vector<workspace> workspaces(threads);
-    for (workspace& each : workspaces) each.buffer.reserve(block);
+    for (workspace& each : workspaces) {
+      each.buffer.reserve(block);
+      if constexpr (holds_values && !is_none<Rejects>) each.rejected.reserve(block);
+    }
     std::int64_t& kept = *static_cast<std::int64_t*>(total);
     chain_blocks(count, block, threads,
                  [&](lambdajit_phase phase, int thread, std::int64_t begin, std::int64_t end) {

@@ -31,26 +31,44 @@ struct sort_kernel {
     __builtin_memcpy(static_cast<void*>(std::addressof(*advanced(first, i))), value, sizeof(value_type));
   }
 
-  void run_in_order(std::int64_t count, [[maybe_unused]] void* middle) {
+  void run_in_library(std::int64_t count, [[maybe_unused]] void* middle) {
     const First last = advanced(first, count);
+    // Libraries choose their method by the comparator's type.
+    using given = std::conditional_t<std::is_copy_constructible_v<Function>, Function&&,
+                                     std::reference_wrapper<Function>>;
     if constexpr (Kind == sort_kind::merge) {
       std::inplace_merge(first, advanced(first, *static_cast<std::int64_t*>(middle)), last,
-                         std::ref(function));
+                         static_cast<given>(function));
     } else if constexpr (Kind == sort_kind::stable) {
-      std::stable_sort(first, last, std::ref(function));
+      std::stable_sort(first, last, static_cast<given>(function));
     } else {
-      std::sort(first, last, std::ref(function));
+      std::sort(first, last, static_cast<given>(function));
     }
   }
 
-  void run_on_threads(std::int64_t count, [[maybe_unused]] void* middle, int threads) {
+  void run_in_order(std::int64_t count, void* middle) {
+    if constexpr (!HasPolicy || Kind == sort_kind::merge) {
+      run_in_library(count, middle);
+    } else if (Kind == sort_kind::unstable || count <= short_run) {
+      detail::bounded_sort(first, count, function);
+    } else {
+      run_with_buffer(count, middle, 1, /*may_throw=*/false);
+    }
+  }
+
+  void run_on_threads(std::int64_t count, void* middle, int threads) {
+    run_with_buffer(count, middle, threads, HasPolicy);
+  }
+
+  void run_with_buffer(std::int64_t count, [[maybe_unused]] void* middle, int threads,
+                       [[maybe_unused]] bool may_throw) {
     std::optional<merge_sorter<First, Function>> sorter;
 #if __cpp_exceptions
     try {
       sorter.emplace(first, count, function, threads);
     } catch (const std::bad_alloc&) {
-      if (HasPolicy) throw;
-      return run_in_order(count, middle);  // The library's algorithms do without a buffer.
+      if (may_throw) throw;
+      return run_in_library(count, middle);  // The library's algorithms do without a buffer.
     }
 #else
     sorter.emplace(first, count, function, threads);

@@ -3,6 +3,7 @@
 
 #if defined(__clang__) && defined(__cplusplus) && __cplusplus >= 201703L
 #pragma GCC system_header
+#pragma lambdajit_macros hide
 #include <lambdajit/algorithms.hpp>
 
 #include "overloads.hpp"
@@ -37,16 +38,16 @@ constexpr bool is_users(site where) {
 #endif
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
-#define LAMBDAJIT_TAKE(name, Result, ...)                                             \
-  namespace std {                                                                     \
-  template <LAMBDAJIT_TYPES>                                                          \
-  LAMBDAJIT_CONSTEXPR LAMBDAJIT_UNWRAP Result name(LAMBDAJIT_PARAMETERS(__VA_ARGS__)) \
-      __attribute__((enable_if(::lambdajit::detail::is_users(lambdajit_site), ""))) { \
-    if (__builtin_is_constant_evaluated() || lambdajit_in_kernel()) {                 \
-      return std::name(LAMBDAJIT_EACH(LAMBDAJIT_ARGUMENT, __VA_ARGS__));              \
-    }                                                                                 \
-    return LAMBDAJIT_RUN(name##_adapter, lambdajit_no_policy, __VA_ARGS__);           \
-  }                                                                                   \
+#define LAMBDAJIT_TAKE(name, Result, ...)                                                                    \
+  namespace std {                                                                                            \
+  template <LAMBDAJIT_DEDUCED_ONLY, LAMBDAJIT_TYPES>                                                         \
+  LAMBDAJIT_CONSTEXPR LAMBDAJIT_UNWRAP Result name(LAMBDAJIT_PARAMETERS(__VA_ARGS__)) __attribute__((        \
+      enable_if(::lambdajit::detail::is_users(lambdajit_site) && LAMBDAJIT_CAN_PASS_ON(__VA_ARGS__), ""))) { \
+    if (__builtin_is_constant_evaluated() || lambdajit_in_kernel()) {                                        \
+      return std::name(LAMBDAJIT_EACH(LAMBDAJIT_ARGUMENT, __VA_ARGS__));                                     \
+    }                                                                                                        \
+    return LAMBDAJIT_RUN(name##_adapter, lambdajit_no_policy, __VA_ARGS__);                                  \
+  }                                                                                                          \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -64,4 +65,5 @@ LAMBDAJIT_TAKE(partial_sum, (B), A, A, B, C)
 
 #undef LAMBDAJIT_TAKE
 #undef LAMBDAJIT_CONSTEXPR
+#pragma lambdajit_macros restore
 #endif

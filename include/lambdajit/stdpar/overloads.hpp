@@ -17,6 +17,10 @@ struct defined_later {
   using type = Adapter;
 };
 
+// A temporary initialises the library's parameter in place, so it need not be movable.
+template <class... Parameters>
+inline constexpr bool can_pass_on = (std::is_move_constructible_v<Parameters> && ...);
+
 template <class Policy>
 inline constexpr bool is_parallel_policy = policy_of<std::decay_t<Policy>> >= lambdajit_par;
 
@@ -26,6 +30,12 @@ inline constexpr bool is_parallel_policy = policy_of<std::decay_t<Policy>> >= la
 #define LAMBDAJIT_TRAIT(name) typename iterator_traits<A>::name
 #define LAMBDAJIT_UNWRAP(...) __VA_ARGS__
 #define LAMBDAJIT_TYPES class A, class B = void, class C = void, class D = void, class E = void
+// Comes first, and takes no argument. So a call or an address with explicit template arguments is the
+// library's.
+#define LAMBDAJIT_DEDUCED_ONLY int&... lambdajit_none
+#define LAMBDAJIT_TYPE(T, name) T
+#define LAMBDAJIT_CAN_PASS_ON(...) \
+  ::lambdajit::detail::can_pass_on<LAMBDAJIT_EACH(LAMBDAJIT_TYPE, __VA_ARGS__)>
 
 // Gives `each(type, name)` for two to six types.
 #define LAMBDAJIT_EACH_2(each, T, U) each(T, lambdajit_2), each(U, lambdajit_1)
@@ -51,9 +61,9 @@ inline constexpr bool is_parallel_policy = policy_of<std::decay_t<Policy>> >= la
   struct name##_adapter;                                                                                \
   }                                                                                                     \
   namespace std {                                                                                       \
-  template <class Policy, LAMBDAJIT_TYPES>                                                              \
-  __attribute__((enable_if(                                                                             \
-      true, ""))) enable_if_t<::lambdajit::detail::is_parallel_policy<Policy>, LAMBDAJIT_UNWRAP Result> \
+  template <LAMBDAJIT_DEDUCED_ONLY, class Policy, LAMBDAJIT_TYPES>                                      \
+  __attribute__((enable_if(LAMBDAJIT_CAN_PASS_ON(__VA_ARGS__), "")))                                    \
+  enable_if_t<::lambdajit::detail::is_parallel_policy<Policy>, LAMBDAJIT_UNWRAP Result>                 \
   name(Policy&&, LAMBDAJIT_PARAMETERS(__VA_ARGS__)) {                                                   \
     return LAMBDAJIT_RUN(name##_adapter, ::lambdajit::detail::policy_of<decay_t<Policy>>, __VA_ARGS__); \
   }                                                                                                     \

@@ -29,25 +29,42 @@ bool has_nan(const Request& request) {
 }
 
 // A pass goes from the range to the buffer, or back.
-[[gnu::noinline]] void pass(const Request& request, char* buffer, bool goes_back, Index run, Index period,
-                            Index begin, Index end) {
-  const Side range{OWN_SLOTS(elements_of(request)), nullptr};
+template <class Use>
+void with_pass(const Request& request, Elements elements, char* buffer, bool goes_back, Index run,
+               Index period, Use use) {
   __builtin_assume(buffer != nullptr);
-  const Side spare{range.elements, buffer};
-  goes_back ? merge_pass(spare, range, request.count, run, period, begin, end)
-            : merge_pass(range, spare, request.count, run, period, begin, end);
+  const Side range{elements, nullptr}, spare{elements, buffer};
+  goes_back ? use(MergePass{spare, range, request.count, run, period})
+            : use(MergePass{range, spare, request.count, run, period});
+}
+
+[[gnu::noinline]] void merge_piece(const Request& request, char* buffer, bool goes_back, Index run,
+                                   Index period, Index begin, Index end, const Index* splits) {
+  with_pass(request, OWN_SLOTS(elements_of(request)), buffer, goes_back, run, period,
+            [&](const MergePass& pass) { pass.merge(begin, splits[0], end, splits[1]); });
+}
+
+[[gnu::noinline]] void find_splits(const Request& request, char* buffer, bool goes_back, Index run,
+                                   Index period, Index piece, Index* splits) {
+  with_pass(request, elements_of(request), buffer, goes_back, run, period, [&](const MergePass& pass) {
+    for (Index k = 1; k * piece < request.count; ++k)
+      splits[k] = pass.split_after((k - 1) * piece, splits[k - 1], k * piece, pass.split_at(k * piece));
+  });
 }
 
 Ending merge_sort(const Request& request, Index middle) {
   const Index count = request.count;
-  char* buffer = request.allocate(request, count * value_size);
-  if (buffer == nullptr) return Ending::no_memory;
   Index piece = 2;
   while (piece * value_size < piece_bytes && piece * 4 * request.threads < count) piece *= 2;
+  const Index size = round_up(count * value_size, 8), splits_size = 8 * (pieces_of(count, piece) + 1);
+  char* buffer = request.allocate(request, size + splits_size);
+  if (buffer == nullptr) return Ending::no_memory;
+  auto* splits = static_cast<Index*>(__builtin_memset(buffer + size, 0, splits_size));
   bool in_buffer = false;
   const auto whole_pass = [&](Index run, Index period) {
-    in_pieces(request, request.threads, count, piece, [&](Index, Index begin, Index end) {
-      pass(request, buffer, in_buffer, run, period, begin, end);
+    find_splits(request, buffer, in_buffer, run, period, piece, splits);
+    in_pieces(request, request.threads, count, piece, [&](Index k, Index begin, Index end) {
+      merge_piece(request, buffer, in_buffer, run, period, begin, end, splits + k);
     });
     in_buffer = !in_buffer;
   };
@@ -57,7 +74,7 @@ Ending merge_sort(const Request& request, Index middle) {
   } else {
     in_pieces(request, request.threads, count, piece, [&](Index, Index begin, Index end) {
       for (Index run = 1; run < piece; run *= 2)
-        pass(request, buffer, __builtin_ctzl(run) % 2 != 0, run, 2 * run, begin, end);
+        merge_piece(request, buffer, __builtin_ctzl(run) % 2 != 0, run, 2 * run, begin, end, splits);
     });
     in_buffer = __builtin_ctzl(piece) % 2 != 0;
     for (Index run = piece; run < count; run *= 2) whole_pass(run, 2 * run);
