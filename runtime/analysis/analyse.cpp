@@ -210,8 +210,9 @@ class Analyser {
   }
 
   bool reaches_grid(const llvm::Function& function, std::uint32_t base) const {
-    return kernel_.getFunction(format::shape) != nullptr && function.getName() != format::step &&
-           base != absent && !summary_.bases[base].is_arguments;
+    const bool is_skeletons = function.getName() == format::load || function.getName() == format::store;
+    return kernel_.getFunction(format::shape) != nullptr && is_skeletons && base != absent &&
+           !summary_.bases[base].is_arguments;
   }
 
   void visit_atomic(llvm::Instruction& instruction) {

@@ -21,6 +21,7 @@ class Call:
     arguments: str  # `fn` is the lambda.
     function: str
     result: str = ""  # Makes a number of what the algorithm gives, which is `r`.
+    reference: str = ""  # By default, the standard algorithm.
 
 
 class CaseWriter(Writer):
@@ -91,6 +92,33 @@ class CaseWriter(Writer):
         inputs = self.range(self.pointer(source))
         function = self.of_element(source, lambda: self.value(target, 3))
         return Call("transform", f"{inputs}, {out}, fn", function)
+
+    def stencil(self) -> Call:
+        source, target = self.random.choice(self.letters), self.random.choice(self.letters)
+        out = self.output(target)
+        given = f"w.{self.use(self.pointer(source, '012'))}"
+        self.names.add("m")
+
+        def add_tap(down: object, right: object) -> None:
+            tap = f"tap({down}, {right})"
+            (self.floats if source in "fd" else self.integers).append(
+                tap if source in "fd" else f"u32({tap})"
+            )
+
+        def body() -> str:
+            if self.chance(0.3):
+                add_tap(self.use("a"), self.use(self.random.choice("bc")))
+            taps = " + ".join(f"{TYPES[target]}({tap})" for tap in self.integers[:4]) or "0"
+            return f"return {TYPES[target]}({self.value(target, 3)} + {taps});"
+
+        for _ in range(self.random.randint(1, 5)):
+            add_tap(self.random.randint(-2, 2), self.random.randint(-3, 3))
+        rule = self.random.choice(["clamp", "periodic", "mirror", "constant"])
+        boundary = f"lambdajit::boundary::{rule}" + (f"({TYPES[source]}(5))" if rule == "constant" else "")
+        shape = "w.n / (3 * w.m), 3 * w.m"
+        arguments = f"lambdajit::grid({given}, {shape}), lambdajit::grid({out}, {shape}), {boundary}, fn"
+        reference = f"plain_stencil({given}, {out}, {shape}, {rule}, fn)"
+        return Call("stencil", arguments, self.function("auto tap", body), reference=reference)
 
     def operator(self, kind: str) -> str:
         associative = [f"std::{name}<{kind}>()" for name in ["plus", "plus", "bit_xor", "multiplies"]]
@@ -168,11 +196,11 @@ class CaseWriter(Writer):
         self.step, self.integers, self.floats, self.unreadable, self.prefix = None, [], [], "", ""
         self.coordinates, self.place_in_grid = [], ""
         self.has_policy = self.chance(0.2)
-        kinds = [self.for_each, self.transform, self.reduce, self.test, self.scan, self.order]
-        weights = [35, 50, 12, 1, 1, 1] if self.has_region else [62, 18, 7, 7, 3, 3]
+        kinds = [self.for_each, self.transform, self.reduce, self.test, self.scan, self.order, self.stencil]
+        weights = [35, 50, 12, 1, 1, 1, 20] if self.has_region else [62, 18, 7, 7, 3, 3, 5]
         call = self.random.choices(kinds, weights)[0]()
         policy = self.random.choice(["par, ", "par_unseq, "]) if self.has_policy else ""
-        theirs = f"std::{call.algorithm}({call.arguments})"
+        theirs = call.reference or f"std::{call.algorithm}({call.arguments})"
         ours = f"lambdajit::{call.algorithm}({policy}{call.arguments})"
         if call.result:
             run = f"auto r = w.is_reference ? {theirs} : {ours}; w.results.push_back({call.result});"

@@ -141,6 +141,13 @@ class Trial {
       }
       std::next(seeds_.begin(), random_.between(0, int(seeds_.size()) - 1))->second = random_.next();
     }
+    // Only the overlap changes, from none to in place to shifted, as the guards on aliasing and order must
+    // see.
+    for (const Twin twin : {Twin::apart, Twin::same, Twin::behind, Twin::ahead}) {
+      twin_ = twin;
+      if (compiles && seeds_.contains("twin"))
+        compare("jit", {.device = device::cpu, .jit = jit_mode::always});
+    }
     std::printf(R"({"seed": %d, "lambdas": %d, "parallel_lambdas": %d)", case_.seed, case_.lambdas,
                 int(std::ranges::count(in_parallel_, 1)));
     for (const auto& [name, count] : counts_) std::printf(R"(, "%s": %d)", name.c_str(), count);
@@ -150,6 +157,8 @@ class Trial {
   }
 
  private:
+  enum class Twin : std::uint8_t { apart, same, behind, ahead, any };
+
   bool uses_any(char letter) const {
     return std::ranges::any_of(seeds_, [&](const auto& seed) { return seed.first[0] == letter; });
   }
@@ -233,6 +242,7 @@ class Trial {
     w.ref = word_for("ref", &memory.words[1]);
     choose_callees(w, [&](const char* name) { return random_for(name).next(); });
     w.twin = random_for("twin").one_of({w.p0, w.p0, w.p0, w.p0 + 1, w.p0 - 1, w.p4, w.p4});
+    if (twin_ != Twin::any) w.twin = std::array{w.p4, w.p0, w.p0 - 1, w.p0 + 1}[std::size_t(twin_)];
     w.total = memory.longs.data();
     w.sum = memory.floats.data();
     return w;
@@ -316,6 +326,7 @@ class Trial {
   Random random_;
   const int zone_;
   Seeds seeds_;
+  Twin twin_ = Twin::any;
   Memory start_, expected_, got_;
   std::map<std::string, int> counts_;
   std::vector<int> in_parallel_;

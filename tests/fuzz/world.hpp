@@ -1,6 +1,7 @@
 // All that a generated lambda may capture. The harness chooses the values, so no compiler knows them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -80,5 +81,24 @@ extern const std::vector<Case> cases;
 inline u32 to_integer(double x) { return x > -1e9 && x < 1e9 ? u32(int(x)) : 7; }
 
 inline u32 mix(u32 x, u32 y) { return (x ^ (x >> 7)) * 2654435761U + y; }
+
+// The boundary rules, written out. Each gives the place to read, or -1 for the constant.
+inline int clamp(int k, int size) { return std::clamp(k, 0, size - 1); }
+inline int periodic(int k, int size) { return (k % size + size) % size; }
+inline int constant(int k, int size) { return k >= 0 && k < size ? k : -1; }
+inline int mirror(int k, int size) {
+  while (size > 1 && (k < 0 || k >= size)) k = k < 0 ? -k : 2 * (size - 1) - k;
+  return size > 1 ? k : 0;
+}
+
+template <class In, class Out, class Function>
+void plain_stencil(const In* in, Out* out, int rows, int columns, int (*rule)(int, int), Function function) {
+  for (int k = 0; k < rows * columns; ++k) {
+    out[k] = function([=](int down, int right) {
+      const int row = rule(k / columns + down, rows), column = rule(k % columns + right, columns);
+      return row < 0 || column < 0 ? In(5) : in[row * columns + column];
+    });
+  }
+}
 
 }  // namespace fuzz

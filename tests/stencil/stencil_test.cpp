@@ -2,6 +2,7 @@
 #include "lambdajit/stencil.hpp"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <numeric>
 
@@ -209,6 +210,20 @@ TEST_P(Stencil, ALambdaWithEffectsRunsOnceForEachPositionInOrder) {
   EXPECT_EQ(out, expected);
   EXPECT_EQ(call.device, "serial") << call;
   EXPECT_THAT(call.reason, HasSubstr("`count`"));
+}
+
+TEST_P(Stencil, ATableBesideAnEffectIsNoGrid) {
+  const std::vector<int> in = seeded_values(3000, 0, 7), table = seeded_values(8, 1, 99);
+  const auto weigh = [weights = table.data()](auto at) {
+    static const int bias = getpid() % 5;  // The first call has the effect of making it.
+    return weights[at(1) & 7] + bias;
+  };
+  std::vector<int> out(in.size());
+  const Event call = observe(given(), [&] {
+                       stencil(grid(in, 3000), grid(out, 3000), boundary::mirror, weigh);
+                     }).last_call();
+  EXPECT_EQ(out, by_definition<1>(in, {1, 1, 3000}, Edge::mirror, weigh));
+  EXPECT_LT(std::stol(call.args.at("footprint")), 25'000) << call;
 }
 
 TEST_P(Stencil, AtMayGoToAFunctionThatIsNotInlined) {
