@@ -74,6 +74,7 @@ std::string why_aot(const Decision& decision, const lambdajit_call& call, const 
     case CodeChoice::rounding_mode: return "the rounding or denormal mode is not the default";
     case CodeChoice::errno_may_be_read: return "a function that it calls may read the `errno` of its maths";
     case CodeChoice::mapped_twice: return "JIT code would take two addresses for two places";
+    case CodeChoice::guarded_file: return "JIT code would meet a fault at another element";
     case CodeChoice::traps: return "JIT code may compute what an element leaves out, and so trap";
     case CodeChoice::found_nan: return "JIT code found a NaN among the keys";
     case CodeChoice::no_memory: return "there was no memory for the JIT code's buffer";

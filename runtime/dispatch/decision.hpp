@@ -43,6 +43,7 @@ enum class CodeChoice : std::uint8_t {
   rounding_mode,
   errno_may_be_read,
   mapped_twice,
+  guarded_file,
   traps,
   found_nan,
   no_memory,

@@ -177,6 +177,7 @@ bool Planner::proof_needs_jit() const {
 
 CodeChoice Planner::why_no_jit() const {
   if (verdict_->obstacle.kind == Obstacle::mapped_twice) return CodeChoice::mapped_twice;
+  if (verdict_->obstacle.kind == Obstacle::guarded_file) return CodeChoice::guarded_file;
   const std::uint32_t effect = evaluation_->reached_effect;
   if ((call_.kernel->flags & lambdajit_kernel_sets_errno) != 0 && effect != absent &&
       !kernel_.summary.effects[effect].is_atomic)

@@ -90,6 +90,10 @@ std::string explain(const Summary& summary, const Obstacle& obstacle) {
     case Obstacle::mapped_twice:
       return "an element writes, through " + quoted(summary, summary.accesses[obstacle.first].name) +
              ", memory that the call also reaches at another address";
+    case Obstacle::guarded_file:
+      return quoted(summary, summary.accesses[obstacle.first].name) +
+             " lies in a mapped file, and the program handles SIGBUS or SIGSEGV; if no fault is expected, "
+             "pass `par`";
     case Obstacle::sets_errno:
       return "an element after the first match could set `errno`; build with -fno-math-errno, or pass `par`";
     case Obstacle::may_trap:

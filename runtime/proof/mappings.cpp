@@ -1,11 +1,14 @@
 #include "runtime/proof/mappings.hpp"
 
+#include <fcntl.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/SaveAndRestore.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "runtime/support/guest.hpp"
 
@@ -15,18 +18,51 @@ namespace {
 // The heap above this has come from `brk`.
 const std::int64_t first_break = reinterpret_cast<std::int64_t>(sbrk(0));
 
+std::int64_t middle_of(const Footprint& print) { return print.low + (print.high - print.low) / 2; }
+
+// Whether it is plain to see, with no system call, that no `mmap` of the program's has made this memory.
+bool is_ordinary(const Summary& summary, const Access& access, const Footprint& print) {
+  if (print.is_empty() || !print.is_known || access.base == absent) return true;
+  const Base& base = summary.bases[access.base];
+  const Span byte{middle_of(print), middle_of(print) + 1};
+  return base.is_arguments || base.storage_end != absent || summary.nodes[base.node].op == Op::global ||
+         Span{first_break, reinterpret_cast<std::int64_t>(sbrk(0))}.contains(byte) ||
+         stack_of_this_thread().contains(byte);
+}
+
+// Gives the first access that is no ordinary one and passes the test, which sees one address for each base.
+std::uint32_t find_access(const Summary& summary, const Evaluation& evaluation, bool only_writes,
+                          llvm::function_ref<bool(std::int64_t)> test) {
+  const llvm::SaveAndRestore kept(errno);
+  std::uint32_t last_base = absent;
+  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
+    if ((only_writes && !access.writes()) || is_ordinary(summary, access, print)) continue;
+    if (std::exchange(last_base, access.base) != access.base && test(middle_of(print))) return k;
+  }
+  return absent;
+}
+
 // Asked to duplicate a mapping where it lies, the kernel finds no room for a shared one and refuses any
 // other.
 bool is_shared(std::int64_t address) {
-  const Span byte{address, address + 1};
-  if (Span{first_break, reinterpret_cast<std::int64_t>(sbrk(0))}.contains(byte) ||
-      stack_of_this_thread().contains(byte))
-    return false;
-  const int saved = errno;
-  const bool shared =
-      syscall(SYS_mremap, address & -std::int64_t(page_size), 0, page_size, 0) == -1 && errno == ENOMEM;
-  errno = saved;
-  return shared;
+  return syscall(SYS_mremap, address & -std::int64_t(page_size), 0, page_size, 0) == -1 && errno == ENOMEM;
+}
+
+bool is_handled(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+// Far quicker than reading the mappings, but it knows only pages that are present.
+bool may_be_of_a_file(std::int64_t address) {
+  constexpr std::uint64_t present = 1ULL << 63, of_a_file = 1ULL << 61;
+  const Uncancellable uncancellable;
+  std::uint64_t entry = 0;
+  const int pages = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+  std::ignore = pread(pages, &entry, sizeof entry, off_t(address / page_size * sizeof entry));
+  close(pages);
+  return (entry & (present | of_a_file)) != present;
 }
 
 // The part of a footprint that lies in one mapping of a file.
@@ -63,26 +99,14 @@ std::optional<std::vector<Window>> windows_of(const Evaluation& evaluation) {
   return windows;
 }
 
-std::uint32_t first_shared_write(const Summary& summary, const Evaluation& evaluation) {
-  std::uint32_t last_base = absent;
-  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
-    if (!access.writes() || print.is_empty() || !print.is_known || access.base == absent) continue;
-    const Base& base = summary.bases[access.base];
-    if (base.is_arguments || std::exchange(last_base, access.base) == access.base) continue;
-    const bool is_ordinary = base.storage_end != absent || summary.nodes[base.node].op == Op::global;
-    if (!is_ordinary && is_shared(print.low + (print.high - print.low) / 2)) return k;
-  }
-  return absent;
-}
-
 }  // namespace
 
 bool writes_shared_mapping(const Summary& summary, const Evaluation& evaluation) {
-  return first_shared_write(summary, evaluation) != absent;
+  return find_access(summary, evaluation, true, is_shared) != absent;
 }
 
 std::uint32_t find_mapped_twice(const Summary& summary, const Evaluation& evaluation) {
-  const std::uint32_t shared = first_shared_write(summary, evaluation);
+  const std::uint32_t shared = find_access(summary, evaluation, true, is_shared);
   if (shared == absent) return absent;
   const auto windows = windows_of(evaluation);
   if (!windows) return shared;
@@ -92,6 +116,20 @@ std::uint32_t find_mapped_twice(const Summary& summary, const Evaluation& evalua
              other.bytes.overlaps(written.bytes);
     };
     if (summary.accesses[written.access].writes() && llvm::any_of(*windows, is_mirror)) return written.access;
+  }
+  return absent;
+}
+
+std::uint32_t find_guarded_file(const Summary& summary, const Evaluation& evaluation) {
+  if (find_access(summary, evaluation, false, [](std::int64_t) { return true; }) == absent) return absent;
+  if (!is_handled(SIGBUS) && !is_handled(SIGSEGV)) return absent;
+  const std::uint32_t suspect = find_access(summary, evaluation, false, may_be_of_a_file);
+  if (suspect == absent) return absent;
+  const auto windows = windows_of(evaluation);
+  if (!windows) return suspect;
+  for (const Window& window : *windows) {
+    if (!is_ordinary(summary, summary.accesses[window.access], evaluation.footprints[window.access]))
+      return window.access;
   }
   return absent;
 }

@@ -1,4 +1,5 @@
-// Memory that is mapped at two addresses, as in a mirrored ring buffer. Footprints know only addresses.
+// What footprints cannot show, as they know only addresses: memory that is mapped twice, as in a mirrored
+// ring buffer, and files that may fault.
 #pragma once
 
 #include "runtime/proof/evaluate.hpp"
@@ -10,5 +11,9 @@ bool writes_shared_mapping(const Summary& summary, const Evaluation& evaluation)
 
 // Gives an access that writes memory which the call also reaches at another address, or `absent`.
 std::uint32_t find_mapped_twice(const Summary& summary, const Evaluation& evaluation);
+
+// Gives an access to a mapped file if the program handles the faults that such an access can cause, or
+// `absent`. Its handler expects them on its own thread, and after the earlier elements.
+std::uint32_t find_guarded_file(const Summary& summary, const Evaluation& evaluation);
 
 }  // namespace lambdajit

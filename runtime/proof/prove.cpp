@@ -35,7 +35,8 @@ class Prover {
   Prover(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call)
       : summary_(summary),
         evaluation_(evaluation),
-        arguments_private_((call.flags & lambdajit_call_bitwise) != 0 && !summary.arguments_escape) {}
+        arguments_private_((call.flags & lambdajit_call_bitwise) != 0 && !summary.arguments_escape),
+        has_policy_(call.policy != lambdajit_no_policy) {}
 
   Verdict run() {
     const std::uint32_t effect = evaluation_.reached_effect;
@@ -55,6 +56,11 @@ class Prover {
 
     if (const std::uint32_t write = find_mapped_twice(summary_, evaluation_); write != absent) {
       verdict_.obstacle = verdict_.against_footprints = {Obstacle::mapped_twice, write};
+      verdict_.footprints_hold = false;
+    }
+    if (const std::uint32_t access = has_policy_ ? absent : find_guarded_file(summary_, evaluation_);
+        access != absent) {
+      verdict_.obstacle = verdict_.against_footprints = {Obstacle::guarded_file, access};
       verdict_.footprints_hold = false;
     }
 
@@ -171,6 +177,7 @@ class Prover {
   Evaluation& evaluation_;
   // Nothing outside the kernel knows where its arguments are, so only accesses based on them reach them.
   const bool arguments_private_;
+  const bool has_policy_;
   std::uint64_t shared_bases_ = 0;
   std::uint64_t touched_by_writes_ = 0;
   Verdict verdict_;

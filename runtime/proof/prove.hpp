@@ -22,6 +22,7 @@ struct Obstacle {
     writes_slot,
     overlap,
     mapped_twice,
+    guarded_file,
     // Of the skeletons that run as a whole.
     callable_writes,
     not_associative,

@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <climits>
 #include <cmath>
+#include <csignal>
 #include <execution>
 #include <lambdajit/lambdajit.hpp>
 #include <numeric>
@@ -235,6 +236,30 @@ TEST_P(Surroundings, MemoryThatIsMappedTwiceIsOne) {
   if (!is_on_threads()) return;
   EXPECT_THAT(mirrored.reason, HasSubstr("at another address"));
   EXPECT_EQ(apart.device, "cpu") << apart;
+}
+
+TEST_P(Surroundings, AHandlerMeetsTheEndOfAFileOnTheCallersThread) {
+  const Pages mapped(2 * n), plain(2 * n);
+  static int file = -1;
+  static int strays = 0;
+  static const pid_t caller = gettid();
+  file = memfd_create("grows", 0);
+  ASSERT_EQ(ftruncate(file, n * sizeof(int)), 0);
+  mmap(mapped.data, mapped.size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0);
+  const auto before = std::signal(
+      SIGBUS, [](int) { strays += int(gettid() != caller || ftruncate(file, 2 * sizeof(int) * n) != 0); });
+  const auto count_zeros = [&](const int* first) {
+    const auto is_zero = [](int v) { return v == 0; };
+    return run([&] { EXPECT_EQ(lambdajit::count_if(first, first + 2 * n, is_zero), 2 * n); }).last_call();
+  };
+  const Event of_file = count_zeros(mapped.data), of_memory = count_zeros(plain.data);
+  std::signal(SIGBUS, before);
+  close(file);
+  EXPECT_EQ(strays, 0);
+  EXPECT_EQ(of_file.device + " " + of_file.code, "serial aot") << of_file;
+  if (GetParam() != "jit") return;
+  EXPECT_THAT(of_file.reason, HasSubstr("handles SIGBUS"));
+  EXPECT_EQ(of_memory.device, "cpu") << of_memory;
 }
 
 TEST_P(Surroundings, ErrnoAndFlagsAreThoseOfTheLoop) {
