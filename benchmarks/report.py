@@ -182,6 +182,9 @@ def memory_costs(programs: Path, _rounds: int) -> Iterator[Row]:
     total, halfway = result["resident"] / 1e6, result["resident_halfway"] / 1e6
     yield cost("resident memory after a million calls with changing captures", total, 100, "{:.1f} MB".format)
     yield cost("its growth over the second half of those calls", total - halfway, 1, "{:.1f} MB".format)
+    (result,) = measure(programs / "benchmark_calls", "^soak")
+    soak = "growth over ten million calls from 16 threads, after the first tenth"
+    yield cost(soak, result["growth"] / 1e6, 1, "{:.1f} MB".format)
 
 
 COSTS = {

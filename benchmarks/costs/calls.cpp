@@ -6,6 +6,8 @@
 #include <execution>
 #include <fstream>
 #include <lambdajit/lambdajit.hpp>
+#include <latch>
+#include <thread>
 
 #include "benchmarks/inputs.hpp"
 #include "libc_calls.hpp"
@@ -112,6 +114,31 @@ void changing_captures(benchmark::State& state) {
   state.counters["resident"] = resident_bytes();
 }
 
+// More callers than cores, and every call goes to oneTBB.
+void soak(benchmark::State& state) {
+  constexpr int callers = 16, calls = 10'000'000 / callers;
+  std::latch first_tenth(callers), all(callers), measured(1);
+  const auto make_calls = [&] {
+    const lambdajit::scope on_threads({.device = lambdajit::device::cpu, .threads = 2});
+    std::vector<std::uint32_t> values(256);
+    for (int call = 1; call <= calls; ++call) {
+      lambdajit::for_each(values.begin(), values.end(), [](std::uint32_t& value) { value = value * 3 + 1; });
+      if (call == calls / 10) first_tenth.count_down();
+    }
+    all.count_down();
+    measured.wait();
+  };
+  while (state.KeepRunning()) {
+    std::vector<std::jthread> threads;
+    for (int k = 0; k < callers; ++k) threads.emplace_back(make_calls);
+    first_tenth.wait();
+    const double before = resident_bytes();
+    all.wait();
+    state.counters["growth"] = resident_bytes() - before;
+    measured.count_down();
+  }
+}
+
 BENCHMARK_CAPTURE(small_call, plain, plain_loop);
 BENCHMARK_CAPTURE(small_call, lambdajit, lambdajit::transform);
 BENCHMARK_CAPTURE(small_looping_call, plain, plain_loop);
@@ -120,6 +147,7 @@ BENCHMARK_TEMPLATE(dispatch, Triad);
 BENCHMARK_TEMPLATE(dispatch, Filter);
 BENCHMARK(large_call)->Iterations(1000);
 BENCHMARK(changing_captures)->Iterations(1'000'000);
+BENCHMARK(soak)->Iterations(1);
 
 }  // namespace
 
