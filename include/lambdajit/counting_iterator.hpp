@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <iterator>
 #include <type_traits>
+
+#include "detail/standard.hpp"
 
 namespace lambdajit {
 

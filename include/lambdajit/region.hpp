@@ -3,6 +3,7 @@
 
 #include <exception>
 #include <iterator>
+#include <memory>
 #include <utility>
 
 #include "abi.hpp"

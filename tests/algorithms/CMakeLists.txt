@@ -21,3 +21,14 @@ target_link_libraries(surroundings_test PRIVATE lambdajit_test_support)
 add_dependencies(surroundings_test simulated_cuda)
 gtest_discover_tests(surroundings_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_cuda>)
+
+lambdajit_add_program(differential differential.cpp)
+add_test(NAME algorithms.calls_and_stores_are_those_of_libstdc++ COMMAND differential)
+
+# Without the plugin, as only the adapters differ between the libraries.
+add_executable(differential_libcxx differential.cpp)
+target_link_libraries(differential_libcxx PRIVATE lambdajit lambdajit_warnings TBB::tbb)
+target_include_directories(differential_libcxx PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(differential_libcxx PRIVATE -stdlib=libc++ -fexperimental-library)
+target_link_options(differential_libcxx PRIVATE -stdlib=libc++ -fexperimental-library)
+add_test(NAME algorithms.calls_and_stores_are_those_of_libc++ COMMAND differential_libcxx)

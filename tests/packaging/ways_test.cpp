@@ -33,6 +33,29 @@ TEST_F(Ways, TheDriverAnswersWhatBuildSystemsAskOfACompiler) {
   EXPECT_EQ(shell("echo __clang_major__ | lambdajit++ -Werror -E -P -x c++ -").out, "22\n");
 }
 
+TEST_F(Ways, TakingOverAllCallsReadsNoHeaderBeforeTheProgramDoes) {
+  build(R"(cat >debug.cpp <<'END'
+#define _GLIBCXX_DEBUG
+#include <algorithm>
+#include <vector>
+static_assert(sizeof(std::vector<int>) > 3 * sizeof(int*));
+int count(); int main() { std::vector<int> v(9, 2); return std::count(v.begin(), v.end(), 2) - count(); }
+END
+cat >counting.cppm <<'END'
+module;
+#include <numeric>
+export module counting;
+export int nine() { int v[] = {4, 5}; return std::accumulate(v, v + 2, 0); }
+END
+echo 'import counting; int count() { return nine(); }' >count.cpp
+printf '#include <algorithm>\ndouble time, index, clock, read;' >names.cpp
+cxx="lambdajit++ --stdpar=all -std=c++20 -Wall -Werror -fprebuilt-module-path=."
+$cxx -c -fmodule-output=counting.pcm counting.cppm
+$cxx -E debug.cpp -o debug.ii
+$cxx debug.ii count.cpp names.cpp counting.o -o app)");
+  EXPECT_EQ(calls().size(), 2) << Events{events};
+}
+
 TEST_F(Ways, CMake) {
   move_where_a_shell_must_quote();
   build(std::string("export CXX=$clang; ") + with_cmake);

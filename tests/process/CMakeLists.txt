@@ -29,7 +29,7 @@ gtest_discover_tests(process_test TEST_PREFIX process. DISCOVERY_MODE PRE_TEST P
 set(stdpar ${PROJECT_SOURCE_DIR}/include/lambdajit/stdpar)
 lambdajit_add_program(host host.cpp)
 target_include_directories(host SYSTEM PRIVATE ${stdpar}/standard)
-target_compile_options(host PRIVATE -O2 -DKernel=float "SHELL:-include ${stdpar}/all.hpp")
+target_compile_options(host PRIVATE -O2 -DKernel=float "SHELL:-include ${stdpar}/await_all.hpp")
 foreach(scenario own_operator_new cancelled small_stack large_frames no_room_for_threads waits_for_a_signal
                  copies_in_a_handler closes_descriptors forks_while_compiling more_callers_than_cores unusual_calls)
   add_test(NAME process.host.${scenario}

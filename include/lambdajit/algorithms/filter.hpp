@@ -53,13 +53,12 @@ struct remove_if_adapter {
                                              negated<It>(std::move(predicate))));
     } else if constexpr (can_split<It> && is_callable_on<const Predicate, It, none>() &&
                          std::is_copy_constructible_v<Predicate>) {
-      // Nothing before the first match is stored, and no element is tested twice. Libraries copy the
-      // predicate there, which shows if it changes itself.
+      // Nothing before the first match is stored, and no element is tested twice.
       const auto stays = [](auto& goes, std::int64_t i, auto&& element) {
         return i != 0 && !static_cast<bool>(goes(std::forward<decltype(element)>(element)));
       };
       run_in_parts(context, length(first, last), [&](Context part) {
-        first = find_if_adapter::run(part, first, last, predicate);
+        first = find_if_adapter::run(part, first, last, for_first_loop<Context>(predicate));
         if (first == last) return;
         first = advanced(first,
                          select_in_place(part, length(first, last), counting_iterator<std::int64_t>(0), first,

@@ -67,12 +67,11 @@ struct is_heap_adapter : holds_throughout<is_heap_until_adapter> {};
 struct is_partitioned_adapter {
   template <class Context, class It, class Predicate>
   static bool run(Context context, It first, It last, Predicate predicate) {
-    // Libraries differ in whether they copy the predicate half-way, which shows if it changes itself.
     if constexpr (can_jump<It> && std::is_copy_constructible_v<Predicate> &&
                   (is_vouched<Context> || is_callable_on<const Predicate, It, none>())) {
       bool holds = true;
       run_in_parts(context, length(first, last), [&](Context part) {
-        const It border = find_if_not_adapter::run(part, first, last, predicate);
+        const It border = find_if_not_adapter::run(part, first, last, for_first_loop<Context>(predicate));
         if (border != last) holds = none_of_adapter::run(part, advanced(border, 1), last, predicate);
       });
       return holds;

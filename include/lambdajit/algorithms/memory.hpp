@@ -1,7 +1,6 @@
 // The algorithms that construct and destroy objects in raw memory.
 #pragma once
 
-#include <memory>
 #include <new>
 #include <type_traits>
 #include <utility>

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <type_traits>
 
 #include "iterators.hpp"
 #include "launch.hpp"
+#include "standard.hpp"
 
 namespace lambdajit::detail {
 

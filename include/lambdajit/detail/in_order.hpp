@@ -1,6 +1,9 @@
 // For adapters that hand a call to the standard library's own sequential algorithm.
 #pragma once
 
+#include <functional>
+#include <type_traits>
+
 #include "callables.hpp"
 #include "iterators.hpp"
 #include "launch.hpp"
@@ -32,6 +35,18 @@ auto in_order(Context context, const char* why, const It& first, const It& last,
 template <class Context, class Code>
 auto in_order(Context context, const char* why, std::int64_t count, Code code) {
   return detail::run_in_order(context, why, [&] { return count; }, code);
+}
+
+// For the first of an algorithm's two loops. libstdc++ gives that a copy and libc++ does not, which shows if
+// the predicate changes itself.
+template <class Context, class Predicate>
+auto for_first_loop(Predicate& predicate) {
+#ifdef _LIBCPP_VERSION
+  constexpr bool is_copied = is_vouched<Context> || std::is_empty_v<Predicate>;
+#else
+  constexpr bool is_copied = true;
+#endif
+  return std::conditional_t<is_copied, Predicate, std::reference_wrapper<Predicate>>(predicate);
 }
 
 }  // namespace lambdajit::detail

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <iterator>
 #include <type_traits>
 #include <utility>
+
+#include "standard.hpp"
 
 namespace lambdajit::detail {
 

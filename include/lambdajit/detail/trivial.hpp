@@ -2,8 +2,6 @@
 // count on that: they call them from signal handlers and from `operator new`, and on ranges that overlap.
 #pragma once
 
-#include <memory>
-
 #include "../abi.hpp"
 #include "iterators.hpp"
 

@@ -4,12 +4,12 @@
 // and in the end `call` gets what they have become.
 #pragma once
 
-#include <iterator>
 #include <type_traits>
 #include <utility>
 
 #include "iterators.hpp"
 #include "projections.hpp"
+#include "standard.hpp"
 
 namespace lambdajit::detail {
 

@@ -1,4 +1,4 @@
-// `--stdpar=all` reads this before the program: it also takes over the user's calls that have no policy.
+// `--stdpar=all` also takes over the user's calls that have no policy.
 #pragma once
 
 #if defined(__clang__) && defined(__cplusplus) && __cplusplus >= 201703L

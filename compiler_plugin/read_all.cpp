@@ -1,0 +1,54 @@
+// `--stdpar=all` must not read the standard library before the program does: the program may first configure
+// it with macros, open a module, or never want its names at all. So `#pragma lambdajit_stdpar_all` has the
+// overloads read once the program has included a header of algorithms, directly or not.
+#include <clang/Basic/SourceManager.h>
+#include <clang/Lex/PPCallbacks.h>
+#include <clang/Lex/Pragma.h>
+#include <clang/Lex/Preprocessor.h>
+
+namespace lambdajit::plugin {
+namespace {
+
+class Reader : public clang::PPCallbacks {
+ public:
+  explicit Reader(clang::Preprocessor& preprocessor) : preprocessor_(preprocessor) {}
+
+ private:
+  void FileChanged(clang::SourceLocation place, FileChangeReason reason,
+                   clang::SrcMgr::CharacteristicKind kind, clang::FileID) override {
+    if (has_read_) return;
+    clang::SourceManager& sources = preprocessor_.getSourceManager();
+    const llvm::StringRef file = sources.getFilename(place);
+    if (reason == EnterFile) is_due_ = is_due_ || file.contains("lambdajit/stdpar/standard/");
+    // Within a library's header, another that the overloads need may be only half read.
+    if (reason != ExitFile || !is_due_ || clang::SrcMgr::isSystem(kind) ||
+        file.contains("include/lambdajit/"))
+      return;
+    has_read_ = true;
+    auto text = llvm::MemoryBuffer::getMemBuffer("extern \"C++\" {\n#include <lambdajit/stdpar/all.hpp>\n}\n",
+                                                 "<--stdpar=all>");
+    preprocessor_.EnterSourceFile(sources.createFileID(std::move(text), clang::SrcMgr::C_System, 0, 0, place),
+                                  nullptr, place);
+  }
+
+  clang::Preprocessor& preprocessor_;
+  bool is_due_ = false;
+  bool has_read_ = false;
+};
+
+// A pragma, because `-E` runs no other part of a plugin.
+class ReadAll : public clang::PragmaHandler {
+ public:
+  ReadAll() : PragmaHandler("lambdajit_stdpar_all") {}
+
+ private:
+  void HandlePragma(clang::Preprocessor& preprocessor, clang::PragmaIntroducer, clang::Token&) override {
+    preprocessor.addPPCallbacks(std::make_unique<Reader>(preprocessor));
+  }
+};
+
+const clang::PragmaHandlerRegistry::Add<ReadAll> pragma_registration("lambdajit_stdpar_all",
+                                                                     "takes over calls with no policy");
+
+}  // namespace
+}  // namespace lambdajit::plugin
