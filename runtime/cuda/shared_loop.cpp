@@ -90,6 +90,7 @@ class InStep : public llvm::SCEVRewriteVisitor<InStep> {
     known_[index] = llvm::ConstantInt::get(index->getType(), number);
   }
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the visitor calls it by name.
   const llvm::SCEV* visitUnknown(const llvm::SCEVUnknown* unknown) {
     auto* number = llvm::dyn_cast_or_null<llvm::ConstantInt>(fold(unknown->getValue()));
     return number != nullptr ? SE.getConstant(number) : unknown;

@@ -31,7 +31,8 @@ bool read_tasks_on_node(llvm::StringRef list, int node, int& tasks) {
     if (!llvm::to_integer(count, tasks, 10) ||
         (!repeats.empty() && !llvm::to_integer(repeats.rtrim(')'), nodes, 10)))
       return false;
-    if ((node -= nodes) < 0) return true;
+    node -= nodes;
+    if (node < 0) return true;
   }
   return false;
 }

@@ -220,7 +220,7 @@ TEST_P(Surroundings, MemoryThatIsMappedTwiceIsOne) {
   const int file = memfd_create("ring", 0);
   ASSERT_EQ(ftruncate(file, n * sizeof(int)), 0);
   for (int* half : {ring.data, ring.data + n})
-    mmap(half, n * sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
+    ASSERT_EQ(mmap(half, n * sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0), half);
   close(file);
   const auto add_one = [&](int from, int to) {
     return run([&] {
@@ -245,7 +245,7 @@ TEST_P(Surroundings, AHandlerMeetsTheEndOfAFileOnTheCallersThread) {
   static const pid_t caller = gettid();
   file = memfd_create("grows", 0);
   ASSERT_EQ(ftruncate(file, n * sizeof(int)), 0);
-  mmap(mapped.data, mapped.size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0);
+  ASSERT_EQ(mmap(mapped.data, mapped.size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0), mapped.data);
   const auto before = std::signal(
       SIGBUS, [](int) { strays += int(gettid() != caller || ftruncate(file, 2 * sizeof(int) * n) != 0); });
   const auto count_zeros = [&](const int* first) {

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <fstream>
 #include <map>
 #include <numeric>
 #include <random>
@@ -80,9 +81,7 @@ const std::map<std::string, void (*)()> scenarios{
     {"no_room_for_threads",
      [] {
        rlimit limit{};
-       FILE* sizes = std::fopen("/proc/self/statm", "r");
-       require(sizes != nullptr && std::fscanf(sizes, "%lu", &limit.rlim_cur) ==
-                                       1);  // NOLINT(bugprone-unchecked-string-to-number-conversion)
+       require(!(std::ifstream("/proc/self/statm") >> limit.rlim_cur).fail());
        limit.rlim_cur = limit.rlim_max = limit.rlim_cur * 4096 + (14 << 20);
        require(setrlimit(RLIMIT_AS, &limit) == 0);
        work(3);
@@ -103,9 +102,7 @@ const std::map<std::string, void (*)()> scenarios{
      [] {
        static int from[100'000] = {7}, to[100'000];
        const std::size_t before = mallinfo2().uordblks;
-       std::signal(SIGUSR1, [](int) {
-         std::copy(std::begin(from), std::end(from), to);
-       });  // NOLINT(bugprone-signal-handler)
+       std::signal(SIGUSR1, [](int) { std::copy(std::begin(from), std::end(from), to); });
        std::raise(SIGUSR1);
        require(std::equal(std::begin(from), std::end(from), to) && mallinfo2().uordblks == before);
      }},
@@ -160,7 +157,7 @@ const std::map<std::string, void (*)()> scenarios{
        const std::vector<std::string> words{"one", "three"};
        std::exclusive_scan(words.begin(), words.end(), a.begin(), 0U,
                            [](auto sum, const auto& word) { return sum + word.size(); });
-       require(a[1] == 3 && sizeof(Kernel) == sizeof(float));
+       require(a[1] == 3 && std::is_floating_point_v<Kernel>);
      }},
 };
 

@@ -85,7 +85,7 @@ class RadixPass {
     int count = 0;
     if (has_digit()) {
       for (int k = 0; k < warps(); ++k) count += ranks(k)[thread()];
-      if (tile_ > 0) store_relaxed(state_of(tile_, pass_), Count(count + 1));
+      if (tile_ > 0) store_relaxed(state_of(tile_, pass_), Count(count) + 1);
       *state_of(tile_, pass_ + 1) = 0;
     }
     const int first_rank = int(sum_of_lower_digits(count));
