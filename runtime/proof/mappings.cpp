@@ -20,12 +20,13 @@ const std::int64_t first_break = reinterpret_cast<std::int64_t>(sbrk(0));
 
 std::int64_t middle_of(const Footprint& print) { return print.low + (print.high - print.low) / 2; }
 
-// Whether it is plain to see, with no system call, that no `mmap` of the program's has made this memory.
+// Whether it is plain to see, with no system call, that no `mmap` of the program's has made this memory. A
+// vector's may have, through its allocator.
 bool is_ordinary(const Summary& summary, const Access& access, const Footprint& print) {
   if (print.is_empty() || !print.is_known || access.base == absent) return true;
   const Base& base = summary.bases[access.base];
   const Span byte{middle_of(print), middle_of(print) + 1};
-  return base.is_arguments || base.storage_end != absent || summary.nodes[base.node].op == Op::global ||
+  return base.is_arguments || summary.nodes[base.node].op == Op::global ||
          Span{first_break, reinterpret_cast<std::int64_t>(sbrk(0))}.contains(byte) ||
          stack_of_this_thread().contains(byte);
 }

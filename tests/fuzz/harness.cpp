@@ -143,9 +143,9 @@ class Trial {
     }
     // Only the overlap changes, from none to in place to shifted, as the guards on aliasing and order must
     // see.
-    for (const Twin twin : {Twin::apart, Twin::same, Twin::behind, Twin::ahead}) {
-      twin_ = twin;
-      if (compiles && seeds_.contains("twin"))
+    for (const Overlap overlap : {Overlap::apart, Overlap::same, Overlap::behind, Overlap::ahead}) {
+      overlap_ = overlap;
+      if (compiles && (seeds_.contains("twin") || seeds_.contains("cell")))
         compare("jit", {.device = device::cpu, .jit = jit_mode::always});
     }
     std::printf(R"({"seed": %d, "lambdas": %d, "parallel_lambdas": %d)", case_.seed, case_.lambdas,
@@ -157,7 +157,7 @@ class Trial {
   }
 
  private:
-  enum class Twin : std::uint8_t { apart, same, behind, ahead, any };
+  enum class Overlap : std::uint8_t { apart, same, behind, ahead, any };
 
   bool uses_any(char letter) const {
     return std::ranges::any_of(seeds_, [&](const auto& seed) { return seed.first[0] == letter; });
@@ -242,7 +242,10 @@ class Trial {
     w.ref = word_for("ref", &memory.words[1]);
     choose_callees(w, [&](const char* name) { return random_for(name).next(); });
     w.twin = random_for("twin").one_of({w.p0, w.p0, w.p0, w.p0 + 1, w.p0 - 1, w.p4, w.p4});
-    if (twin_ != Twin::any) w.twin = std::array{w.p4, w.p0, w.p0 - 1, w.p0 + 1}[std::size_t(twin_)];
+    if (overlap_ != Overlap::any) {
+      w.twin = std::array{w.p4, w.p0, w.p0 - 1, w.p0 + 1}[std::size_t(overlap_)];
+      w.cell = std::array{memory.words.data(), w.ref, w.p0 + w.n / 2, w.p1 + w.n / 2}[std::size_t(overlap_)];
+    }
     w.total = memory.longs.data();
     w.sum = memory.floats.data();
     return w;
@@ -326,7 +329,7 @@ class Trial {
   Random random_;
   const int zone_;
   Seeds seeds_;
-  Twin twin_ = Twin::any;
+  Overlap overlap_ = Overlap::any;
   Memory start_, expected_, got_;
   std::map<std::string, int> counts_;
   std::vector<int> in_parallel_;
