@@ -18,27 +18,33 @@ namespace {
 // The heap above this has come from `brk`.
 const std::int64_t first_break = reinterpret_cast<std::int64_t>(sbrk(0));
 
-std::int64_t middle_of(const Footprint& print) { return print.low + (print.high - print.low) / 2; }
-
-// Whether it is plain to see, with no system call, that no `mmap` of the program's has made this memory. A
-// vector's may have, through its allocator.
-bool is_ordinary(const Summary& summary, const Access& access, const Footprint& print) {
-  if (print.is_empty() || !print.is_known || access.base == absent) return true;
-  const Base& base = summary.bases[access.base];
-  const Span byte{middle_of(print), middle_of(print) + 1};
-  return base.is_arguments || summary.nodes[base.node].op == Op::global ||
-         Span{first_break, reinterpret_cast<std::int64_t>(sbrk(0))}.contains(byte) ||
-         stack_of_this_thread().contains(byte);
+// An address in the access's array, or zero if it is plain to see that no `mmap` of the program's has made
+// that. A vector's may have, through its allocator.
+std::int64_t address_to_ask_about(const Summary& summary, const Evaluation& evaluation, std::uint32_t k) {
+  const Footprint& print = evaluation.footprints[k];
+  if (print.is_empty() || !print.is_known || summary.accesses[k].base == absent) return 0;
+  const Base& base = summary.bases[summary.accesses[k].base];
+  if (base.is_arguments || summary.nodes[base.node].op == Op::global) return 0;
+  // A footprint may be far larger than its array, and a pointer may lie outside it.
+  const auto pointer = std::int64_t(evaluation.value(base.node));
+  const std::int64_t address =
+      pointer >= print.low && pointer < print.high ? pointer : print.low + (print.high - print.low) / 2;
+  const Span byte{address, address + 1};
+  const Span heap{first_break, reinterpret_cast<std::int64_t>(sbrk(0))};
+  return heap.contains(byte) || stack_of_this_thread().contains(byte) ? 0 : address;
 }
 
-// Gives the first access that is no ordinary one and passes the test, which sees one address for each base.
+// Gives the first access whose address passes the test, which sees one for each base.
 std::uint32_t find_access(const Summary& summary, const Evaluation& evaluation, bool only_writes,
                           llvm::function_ref<bool(std::int64_t)> test) {
   const llvm::SaveAndRestore kept(errno);
   std::uint32_t last_base = absent;
-  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
-    if ((only_writes && !access.writes()) || is_ordinary(summary, access, print)) continue;
-    if (std::exchange(last_base, access.base) != access.base && test(middle_of(print))) return k;
+  for (const auto [k, access] : llvm::enumerate(summary.accesses)) {
+    if ((only_writes && !access.writes()) || access.base == last_base) continue;
+    const std::int64_t address = address_to_ask_about(summary, evaluation, k);
+    if (address == 0) continue;
+    if (test(address)) return k;
+    last_base = access.base;
   }
   return absent;
 }
@@ -129,8 +135,8 @@ std::uint32_t find_guarded_file(const Summary& summary, const Evaluation& evalua
   const auto windows = windows_of(evaluation);
   if (!windows) return suspect;
   for (const Window& window : *windows) {
-    if (!is_ordinary(summary, summary.accesses[window.access], evaluation.footprints[window.access]))
-      return window.access;
+    const std::int64_t place = address_to_ask_about(summary, evaluation, window.access) - window.shift;
+    if (window.bytes.contains({place, place + 1})) return window.access;
   }
   return absent;
 }

@@ -10,17 +10,20 @@
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name.
 extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }
 
-// The program's `operator new` need not be safe for threads, and may itself call an algorithm. The other
-// forms call these. Their exception would pass through LLVM and leave it in disorder.
+// The program's `operator new` need not be safe for threads, and may itself call an algorithm. The usual
+// exception would pass through LLVM and leave it in disorder.
 void* operator new(std::size_t size) {
   void* memory = std::malloc(size != 0 ? size : 1);
   if (memory == nullptr) lambdajit::fail_allocation();
   return memory;
 }
 
+void* operator new[](std::size_t size) { return operator new(size); }
 void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
   return std::malloc(size != 0 ? size : 1);
 }
 void* operator new[](std::size_t size, const std::nothrow_t& tag) noexcept { return operator new(size, tag); }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+void operator delete[](void* memory) noexcept { std::free(memory); }
+void operator delete[](void* memory, std::size_t) noexcept { std::free(memory); }
