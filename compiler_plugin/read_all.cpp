@@ -9,21 +9,26 @@
 namespace lambdajit::plugin {
 namespace {
 
+// There, a header that the overloads need may be only half read.
+bool is_within_needed_header(const clang::SourceManager& sources, clang::SourceLocation place) {
+  for (; place.isValid(); place = sources.getIncludeLoc(sources.getFileID(place))) {
+    const llvm::StringRef file = sources.getFilename(place);
+    if (file.contains("include/c++/") || file.contains("include/lambdajit/")) return true;
+  }
+  return false;
+}
+
 class Reader : public clang::PPCallbacks {
  public:
   explicit Reader(clang::Preprocessor& preprocessor) : preprocessor_(preprocessor) {}
 
  private:
-  void FileChanged(clang::SourceLocation place, FileChangeReason reason,
-                   clang::SrcMgr::CharacteristicKind kind, clang::FileID) override {
+  void FileChanged(clang::SourceLocation place, FileChangeReason reason, clang::SrcMgr::CharacteristicKind,
+                   clang::FileID) override {
     if (has_read_) return;
     clang::SourceManager& sources = preprocessor_.getSourceManager();
-    const llvm::StringRef file = sources.getFilename(place);
-    if (reason == EnterFile) is_due_ = is_due_ || file.contains("lambdajit/stdpar/standard/");
-    // Within a library's header, another that the overloads need may be only half read.
-    if (reason != ExitFile || !is_due_ || clang::SrcMgr::isSystem(kind) ||
-        file.contains("include/lambdajit/"))
-      return;
+    is_due_ = is_due_ || sources.getFilename(place).contains("lambdajit/stdpar/standard/");
+    if (reason != ExitFile || !is_due_ || is_within_needed_header(sources, place)) return;
     has_read_ = true;
     auto text = llvm::MemoryBuffer::getMemBuffer("extern \"C++\" {\n#include <lambdajit/stdpar/all.hpp>\n}\n",
                                                  "<--stdpar=all>");

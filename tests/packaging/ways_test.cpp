@@ -34,12 +34,17 @@ TEST_F(Ways, TheDriverAnswersWhatBuildSystemsAskOfACompiler) {
 }
 
 TEST_F(Ways, TakingOverAllCallsReadsNoHeaderBeforeTheProgramDoes) {
-  build(R"(cat >debug.cpp <<'END'
-#define _GLIBCXX_DEBUG
+  build(R"(cat >library.hpp <<'END'
+#pragma GCC system_header
 #include <algorithm>
 #include <vector>
+inline long twos(const std::vector<int>& v) { return std::count(v.begin(), v.end(), 2); }
+END
+cat >debug.cpp <<'END'
+#define _GLIBCXX_DEBUG
+#include "library.hpp"
 static_assert(sizeof(std::vector<int>) > 3 * sizeof(int*));
-int count(); int main() { std::vector<int> v(9, 2); return std::count(v.begin(), v.end(), 2) - count(); }
+int count(); int main() { return twos(std::vector<int>(9, 2)) - count(); }
 END
 cat >counting.cppm <<'END'
 module;
