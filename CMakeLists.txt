@@ -39,8 +39,8 @@ target_include_directories(lambdajit_llvm_headers SYSTEM INTERFACE ${LLVM_INCLUD
 target_include_directories(lambdajit_llvm_headers INTERFACE ${PROJECT_SOURCE_DIR} include)
 
 include(cmake/Precompile.cmake)
-add_subdirectory(compiler_plugin)
 add_subdirectory(runtime)
+add_subdirectory(compiler_plugin)
 add_subdirectory(command)
 include(cmake/Packaging.cmake)
 

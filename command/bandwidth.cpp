@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/cpu/threads.hpp"
+#include "runtime/base/machine.hpp"
 
 namespace lambdajit::command {
 
@@ -16,7 +16,7 @@ double copy_bandwidth(double footprint, int threads) {
   using Clock = std::chrono::steady_clock;
   constexpr double beyond_any_cache = 512 << 20;
   constexpr std::chrono::milliseconds sample_time(20);
-  threads = std::clamp(threads, 1, cpu::available_threads());
+  threads = std::clamp(threads, 1, available_threads());
   const auto half = std::size_t(std::clamp(footprint, 65536.0 * threads, beyond_any_cache) / threads / 2);
 
   std::atomic<double> total = 0;

@@ -2,7 +2,7 @@
 #include <llvm/Support/FormatVariadic.h>
 
 #include "commands.hpp"
-#include "runtime/settings/settings.hpp"
+#include "runtime/model/settings.hpp"
 
 namespace lambdajit::command {
 namespace {

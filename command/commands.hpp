@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "runtime/cache/disk_cache.hpp"
+#include "runtime/base/disk_cache.hpp"
 
 namespace lambdajit::command {
 

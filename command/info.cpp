@@ -14,10 +14,10 @@
 #include <array>
 
 #include "commands.hpp"
-#include "runtime/cpu/threads.hpp"
-#include "runtime/cuda/driver.hpp"
-#include "runtime/settings/settings.hpp"
-#include "runtime/support/rank.hpp"
+#include "runtime/base/machine.hpp"
+#include "runtime/base/rank.hpp"
+#include "runtime/device/cuda/driver.hpp"
+#include "runtime/model/settings.hpp"
 
 namespace lambdajit::command {
 namespace {
@@ -54,7 +54,7 @@ void show_processor() {
                         : features.lookup("avx")   ? "AVX"
                                                    : "SSE";
   fact("Processor", llvm::formatv("{0} ({1}, {2}); threads available: {3}", model,
-                                  llvm::sys::getHostCPUName(), vectors, cpu::available_threads()));
+                                  llvm::sys::getHostCPUName(), vectors, available_threads()));
   if (const Rank& rank = this_rank(); rank.count > 1) {
     fact("MPI", llvm::formatv("rank {0} of {1}, and {2} of {3} on this node", rank.index, rank.count,
                               rank.local_index, rank.local_count));

@@ -10,7 +10,7 @@
 #include <llvm/Support/xxhash.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
-#include "runtime/bitcode_format.hpp"
+#include "runtime/model/bitcode_format.hpp"
 #include "stages.hpp"
 
 namespace lambdajit::plugin {

@@ -9,7 +9,7 @@
 #include <llvm/Support/BLAKE3.h>
 
 #include "lambdajit/abi.hpp"
-#include "runtime/bitcode_format.hpp"
+#include "runtime/model/bitcode_format.hpp"
 #include "stages.hpp"
 
 namespace lambdajit::plugin {
@@ -27,7 +27,8 @@ enum Field {
   bitcode_size,
   addresses,
   address_count,
-  hash
+  hash,
+  built
 };
 
 struct Estimate {
@@ -121,8 +122,8 @@ llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, co
   return variable;
 }
 
-llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain, llvm::StringRef lambda,
-                         std::uint32_t maths_flags, llvm::Expected<std::unique_ptr<llvm::Module>> kernel) {
+llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain,
+                         llvm::Expected<std::unique_ptr<llvm::Module>> kernel, EmbeddedKernel& embedded) {
   llvm::LLVMContext& context = program.getContext();
   llvm::SmallVector<llvm::Constant*> fields;
   for (unsigned k = 0; k < plain.getNumOperands(); ++k) fields.push_back(plain.getOperand(k));
@@ -136,30 +137,31 @@ llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plai
   fields[state] =
       new llvm::GlobalVariable(program, state_type, /*isConstant=*/false, llvm::GlobalValue::PrivateLinkage,
                                llvm::Constant::getNullValue(state_type), "lambdajit.state");
-  if (!lambda.empty()) fields[lambda_place] = add_text(program, lambda, "lambdajit.lambda");
+  if (!embedded.lambda.empty()) fields[lambda_place] = add_text(program, embedded.lambda, "lambdajit.lambda");
   if (!kernel) {
     fields[declined] = add_text(program, llvm::toString(kernel.takeError()), "lambdajit.declined");
     return llvm::ConstantStruct::get(plain.getType(), fields);
   }
 
   const Estimate estimate = estimate_step(**kernel);
-  set_number(flags, estimate.flags | maths_flags);
+  set_number(flags, embedded.flags |= estimate.flags);
   set_number(cost, estimate.cost);
   fields[declined] = llvm::Constant::getNullValue(fields[declined]->getType());
 
   const std::vector<llvm::Constant*> table = list_addresses(program, **kernel);
   auto* table_type = llvm::ArrayType::get(llvm::PointerType::getUnqual(context), table.size());
-  fields[addresses] =
+  embedded.addresses = fields[addresses] =
       add_constant(program, llvm::ConstantArray::get(table_type, table), "lambdajit.addresses");
   set_number(address_count, table.size());
 
-  std::string bytes;
+  std::string& bytes = embedded.bitcode;
   llvm::raw_string_ostream stream(bytes);
   llvm::WriteBitcodeToFile(**kernel, stream);
   fields[bitcode] = add_text(program, bytes, "lambdajit.bitcode");
   set_number(bitcode_size, bytes.size());
   const auto digest = llvm::BLAKE3::hash<sizeof(lambdajit_kernel::hash)>(llvm::arrayRefFromStringRef(bytes));
   fields[hash] = llvm::ConstantDataArray::get(context, digest);
+  embedded.built = fields[built] = add_empty_built(program);
   return llvm::ConstantStruct::get(plain.getType(), fields);
 }
 

@@ -7,14 +7,15 @@
 
 #include "lambdajit/abi.hpp"
 #include "remarks.hpp"
-#include "runtime/bitcode_format.hpp"
+#include "runtime/model/bitcode_format.hpp"
 #include "stages.hpp"
 
 namespace lambdajit::plugin {
 namespace {
 
-struct Request {
+struct Marker {
   const llvm::ConstantStruct* plain;
+  lambdajit_usage usage;
   llvm::SmallVector<Element> elements;
   llvm::GlobalVariable* descriptor = nullptr;
   llvm::Constant* contents = nullptr;
@@ -26,31 +27,36 @@ llvm::Constant* initialiser_of(llvm::Value* pointer) {
 }
 
 // A header of another version is left alone, and so keeps its ahead-of-time code.
-std::optional<Request> read_request(llvm::CallInst& call) {
+std::optional<Marker> read_marker(llvm::CallInst& call) {
   const auto* plain = llvm::dyn_cast_or_null<llvm::ConstantStruct>(initialiser_of(call.getArgOperand(0)));
   llvm::Constant* table = initialiser_of(call.getArgOperand(1));
   if (plain == nullptr || table == nullptr) return std::nullopt;
   if (plain->getOperand(0)->getUniqueInteger() != lambdajit_abi_version) return std::nullopt;
 
-  Request request{plain, {}};
+  const llvm::Constant* usage = initialiser_of(call.getArgOperand(2));
+  std::array<std::uint32_t, sizeof(lambdajit_usage) / 4> words{};
+  for (const auto [k, word] : llvm::enumerate(words))
+    word = usage->getAggregateElement(k)->getUniqueInteger().getZExtValue();
+
+  Marker marker{plain, std::bit_cast<lambdajit_usage>(words), {}};
   for (unsigned k = 0; !table->getAggregateElement(k)->isNullValue(); ++k) {
     llvm::Constant* entry = table->getAggregateElement(k);
     llvm::StringRef role;
     auto* function = llvm::dyn_cast<llvm::Function>(entry->getAggregateElement(1U));
     if (function == nullptr || function->isDeclaration()) return std::nullopt;
     if (!llvm::getConstantStringInfo(entry->getAggregateElement(0U), role)) return std::nullopt;
-    request.elements.push_back({role.str(), function});
+    marker.elements.push_back({role.str(), function});
   }
-  return request;
+  return marker;
 }
 
-llvm::Expected<std::unique_ptr<llvm::Module>> build_kernel(llvm::Module& program, const Request& request,
+llvm::Expected<std::unique_ptr<llvm::Module>> build_kernel(llvm::Module& program, const Marker& marker,
                                                            const std::optional<Place>& arguments,
                                                            SourceFacts& facts, BuildFlags flags) {
   if (flags.instrumented) {
     return llvm::createStringError("the program is built with a sanitizer or coverage, which JIT code lacks");
   }
-  std::unique_ptr<llvm::Module> kernel = extract(program, request.elements);
+  std::unique_ptr<llvm::Module> kernel = extract(program, marker.elements);
   assume_index_bounds(*kernel, facts);
   if (llvm::Error declined = prepare(*kernel, flags.level)) return declined;
   if (arguments) label_memory(*kernel, *arguments, facts);
@@ -73,29 +79,29 @@ std::uint32_t maths_flags(const llvm::Module& kernel, BuildFlags flags) {
 
 }  // namespace
 
-bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags) {
-  llvm::Function* marker = program.getFunction("lambdajit_embed");
-  if (marker == nullptr) return false;
+bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags,
+                   std::vector<EmbeddedKernel>& embedded) {
+  llvm::Function* embed = program.getFunction("lambdajit_embed");
+  if (embed == nullptr) return false;
 
   // Descriptors stay declarations until all are built, so a nested call refers to the program's own.
-  std::vector<Request> requests;
-  for (llvm::User* user : llvm::make_early_inc_range(marker->users())) {
+  std::vector<Marker> markers;
+  for (llvm::User* user : llvm::make_early_inc_range(embed->users())) {
     auto* call = llvm::dyn_cast<llvm::CallInst>(user);
-    std::optional<Request> request = call != nullptr ? read_request(*call) : std::nullopt;
-    if (!request) continue;
-    request->descriptor =
-        new llvm::GlobalVariable(program, request->plain->getType(), /*isConstant=*/true,
+    std::optional<Marker> marker = call != nullptr ? read_marker(*call) : std::nullopt;
+    if (!marker) continue;
+    marker->descriptor =
+        new llvm::GlobalVariable(program, marker->plain->getType(), /*isConstant=*/true,
                                  llvm::GlobalValue::ExternalLinkage, nullptr, "lambdajit.kernel");
-    call->replaceAllUsesWith(request->descriptor);
+    call->replaceAllUsesWith(marker->descriptor);
     call->eraseFromParent();
-    requests.push_back(std::move(*request));
+    markers.push_back(std::move(*marker));
   }
 
-  for (Request& request : requests) {
-    const std::optional<Place> arguments =
-        facts.arguments_of(request.elements.front().function->getSection());
+  for (Marker& marker : markers) {
+    const std::optional<Place> arguments = facts.arguments_of(marker.elements.front().function->getSection());
     llvm::Expected<std::unique_ptr<llvm::Module>> kernel =
-        build_kernel(program, request, arguments, facts, flags);
+        build_kernel(program, marker, arguments, facts, flags);
     if (arguments && kernel) {
       remark_embedded(*flags.compiler, *arguments, **kernel);
     } else if (arguments) {
@@ -103,15 +109,17 @@ bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags) 
       remark_declined(*flags.compiler, *arguments, llvm::toStringWithoutConsuming(declined));
       kernel = std::move(declined);
     }
-    const std::uint32_t maths = kernel ? maths_flags(**kernel, flags) : 0;
-    request.contents = describe(program, *request.plain, arguments ? where_written(*arguments) : "", maths,
-                                std::move(kernel));
+    EmbeddedKernel made{.lambda = arguments ? where_written(*arguments) : "",
+                        .usage = marker.usage,
+                        .flags = kernel ? maths_flags(**kernel, flags) : 0};
+    marker.contents = describe(program, *marker.plain, std::move(kernel), made);
+    embedded.push_back(std::move(made));
   }
-  for (Request& request : requests) {
-    request.descriptor->setInitializer(request.contents);
-    request.descriptor->setLinkage(llvm::GlobalValue::PrivateLinkage);
+  for (Marker& marker : markers) {
+    marker.descriptor->setInitializer(marker.contents);
+    marker.descriptor->setLinkage(llvm::GlobalValue::PrivateLinkage);
   }
-  return !requests.empty();
+  return !markers.empty();
 }
 
 }  // namespace lambdajit::plugin

@@ -3,6 +3,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/OptimizationLevel.h>
 
+#include "build_code.hpp"
+
 namespace clang {
 class CompilerInstance;
 }
@@ -21,6 +23,7 @@ struct BuildFlags {
 };
 
 // Replaces every call of `lambdajit_embed` with a descriptor. Returns whether there was one.
-bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags);
+bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags,
+                   std::vector<EmbeddedKernel>& embedded);
 
 }  // namespace lambdajit::plugin

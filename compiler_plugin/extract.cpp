@@ -8,7 +8,7 @@
 
 #include <deque>
 
-#include "runtime/bitcode_format.hpp"
+#include "runtime/model/bitcode_format.hpp"
 #include "stages.hpp"
 
 namespace lambdajit::plugin {
@@ -166,7 +166,7 @@ std::unique_ptr<llvm::Module> module_like(llvm::Module& program) {
   return module;
 }
 
-// See runtime/debug/frames.hpp.
+// See runtime/compile/frames.hpp.
 void keep_only_line_tables(llvm::Module& kernel) {
   if (kernel.debug_compile_units().empty()) {
     llvm::StripDebugInfo(kernel);

@@ -8,7 +8,7 @@
 
 #include <numeric>
 
-#include "runtime/bitcode_format.hpp"
+#include "runtime/model/bitcode_format.hpp"
 #include "stages.hpp"
 
 namespace lambdajit::plugin {

@@ -1,8 +1,10 @@
 // The entry point. One -fplugin= loads both halves: an AST listener that collects what only the source
-// knows, and an IR pass that embeds the kernels before the optimiser runs.
+// knows, and two IR passes. One embeds the kernels before the optimiser runs, and one adds their code after.
 #include <clang/AST/ASTConsumer.h>
+#include <clang/Basic/TargetInfo.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
+#include <clang/Lex/HeaderSearchOptions.h>
 #include <llvm/Passes/PassBuilder.h>
 
 #include <memory>
@@ -14,35 +16,49 @@
 namespace lambdajit::plugin {
 namespace {
 
+// What the two passes share.
+struct Unit {
+  SourceFacts facts;
+  std::vector<EmbeddedKernel> kernels;
+};
+
 struct EmbedPass : llvm::PassInfoMixin<EmbedPass> {
-  EmbedPass(std::shared_ptr<SourceFacts> facts, BuildFlags flags) : facts(std::move(facts)), flags(flags) {}
+  EmbedPass(std::shared_ptr<Unit> unit, BuildFlags flags) : unit(std::move(unit)), flags(flags) {}
 
   llvm::PreservedAnalyses run(llvm::Module& program, llvm::ModuleAnalysisManager&) {
-    bool changed = embed_kernels(program, *facts, flags);
+    bool changed = embed_kernels(program, unit->facts, flags, unit->kernels);
     if (flags.with_callees && !flags.instrumented)
-      changed = embed_callees(program, *facts, flags.level) || changed;
+      changed = embed_callees(program, unit->facts, flags.level) || changed;
     return changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
 
-  std::shared_ptr<SourceFacts> facts;
+  std::shared_ptr<Unit> unit;
   BuildFlags flags;
 };
 
 struct CompletePass : llvm::PassInfoMixin<CompletePass> {
-  static llvm::PreservedAnalyses run(llvm::Module& program, llvm::ModuleAnalysisManager&) {
-    return complete_callees(program) ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+  CompletePass(std::shared_ptr<Unit> unit, BuiltLevels levels) : unit(std::move(unit)), levels(levels) {}
+
+  llvm::PreservedAnalyses run(llvm::Module& program, llvm::ModuleAnalysisManager&) {
+    const std::vector<EmbeddedKernel> kernels = std::exchange(unit->kernels, {});
+    const bool changed = complete_callees(program) || !kernels.empty();
+    build_code(program, kernels, levels);
+    return changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
+
+  std::shared_ptr<Unit> unit;
+  BuiltLevels levels;
 };
 
 class Consumer : public clang::ASTConsumer {
  public:
-  explicit Consumer(std::shared_ptr<SourceFacts> facts) : facts_(std::move(facts)) {}
-  clang::ASTMutationListener* GetASTMutationListener() override { return facts_.get(); }
+  explicit Consumer(std::shared_ptr<Unit> unit) : unit_(std::move(unit)) {}
+  clang::ASTMutationListener* GetASTMutationListener() override { return &unit_->facts; }
 
  private:
-  std::shared_ptr<SourceFacts> facts_;
+  std::shared_ptr<Unit> unit_;
 };
 
 bool is_instrumented(const clang::CompilerInstance& compiler) {
@@ -56,37 +72,66 @@ bool approximates(const clang::CompilerInstance& compiler) {
          compiler.getCodeGenOpts().getVecLib() != llvm::driver::VectorLibrary::NoLibrary;
 }
 
+using Levels = std::bitset<Built::levels>;
+
+// A build for debugging or for size gets no code, and one that needs AVX-512 none for less.
+Levels default_levels(const clang::CompilerInstance& compiler) {
+  const clang::CodeGenOptions& code = compiler.getCodeGenOpts();
+  if (code.OptimizationLevel == 0 || code.OptimizeSize != 0) return {};
+  return compiler.getTarget().hasFeature("avx512vl") ? 0b10 : 0b11;
+}
+
+std::optional<Levels> parse_levels(llvm::StringRef list) {
+  Levels levels;
+  for (const llvm::StringRef given : llvm::split(list, ',')) {
+    llvm::StringRef word = given.trim();
+    word.consume_front_insensitive("x86-64-");
+    if (word.equals_insensitive("v3") || word.equals_insensitive("v4")) {
+      levels.set(word.back() - '0' - Built::lowest_level);
+    } else if (!word.equals_insensitive("none")) {
+      return std::nullopt;
+    }
+  }
+  return levels;
+}
+
 class Action : public clang::PluginASTAction {
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef) override {
-    auto facts = std::make_shared<SourceFacts>();
+    auto unit = std::make_shared<Unit>();
     const bool instrumented = is_instrumented(compiler);
     const bool with_callees = with_callees_;
+    const BuiltLevels levels{levels_.value_or(default_levels(compiler)),
+                             llvm::is_contained({"", "/"}, compiler.getHeaderSearchOpts().Sysroot)};
     clang::CodeGenOptions& code = compiler.getCodeGenOpts();
     code.ClearASTBeforeBackend = false;  // The pass reads types.
     code.PassBuilderCallbacks.emplace_back([=, &compiler](llvm::PassBuilder& builder) {
-      builder.registerPipelineStartEPCallback([=, &compiler](llvm::ModulePassManager& passes,
-                                                             llvm::OptimizationLevel level) {
-        passes.addPass(EmbedPass(facts, {level, instrumented, &compiler, with_callees, approximates(compiler),
-                                         bool(compiler.getLangOpts().MathErrno)}));
-      });
+      builder.registerPipelineStartEPCallback(
+          [=, &compiler](llvm::ModulePassManager& passes, llvm::OptimizationLevel level) {
+            passes.addPass(EmbedPass(unit, {level, instrumented, &compiler, with_callees,
+                                            approximates(compiler), bool(compiler.getLangOpts().MathErrno)}));
+          });
       builder.registerOptimizerLastEPCallback(
-          [](llvm::ModulePassManager& passes, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
-            passes.addPass(CompletePass());
+          [=](llvm::ModulePassManager& passes, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
+            passes.addPass(CompletePass(unit, levels));
           });
     });
-    return std::make_unique<Consumer>(facts);
+    return std::make_unique<Consumer>(unit);
   }
 
   bool ParseArgs(const clang::CompilerInstance& compiler,
                  const std::vector<std::string>& arguments) override {
     clang::DiagnosticsEngine& diagnostics = compiler.getDiagnostics();
-    for (const std::string& argument : arguments) {
-      with_callees_ = false;
-      if (argument == "no-callees") continue;
-      diagnostics.Report(diagnostics.getCustomDiagID(
-          clang::DiagnosticsEngine::Error,
-          "unknown argument '%0' for the LambdaJIT plugin; it takes only 'no-callees'"))
+    for (const llvm::StringRef argument : arguments) {
+      if (argument == "no-callees") {
+        with_callees_ = false;
+        continue;
+      }
+      if (argument.starts_with("levels=") && (levels_ = parse_levels(argument.split('=').second))) continue;
+      diagnostics.Report(
+          diagnostics.getCustomDiagID(clang::DiagnosticsEngine::Error,
+                                      "unknown argument '%0' for the LambdaJIT plugin; it takes "
+                                      "'no-callees', and 'levels=' with v3, v4, both or none"))
           << argument;
     }
     return true;
@@ -94,6 +139,7 @@ class Action : public clang::PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 
   bool with_callees_ = true;
+  std::optional<Levels> levels_;
 };
 
 const clang::FrontendPluginRegistry::Add<Action> registration("lambdajit", "embeds the bitcode of lambdas");

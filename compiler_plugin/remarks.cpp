@@ -6,7 +6,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Demangle/Demangle.h>
 
-#include "runtime/bitcode_format.hpp"
+#include "runtime/model/bitcode_format.hpp"
 #include "source_facts.hpp"
 
 namespace lambdajit::plugin {

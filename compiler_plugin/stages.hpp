@@ -10,7 +10,8 @@
 #include <memory>
 #include <string>
 
-#include "prepare.hpp"
+#include "build_code.hpp"
+#include "runtime/compile/prepare/prepare.hpp"
 #include "source_facts.hpp"
 
 namespace lambdajit::plugin {
@@ -34,8 +35,8 @@ void label_memory(llvm::Module& kernel, const Place& arguments, SourceFacts& fac
 
 llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, const char* name);
 
-// The initialiser of a `lambdajit_kernel`, made from the one that the header gave.
-llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain, llvm::StringRef lambda,
-                         std::uint32_t maths_flags, llvm::Expected<std::unique_ptr<llvm::Module>> kernel);
+// The initialiser of a `lambdajit_kernel`, made from the one that the header gave. Completes `embedded`.
+llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain,
+                         llvm::Expected<std::unique_ptr<llvm::Module>> kernel, EmbeddedKernel& embedded);
 
 }  // namespace lambdajit::plugin

@@ -2,10 +2,13 @@
 #include <span>
 
 #include "lambdajit/abi.hpp"
+#include "runtime/base/allocation.hpp"
+#include "runtime/device/team.hpp"
+#include "runtime/model/scope.hpp"
+#include "runtime/proof/stencil_check.hpp"
 #include "runtime/region/region.hpp"
-#include "runtime/settings/scope.hpp"
-#include "runtime/stencil/check.hpp"
-#include "runtime/support/team.hpp"
+#include "runtime/schedule/execute.hpp"
+#include "runtime/verify/verify.hpp"
 
 namespace {
 
@@ -15,9 +18,28 @@ lambdajit::SettingTexts texts_of(const lambdajit_setting* settings, std::size_t 
   return texts;
 }
 
+[[gnu::noinline]] const char* run_at_once(const lambdajit_call& call, const lambdajit::Settings& given,
+                                          bool on_gpu) {
+  if (const char* error = lambdajit_fence_all()) return error;
+  lambdajit::Settings settings = given;
+  if (on_gpu) settings.device = lambdajit::device::cuda;
+  return settings.verify ? lambdajit::verify::run(call, settings) : lambdajit::run_call(call, settings).error;
+}
+
 }  // namespace
 
-const char* lambdajit_run(const lambdajit_call* call) { return lambdajit::region::submit(*call); }
+const char* lambdajit_run(const lambdajit_call* call) {
+  const lambdajit::Settings& settings = lambdajit::current_settings();
+  const bool needs_gpu = lambdajit::needs_gpu(*call, settings);
+  return needs_gpu || settings.verify ? run_at_once(*call, settings, needs_gpu)
+                                      : lambdajit::region::submit(*call, settings);
+}
+
+void lambdajit_end_in_order(const lambdajit_call* call) {
+  lambdajit::end_in_order(*call, lambdajit::current_settings());
+}
+
+void lambdajit::fail_allocation() { throw std::bad_alloc(); }
 
 bool lambdajit_watches_trivial_calls() { return lambdajit::watches_trivial_calls(); }
 

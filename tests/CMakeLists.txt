@@ -1,10 +1,16 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Built code would double the time that the tests take to build, so only those of it have any.
+set(without_built_code -fplugin-arg-lambdajit-levels=none)
+
 # Builds `<name>_test` with the plugin.
 function(lambdajit_add_test name)
   lambdajit_join_sources(joined ${name}_test ${ARGN})
   lambdajit_add_program(${name}_test ${joined})
+  if(NOT name STREQUAL built)
+    target_compile_options(${name}_test PRIVATE ${without_built_code})
+  endif()
   target_link_libraries(${name}_test PRIVATE lambdajit_test_support)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()

@@ -9,7 +9,7 @@
 
 extern "C" {
 
-enum : std::uint32_t { lambdajit_abi_version = 1 };
+enum : std::uint32_t { lambdajit_abi_version = 2 };
 
 // What the plugin saw in a kernel. Without the plugin, every bit is set.
 enum : std::uint32_t {
@@ -24,9 +24,10 @@ enum : std::uint32_t {
 
 // Zero at first, then written by the runtime. Accessed with relaxed atomics.
 struct lambdajit_kernel_state {
-  std::int64_t inline_below;  // Calls with fewer steps need not enter the runtime...
-  std::int64_t credit;        // ...this many more times, if the kernel is unbounded.
+  std::int64_t inline_below;  // Calls with fewer steps need not enter the runtime.
+  std::int64_t credit;
   void* runtime;
+  std::int64_t sampled_below;  // Nor do these, for `credit` more calls.
 };
 
 // One instantiation of a skeleton. The first four members are the same in every version.
@@ -42,6 +43,7 @@ struct lambdajit_kernel {
   const void* const* addresses;  // The globals and outside functions that the bitcode names.
   std::uint64_t address_count;
   std::uint8_t hash[16];  // Of the bitcode.
+  const void* built;      // Null, or what the plugin has made of the bitcode. It starts with who can read it.
 };
 
 enum lambdajit_policy : std::uint32_t {
@@ -53,7 +55,7 @@ enum lambdajit_policy : std::uint32_t {
 };
 
 enum lambdajit_skeleton : std::uint32_t {
-  lambdajit_in_order,  // The program runs the call itself; the runtime only checks settings and reports.
+  lambdajit_in_order,  // The program runs the call itself; the runtime checks settings and reports.
   lambdajit_map,
   lambdajit_reduce,
   // These run as a whole, in one version of the code.
@@ -100,7 +102,6 @@ struct lambdajit_call {
   // Reductions only: folds `part` into `total` and destroys `part`.
   void (*merge)(void* arguments, void* total, void* part);
   // In place of `run`, for a skeleton that runs as a whole. No threads means as the standard algorithm does.
-  // A runtime that does not know the skeleton relies on one of the two.
   void (*run_whole)(void* arguments, std::int64_t steps, void* total, int threads);
   void* total;
   std::size_t value_size;  // Of what the element functions hand to each other.
@@ -133,6 +134,9 @@ LAMBDAJIT_API const char* lambdajit_configure(const lambdajit_setting* settings,
 LAMBDAJIT_API const char* lambdajit_enter_scope(const lambdajit_setting* settings, std::size_t count);
 LAMBDAJIT_API void lambdajit_leave_scope();
 
+// If a call in order has a `total`, the runtime may store the time there in place of reporting. This follows.
+LAMBDAJIT_API void lambdajit_end_in_order(const lambdajit_call* call);
+
 // `file` is a constant of the library whose calls may be deferred. With null, none may.
 LAMBDAJIT_API const char* lambdajit_enter_region(const char* file);
 LAMBDAJIT_API const char* lambdajit_leave_region();
@@ -155,9 +159,19 @@ struct lambdajit_element {
   void (*function)(void* arguments, std::int64_t step, void* total, void* part);
 };
 
+// What every call of a kernel will say, for the plugin to build code by.
+struct lambdajit_usage {
+  lambdajit_skeleton skeleton;
+  lambdajit_policy policy;
+  std::uint32_t flags;
+  std::uint32_t value_size, value_alignment;
+  std::uint32_t stencil_rank, stencil_output_size;
+};
+
 // The plugin replaces each call of this with a descriptor that holds the bitcode of `elements`.
 inline const lambdajit_kernel* lambdajit_embed(const lambdajit_kernel* plain,
-                                               const lambdajit_element* /*elements*/) noexcept {
+                                               const lambdajit_element* /*elements*/,
+                                               const lambdajit_usage* /*usage*/) noexcept {
   return plain;
 }
 

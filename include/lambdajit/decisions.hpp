@@ -23,6 +23,7 @@ struct lambdajit_decision {
   int device;
   int threads;
   bool jit;
+  bool built;
 };
 
 // Gives null, or the message of an error.
@@ -44,6 +45,7 @@ struct decision {
   bool jit;
   std::chrono::nanoseconds time;
   std::string reason;
+  bool built = false;  // It ran the code that the plugin had built.
 };
 
 // Of the last call that this thread finished while `options::record` was on. An error if that is off now.
@@ -58,7 +60,8 @@ inline std::optional<decision> last_decision() {
                   last->threads,
                   last->jit,
                   std::chrono::nanoseconds(last->nanoseconds),
-                  last->reason};
+                  last->reason,
+                  last->built};
 }
 
 enum class log_level { info, warning };

@@ -6,8 +6,7 @@
 #include <cstring>
 
 #include "runtime/proof/range.hpp"
-#include "runtime/stencil/geometry.hpp"
-#include "runtime/stencil/schedule.hpp"
+#include "runtime/proof/stencil_geometry.hpp"
 
 namespace lambdajit {
 namespace {
@@ -177,9 +176,8 @@ Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::
   }
   for (const Slot& slot : summary.slots) slots.push_back(values_[slot.node]);
   for (const std::uint32_t cell : summary.cells) slots.push_back(values_[summary.accesses[cell].address]);
-  if ((call.flags & lambdajit_call_stencil) != 0) stencil = call.arguments;
+  if (is_stencil(call)) stencil = call.arguments;
   narrow_to(begin, end);
-  if (stencil != nullptr) stencil::append_tile(*this);
 }
 
 [[gnu::always_inline]] inline std::uint64_t Evaluation::compute(const Node& node, NodeId id,

@@ -7,9 +7,9 @@
 #include <cstdint>
 
 #include "lambdajit/abi.hpp"
+#include "runtime/base/readable.hpp"
+#include "runtime/model/variant.hpp"
 #include "runtime/proof/grid.hpp"
-#include "runtime/proof/readable.hpp"
-#include "runtime/proof/summary.hpp"
 
 namespace lambdajit {
 
@@ -22,15 +22,12 @@ struct Footprint {
   bool is_known = true;  // Otherwise it may touch anything.
   bool is_exact = true;  // No slack: `width` is the size of the access.
 
+  Span span() const { return {low, high}; }
   bool is_empty() const { return low >= high; }
   bool overlaps(std::int64_t other_low, std::int64_t other_high) const {
     return low < other_high && other_low < high;
   }
 };
-
-// How far a stencil's offsets reach along each axis.
-using Radius = std::array<std::uint16_t, 3>;
-inline constexpr std::uint16_t any_radius = 65535;
 
 class Evaluation {
  public:

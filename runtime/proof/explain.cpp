@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <llvm/ADT/StringExtras.h>
 
-#include "runtime/analysis/effects.hpp"
+#include "runtime/base/demangle.hpp"
 #include "runtime/proof/prove.hpp"
 
 namespace lambdajit {

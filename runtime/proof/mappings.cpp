@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "runtime/support/guest.hpp"
+#include "runtime/base/guest.hpp"
 
 namespace lambdajit {
 namespace {

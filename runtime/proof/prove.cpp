@@ -6,8 +6,8 @@
 
 #include "runtime/proof/mappings.hpp"
 #include "runtime/proof/range.hpp"
+#include "runtime/proof/stencil_geometry.hpp"
 #include "runtime/proof/whole_call.hpp"
-#include "runtime/stencil/geometry.hpp"
 
 namespace lambdajit {
 namespace {
@@ -214,7 +214,7 @@ std::optional<std::int64_t> find_conflict(const Footprint& a, const Footprint& b
 
 Verdict prove(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call) {
   Verdict verdict = Prover(summary, evaluation, call).run();
-  if (call.skeleton > lambdajit_reduce && verdict.independent())
+  if (skeleton_of(call).rule != Skeleton::no_more && verdict.independent())
     verdict.obstacle = find_whole_call_obstacle(summary, evaluation, call);
   return verdict;
 }

@@ -11,7 +11,7 @@
 #include <limits>
 #include <optional>
 
-#include "runtime/proof/summary.hpp"
+#include "runtime/model/summary.hpp"
 
 namespace lambdajit {
 

@@ -77,12 +77,15 @@ Obstacle find_whole_call_obstacle(const Summary& summary, Evaluation& evaluation
     const Access& access = summary.accesses[k];
     if (access.writes() && access.role == Role::other) return {Obstacle::callable_writes, k};
   }
-  switch (call.skeleton) {
-    case lambdajit_scan: return summary.is_associative ? Obstacle{} : Obstacle{Obstacle::not_associative};
-    case lambdajit_select: return check_select(summary, evaluation);
-    case lambdajit_search: return check_search(summary, evaluation, call);
-    default: return check_order(summary.key, call);
+  switch (skeleton_of(call).rule) {
+    case Skeleton::associative:
+      return summary.is_associative ? Obstacle{} : Obstacle{Obstacle::not_associative};
+    case Skeleton::apart_outputs: return check_select(summary, evaluation);
+    case Skeleton::harmless_ahead: return check_search(summary, evaluation, call);
+    case Skeleton::strict_order: return check_order(summary.key, call);
+    case Skeleton::no_more: break;
   }
+  return {};
 }
 
 void* contiguous_range(const Summary& summary, const Evaluation& evaluation, const lambdajit_call& call) {

@@ -1,24 +1,19 @@
 #include "runtime/region/fused.hpp"
 
-#include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringMap.h>
 
 #include <cstring>
 
-#include "runtime/cpu/backend.hpp"
-#include "runtime/region/fuse.hpp"
-#include "runtime/report/report.hpp"
-#include "runtime/resident/keeper.hpp"
-#include "runtime/support/clock.hpp"
-#include "runtime/support/process.hpp"
-#include "runtime/support/team.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/device/load_compiler.hpp"
+#include "runtime/device/team.hpp"
+#include "runtime/schedule/jobs.hpp"
+#include "runtime/schedule/resident/arrays.hpp"
 
 namespace lambdajit::region {
 namespace {
 
 constexpr std::int64_t strip_steps = 2048;
-// Fusing the bitcode of a call takes about this long.
-constexpr double fusing_time = 1 * millisecond;
 // A program whose chains never repeat must not grow for ever.
 constexpr std::size_t most_kernels = 2048;
 
@@ -27,67 +22,80 @@ lambdajit_kernel descriptor_without_bitcode(lambdajit_kernel_state* state, const
       .version = lambdajit_abi_version, .flags = lambdajit_kernel_unbounded, .state = state, .declined = why};
 }
 
-// One for each plan that has been seen, for the life of the process.
-class FusedKernel : Product {
+// One for each fusion that has been seen, for the life of the process.
+class FusedKernel : Job {
  public:
-  const lambdajit_kernel& descriptor(Members members, const Plan& plan, const Settings& settings) {
-    if (state == State::ready) return compiled_;
+  // Call with the runtime mutex held.
+  void name(Members members, const Fusion& fusion) {
+    if (waiting_.bitcode_size != 0) return;
+    std::string identity = fusion.key();
+    lambdajit_kernel& fused = derived_.descriptor;
+    fused.flags = lambdajit_kernel_approximates;
+    for (const auto& member : members) {
+      const lambdajit_kernel& own = *member->call.kernel;
+      identity += llvm::toStringRef(llvm::ArrayRef(own.hash));
+      fused.flags |= own.flags & (lambdajit_kernel_unbounded | lambdajit_kernel_sets_errno);
+      fused.flags &= own.flags | ~lambdajit_kernel_approximates;
+      fused.cost += own.cost;
+      fused.bitcode_size += own.bitcode_size;
+    }
+    // So that the time of its calls is remembered before it exists.
+    llvm::copy(hash_of(identity), waiting_.hash);
+    waiting_.bitcode_size = fused.bitcode_size;
+    price_ = cost::compiling(fused);
+  }
+
+  const lambdajit_kernel& descriptor(Members members, const Fusion& fusion, const Settings& settings) {
+    if (state == ready) return derived_.descriptor;
     double work = 0;
-    for (const auto& member : members) work += member->time_per_step() * double(member->call.steps);
-    const double cost = fusing_time * double(members.size());
-    const bool waits =
-        settings.jit == jit_mode::always || settings.device == device::cuda || work >= 10 * cost;
-    if (waits || double(Kernel::of(waiting_).aot_time) + work >= cost) start(members, plan, settings);
-    if (waits) wait_for(*this);
-    if (state == State::ready) return compiled_;
-    return state == State::failed ? failed_ : waiting_;
+    for (const auto& member : members) work += member->work();
+    const bool waits = settings.jit == jit_mode::always || settings.device == device::cuda;
+    if (waits) prepare_to_wait();
+    if (waits ||
+        cost::pays(price_, cost::likely_gain, double(Kernel::of(waiting_).memory.longest_run()), work))
+      ask(members, fusion, settings);
+    if (waits) wait();
+    const State reached = state;
+    return reached == ready ? derived_.descriptor : reached == failed ? failed_ : waiting_;
   }
 
  private:
-  void start(Members members, const Plan& plan, const Settings& settings) {
-    if (state != State::unasked) return;
+  void ask(Members members, const Fusion& fusion, const Settings& settings) {
+    if (state != unasked) return;
     const std::scoped_lock lock(runtime_mutex());
-    if (state != State::unasked) return;
-    FuseJob job{.plan = plan, .settings = settings, .site = site_of(members.back()->call)};
-    compiled_ = {
-        .version = lambdajit_abi_version, .flags = lambdajit_kernel_approximates, .state = &states_[0]};
-    for (const auto& member : members) {
-      job.sources.push_back(&member->kernel.source());
-      const std::uint32_t flags = member->call.kernel->flags;
-      compiled_.flags |= flags & (lambdajit_kernel_unbounded | lambdajit_kernel_sets_errno);
-      compiled_.flags &= flags | ~lambdajit_kernel_approximates;
-      compiled_.cost += member->call.kernel->cost;
-    }
-    start_job(*this, [this, job = std::move(job)]() -> llvm::Expected<State> {
-      if (llvm::Error error = job.run().moveInto(source_)) {
+    if (state != unasked) return;
+    std::vector<const Source*> sources;
+    for (const auto& member : members) sources.push_back(&member->kernel.source(*member->call.kernel));
+    start([this, sources, fusion, order = Order{settings, site_of(members.back()->call)}] {
+      Source made{.hash = llvm::toStringRef(llvm::ArrayRef(waiting_.hash)).str()};
+      for (const Source* source : sources) llvm::append_range(made.addresses, source->addresses);
+      const auto fuse = [&](Compiler& compiler, const Compiler::Options& options) {
+        return checked(compiler.fuse(sources, fusion, options));
+      };
+      if (llvm::Error error = order
+                                  .fill("fuse", cache_key({"fused", made.hash}), fuse,
+                                        llvm::json::Object{{"calls", sources.size()}})
+                                  .moveInto(made.bitcode)) {
         failed_.declined = intern("fusing failed: " + llvm::toString(std::move(error)));
-        return State::failed;
+        return failed;
       }
-      compiled_.bitcode = source_.bitcode.data();
-      compiled_.bitcode_size = source_.bitcode.size();
-      compiled_.addresses = source_.addresses.data();
-      compiled_.address_count = source_.addresses.size();
-      std::memcpy(compiled_.hash, source_.hash.data(), sizeof compiled_.hash);
-      return State::ready;
+      derived_.adopt(std::move(made), Kernel::of(waiting_));
+      return ready;
     });
   }
 
-  Source source_;
-  lambdajit_kernel_state states_[2]{};
-  lambdajit_kernel compiled_{};
+  DerivedKernel derived_;
+  double price_ = 0;
+  lambdajit_kernel_state state_meanwhile_{};
   lambdajit_kernel waiting_ =
-      descriptor_without_bitcode(&states_[1], "the calls' code has not been fused yet");
-  lambdajit_kernel failed_ = descriptor_without_bitcode(&states_[1], "fusing failed");
+      descriptor_without_bitcode(&state_meanwhile_, "the calls' code has not been fused yet");
+  lambdajit_kernel failed_ = descriptor_without_bitcode(&state_meanwhile_, "fusing failed");
 };
 
-const lambdajit_kernel& descriptor_for(Members members, const Plan& plan, const Settings& settings) {
-  llvm::SmallString<1024> key;
-  for (const auto& member : members) {
-    const auto kernel = reinterpret_cast<std::uintptr_t>(&member->kernel);
-    key.append(reinterpret_cast<const char*>(&kernel), reinterpret_cast<const char*>(&kernel + 1));
-  }
-  key.append(8, 0);
-  plan.append_key(key);
+const lambdajit_kernel& descriptor_for(Members members, const Fusion& fusion, const Settings& settings) {
+  std::string key = to_bytes(members.size());
+  for (const auto& member : members) append_bytes(key, &member->kernel);
+  key += fusion.key();
 
   static llvm::StringMap<FusedKernel> kernels;
   static lambdajit_kernel_state shared_state;
@@ -96,8 +104,9 @@ const lambdajit_kernel& descriptor_for(Members members, const Plan& plan, const 
   std::unique_lock lock(runtime_mutex());
   if (kernels.size() == most_kernels && !kernels.contains(key)) return beyond_limit;
   FusedKernel& kernel = kernels[key];
+  kernel.name(members, fusion);
   lock.unlock();
-  return kernel.descriptor(members, plan, settings);
+  return kernel.descriptor(members, fusion, settings);
 }
 
 // The line before the block holds the address of its call.
@@ -108,22 +117,22 @@ const FusedCall& owner_of(const void* block) {
 }  // namespace
 
 FusedCall::FusedCall(Members members, const Settings& settings)
-    : plan(members, block_), call(members.back()->call), members_(members) {
+    : fusion(lay_out(members, block_)), call(members.back()->call), members_(members) {
   *reinterpret_cast<const FusedCall**>(block_.data()) = this;
-  call.kernel = &descriptor_for(members, plan, settings);
+  call.kernel = &descriptor_for(members, fusion, settings);
   call.arguments = block_.data() + 1;
   call.arguments_size = (block_.size() - 1) * sizeof(Line);
   call.run = run_in_strips;
   call.merge = merge;
   call.run_whole = run_in_turn;
-  choose_policy();
-}
-
-// The pass is proven independent, so it can vouch for itself, except that only the dispatcher's own proof
-// gives threads their own cells. If any call decides, and so wants exact maths, all get it.
-void FusedCall::choose_policy() {
-  call.policy = members_.back()->kernel.summary.cells.empty() ? lambdajit_par_unseq : lambdajit_no_policy;
-  for (const auto& member : members_) call.flags |= member->call.flags & lambdajit_call_predicate;
+  if (!is_proven()) call.policy = lambdajit_no_policy;
+  for (const auto [member, place] : llvm::zip(members, fusion.members)) {
+    // If any call decides, and so wants exact maths, all get it.
+    call.flags |= member->call.flags & lambdajit_call_predicate;
+    const Evaluation& evaluation = member->bound->evaluation;
+    steps_.emplace_back(Task{member->call, *member->version, nullptr, evaluation.slots, evaluation.radius})
+        .set_arguments(static_cast<char*>(call.arguments) + place.arguments);
+  }
 }
 
 void FusedCall::run_in_strips(void* block, std::int64_t begin, std::int64_t end, void* total, bool fresh) {
@@ -131,28 +140,18 @@ void FusedCall::run_in_strips(void* block, std::int64_t begin, std::int64_t end,
   const std::int64_t strip = self.members_.size() > 1 ? strip_steps : end - begin;
   for (; begin < end; begin += strip, fresh = false) {
     const std::int64_t stop = std::min(begin + strip, end);
-    self.run_maps(block, begin * self.plan.group, stop * self.plan.group);
-    if (self.call.skeleton <= lambdajit_reduce)
-      self.run_member(block, self.members_.size() - 1, begin, stop, total, fresh);
+    self.run_maps(begin * self.fusion.group, stop * self.fusion.group);
+    if (skeleton_of(self.call).is_sliceable) self.steps_.back().run(begin, stop, total, fresh);
   }
 }
 
-void FusedCall::run_maps(void* block, std::int64_t begin, std::int64_t end) const {
-  for (std::size_t k = 0; k + 1 < members_.size(); ++k) run_member(block, k, begin, end, nullptr, false);
-}
-
-void FusedCall::run_member(void* block, std::size_t k, std::int64_t begin, std::int64_t end, void* total,
-                           bool fresh) const {
-  const Recorded& member = *members_[k];
-  void* arguments = static_cast<char*>(block) + plan.members[k].arguments;
-  if (member.version == nullptr) return member.call.run(arguments, begin, end, total, fresh);
-  reinterpret_cast<cpu::Entry>(member.version->entry)(member.evaluation->slots.data(), arguments, begin, end,
-                                                      nullptr, false);
+void FusedCall::run_maps(std::int64_t begin, std::int64_t end) const {
+  for (const HostSteps& steps : llvm::drop_end(steps_)) steps.run(begin, end);
 }
 
 // The maps' steps after the last whole group.
-void FusedCall::run_rest() const {
-  const std::int64_t begin = call.steps * plan.group;
+void FusedCall::run_rest(ResidentArrays& resident) const {
+  const std::int64_t begin = call.steps * fusion.group;
   const std::int64_t end = members_.front()->call.steps;
   if (begin == end) return;
   for (const auto& member : members_.drop_back()) {
@@ -161,10 +160,10 @@ void FusedCall::run_rest() const {
       const auto [low, high] = std::minmax({print.step * begin, print.step * (end - 1)});
       const Span span{std::max(low + print.offset, print.low),
                       std::min(high + print.offset + print.spread + print.width, print.high)};
-      if (!span.is_empty()) resident::Keeper::offered->settle(span);
+      if (!span.is_empty()) resident.settle(span);
     }
   }
-  run_maps(call.arguments, begin, end);
+  run_maps(begin, end);
 }
 
 void FusedCall::run_in_turn(void* block, std::int64_t steps, void* total, int threads) {
@@ -173,24 +172,19 @@ void FusedCall::run_in_turn(void* block, std::int64_t steps, void* total, int th
   run_pieces(pieces, int(pieces), [&](int, std::int64_t piece) {
     run_in_strips(block, steps * piece / pieces, steps * (piece + 1) / pieces, nullptr, false);
   });
-  self.members_.back()->call.run_whole(static_cast<char*>(block) + self.plan.members.back().arguments, steps,
-                                       total, threads);
+  self.members_.back()->call.run_whole(self.arguments_of_last(), steps, total, threads);
 }
 
 void FusedCall::merge(void* block, void* total, void* part) {
   const FusedCall& self = owner_of(block);
-  self.members_.back()->call.merge(static_cast<char*>(block) + self.plan.members.back().arguments, total,
-                                   part);
+  self.members_.back()->call.merge(self.arguments_of_last(), total, part);
 }
 
-void FusedCall::finish(std::int64_t time) {
-  run_rest();
-  Recorded& last = *members_.back();
-  // Code of its own lets the call wait next time.
-  if (last.wants_version) last.kernel.aot_time.fetch_add(time, std::memory_order_relaxed);
-  if (!last.kernel.summary.writes_arguments) return;
-  std::memcpy(last.call.arguments, static_cast<char*>(call.arguments) + plan.members.back().arguments,
-              last.call.arguments_size);
+void FusedCall::finish(ResidentArrays& resident) {
+  run_rest(resident);
+  const Recorded& last = *members_.back();
+  if (last.kernel.summary.writes_arguments)
+    std::memcpy(last.call.arguments, arguments_of_last(), last.call.arguments_size);
 }
 
 }  // namespace lambdajit::region

@@ -3,10 +3,9 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/FormatVariadic.h>
 
-#include "runtime/cuda/survey.hpp"
-#include "runtime/dispatch/run_call.hpp"
+#include "runtime/base/clock.hpp"
 #include "runtime/region/fused.hpp"
-#include "runtime/support/clock.hpp"
+#include "runtime/schedule/execute.hpp"
 
 namespace lambdajit::region {
 namespace {
@@ -37,7 +36,7 @@ void report_with(const Settings& settings, const lambdajit_call& call, Outcome o
 
 std::int64_t group_of(const Recorded& call, std::int64_t map_steps) {
   const std::int64_t group = map_steps / call.call.steps;
-  return !call.may_wait && call.call.skeleton <= lambdajit_reduce && call.call.elements == map_steps &&
+  return !call.may_wait && skeleton_of(call.call).is_sliceable && call.call.elements == map_steps &&
                  (group == 2 || group == 4)
              ? group
              : 1;
@@ -48,7 +47,7 @@ bool Pass::admits(Recorded& call, bool on_gpu) const {
     call.add_note("not fused with the call before, as " + why);
     return false;
   };
-  if (call.is_stencil() || members_.front()->is_stencil()) return false;  // They may share a sweep.
+  if (is_stencil(call.call) || is_stencil(members_.front()->call)) return false;  // They may share a sweep.
   const std::int64_t steps = members_.front()->call.steps;
   const std::int64_t group = group_of(call, steps);
   if (steps / group != call.call.steps) return refuse("they differ in length");
@@ -97,48 +96,52 @@ void Pass::discard(Span span, llvm::function_ref<bool(Span)> is_read_later) {
   }
 }
 
-const char* Pass::run(const Settings& settings) {
-  const Recorded& first = *members_.front();
-  if (!needs_fusing()) return run_alone(first.call, settings, first.note);
+const char* Pass::run(const Settings& settings, ResidentArrays& resident) {
+  Recorded& first = *members_.front();
+  if (!needs_fusing()) return run_alone(first.as_given(), settings, first.note, {&resident, &*first.bound});
 
   FusedCall fused(members_, settings);
-  Outcome outcome{device::serial, false, "", now()};
+  Outcome outcome{.start = now()};
   fused.call.part_of = &outcome;
-  if (const char* error = run_call(fused.call, settings)) return error;
-  fused.finish(now() - outcome.start);
-  if (settings.reports()) report(settings, outcome, &fused.plan, {});
+  if (const char* error =
+          run_call(fused.call, settings, {.resident = &resident, .is_proven = fused.is_proven()}).error)
+    return error;
+  fused.finish(resident);
+  // Code of its own lets the call wait next time.
+  if (members_.back()->wants_version)
+    members_.back()->kernel.memory.add_time(now() - outcome.start, settings);
+  if (settings.reports()) report(settings, outcome, &fused.fusion, {});
   return nullptr;
 }
 
-void Pass::report(const Settings& settings, Outcome outcome, const Plan* plan, const std::string& note) {
-  // The pass vouches for itself, on the strength of its calls' proofs.
-  if (llvm::StringRef rest = outcome.reason; rest.consume_front("its policy vouches for independence"))
-    outcome.reason = "the elements are proven independent" + rest.str();
-  const bool is_compiled = outcome.jit;
+void Pass::report(const Settings& settings, Outcome outcome, const Fusion* fusion, const std::string& note) {
+  const Code::Kind whole = outcome.code;
   for (const auto [k, member] : llvm::enumerate(members_)) {
     if (members_.size() > 1) {
       member->add_note(llvm::formatv("fused as call {0} of {1} in one pass", k + 1, members_.size()));
     }
     if (!note.empty()) member->add_note(note);
-    if (is_compiled && plan != nullptr && plan->stores_nothing(k))
+    if (whole == Code::jit && fusion != nullptr && fusion->members[k].stores_nothing)
       member->add_note("its output is never stored");
-    outcome.jit = is_compiled || member->version != nullptr;
+    outcome.code = whole != Code::own ? whole : member->version->kind;
     report_with(settings, member->call, outcome, member->note);
   }
 }
 
 bool fills_its_span(const Access& access, const Footprint& print, const lambdajit_call& call) {
-  return call.skeleton == lambdajit_map && access.writes() && cuda::is_certain(access, print) &&
+  return call.skeleton == lambdajit_map && access.writes() && is_certain(access, print) &&
          print.step == print.width && print.first == 0 && print.last == call.steps - 1;
 }
 
-const char* run_alone(const lambdajit_call& call, const Settings& settings, const std::string& note) {
-  if (note.empty() || !settings.reports() || call.part_of != nullptr) return run_call(call, settings);
-  Outcome outcome{device::serial, false, "", now()};
+const char* run_alone(const lambdajit_call& call, const Settings& settings, const std::string& note,
+                      const Surroundings& surroundings) {
+  if (note.empty() || !settings.reports() || call.part_of != nullptr)
+    return run_call(call, settings, surroundings).error;
+  Outcome outcome{.start = now()};
   lambdajit_call part = call;
   part.part_of = &outcome;
   const llvm::scope_exit tell([&] { report_with(settings, call, outcome, note); });  // Also if it throws.
-  return run_call(part, settings);
+  return run_call(part, settings, surroundings).error;
 }
 
 }  // namespace lambdajit::region

@@ -4,8 +4,9 @@
 // step of one call writes what a different step of another touches.
 #pragma once
 
+#include "runtime/model/fusion.hpp"
 #include "runtime/region/recorded.hpp"
-#include "runtime/report/report.hpp"
+#include "runtime/schedule/report.hpp"
 
 namespace lambdajit::region {
 
@@ -13,8 +14,6 @@ using Members = llvm::ArrayRef<std::unique_ptr<Recorded>>;
 
 // A step of a fold may take two or four elements, and then goes with as many steps of the maps before it.
 std::int64_t group_of(const Recorded& call, std::int64_t map_steps);
-
-struct Plan;
 
 class Pass {
  public:
@@ -24,7 +23,7 @@ class Pass {
 
   Members members() const { return members_; }
   // Otherwise its one call can run as it is.
-  bool needs_fusing() const { return members_.size() > 1 || members_.front()->version != nullptr; }
+  bool needs_fusing() const { return members_.size() > 1 || members_.front()->has_taken_slots; }
 
   bool reads(Span span) const { return has_touch(span, true, false); }
   bool writes(Span span) const { return has_touch(span, false, true); }
@@ -35,9 +34,9 @@ class Pass {
   void discard(Span span, llvm::function_ref<bool(Span)> is_read_later);
 
   // Gives the message of an error, or null.
-  const char* run(const Settings& settings);
-  // Reports each call, with `note` added. `plan` is null unless it `needs_fusing`.
-  void report(const Settings& settings, Outcome outcome, const Plan* plan, const std::string& note);
+  const char* run(const Settings& settings, ResidentArrays& resident);
+  // Reports each call, with `note` added. `fusion` is null unless it `needs_fusing`.
+  void report(const Settings& settings, Outcome outcome, const Fusion* fusion, const std::string& note);
 
  private:
   bool has_touch(Span span, bool reading, bool writing) const;
@@ -49,6 +48,7 @@ class Pass {
 bool fills_its_span(const Access& access, const Footprint& print, const lambdajit_call& call);
 
 // Runs a call as outside a region, with `note` added to its reason.
-const char* run_alone(const lambdajit_call& call, const Settings& settings, const std::string& note);
+const char* run_alone(const lambdajit_call& call, const Settings& settings, const std::string& note,
+                      const Surroundings& surroundings = {});
 
 }  // namespace lambdajit::region

@@ -33,7 +33,7 @@ llvm::SmallVector<Prefetcher, 4> share_prefetching(const Sweep& sweep, llvm::Arr
       if (track.pitch != 0 && !may_stream && window_of(windows, track) == absent)
         streams.push_back(stream_of(stage, track, sweep.strip_rows != 0));
     }
-    if (!last.is_stencil() || streams.size() != earlier) continue;
+    if (!is_stencil(last.call) || streams.size() != earlier) continue;
     const Track& output = *llvm::find_if(stage.tracks, [](const Track& track) { return track.writes; });
     prefetchers.push_back(
         {k, stream_of(stage, output, sweep.strip_rows != 0), window_of(windows, output), {}});

@@ -4,8 +4,10 @@
 
 #include <cstring>
 
-#include "runtime/dispatch/planner.hpp"
 #include "runtime/proof/mappings.hpp"
+#include "runtime/schedule/callees/successor.hpp"
+#include "runtime/schedule/jobs.hpp"
+#include "runtime/schedule/prepare.hpp"
 
 namespace lambdajit::region {
 namespace {
@@ -22,46 +24,53 @@ const Settings& CpuSettings::get() {
 
 Recorded::Recorded(const lambdajit_call& given, const Settings& settings, CpuSettings& cpu_settings,
                    llvm::function_ref<bool(Span)> is_pending)
-    : call(given), kernel(Kernel::of(*given.kernel)), is_reported_(settings.reports()) {
+    : call(given),
+      embedded(*given.kernel),
+      kernel(Kernel::of(*(call.kernel = &newest_descriptor(embedded)))),
+      is_reported_(settings.reports()) {
   if (!find_summary(settings)) return;
-  const Summary& summary = kernel.summary;
   // Before the evaluation, which then holds for the copy.
-  if ((call.flags & lambdajit_call_bitwise) != 0 && !summary.arguments_escape &&
-      call.arguments_size <= largest_arguments) {
+  if (could_wait()) {
     arguments_.resize_for_overwrite(llvm::divideCeil(call.arguments_size, sizeof(Line)));
     call.arguments = std::memcpy(arguments_.data(), given.arguments, call.arguments_size);
   }
-  evaluation.emplace(summary, call, 0, call.steps);
-  for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation->footprints)) {
-    if (print.is_empty() || (access.base != absent && summary.bases[access.base].is_arguments)) continue;
-    // Only a step, not a later part of a scan or a select, sees what the maps keep in registers.
-    const bool is_element = access.role == Role::other && !access.in_load && print.is_known &&
-                            print.is_exact && print.spread == 0 && !access.is_choice &&
-                            print.width <= std::abs(print.step);
-    touches.push_back({print, std::uint32_t(k), access.writes(), is_element,
-                       is_element && cuda::is_certain(access, print) && call.skeleton == lambdajit_map &&
-                           print.first == 0 && print.last == call.steps - 1});
-  }
+  touches = bound.emplace(kernel.summary, call, 0, call.steps).touches();
   is_stale = reads_pending(is_pending);
   may_fuse = !is_stale && check_fusing();
-  may_wait = may_fuse && check_waiting(cpu_settings);
-  if (!may_wait) call.arguments = given.arguments;
+  may_wait = may_fuse && could_wait() && check_waiting(cpu_settings);
+}
+
+bool Recorded::could_wait() const {
+  return call.skeleton == lambdajit_map && (call.flags & lambdajit_call_bitwise) != 0 &&
+         (call.flags & lambdajit_call_has_rest) == 0 && !kernel.summary.arguments_escape &&
+         !kernel.summary.writes_arguments && call.arguments_size <= largest_arguments;
+}
+
+bool Recorded::is_sure(const Touch& touch) const {
+  return touch.is_element && touch.is_certain && call.skeleton == lambdajit_map && touch.print.first == 0 &&
+         touch.print.last == call.steps - 1;
+}
+
+lambdajit_call Recorded::as_given() const {
+  lambdajit_call given = call;
+  given.kernel = &embedded;
+  return given;
 }
 
 bool Recorded::find_summary(const Settings& settings) {
   if (settings.jit == jit_mode::off) return refuse("the JIT is off");
   if (why_no_bitcode(*call.kernel) != nullptr) return refuse("what it touches is unknown");
-  if (call.skeleton < lambdajit_map || call.skeleton > lambdajit_select) return false;
+  if (!skeleton_of(call).fuses) return false;
   if (call.policy == lambdajit_seq || call.policy == lambdajit_unseq)
     return refuse("its policy is sequential");
-  const std::int64_t small =
-      std::atomic_ref(call.kernel->state->inline_below).load(std::memory_order_relaxed);
+  const std::int64_t small = std::atomic_ref(embedded.state->inline_below).load(std::memory_order_relaxed);
   if (call.steps == 0 || (call.steps < small && !settings.watches_every_call())) return false;
   if (settings.jit == jit_mode::always || settings.device == device::cuda) {
-    kernel.ask_for_summary(call, settings);
-    if (kernel.analysis.state == State::working) wait_for(kernel.analysis);
+    await_summary(call, settings);
+  } else if (has_built(*call.kernel)) {
+    ask_for_summary(kernel, call, settings);
   }
-  return kernel.analysis.state == State::ready || refuse("it has not been analysed");
+  return kernel.analysis.state == Job::ready || refuse("it has not been analysed");
 }
 
 bool Recorded::is_variable(const Touch& touch) const {
@@ -74,17 +83,18 @@ bool Recorded::is_variable(const Touch& touch) const {
   if (storage_end != absent && kernel.summary.nodes[storage_end].op == Op::load) {
     // A footprint reaches to a vector's capacity. The end of its elements lies just before that in its
     // header.
-    const std::uintptr_t header = evaluation->value(kernel.summary.nodes[storage_end].a) - sizeof(void*);
-    if (evaluation->value(storage_end) != 0)
+    const std::uintptr_t header =
+        bound->evaluation.value(kernel.summary.nodes[storage_end].a) - sizeof(void*);
+    if (bound->evaluation.value(storage_end) != 0)
       span.high = std::min(span.high, *reinterpret_cast<const std::int64_t*>(header));
   }
-  return span.size() <= largest_table;
+  return span.size() <= Touch::largest_variable;
 }
 
 bool Recorded::reads_pending(llvm::function_ref<bool(Span)> is_pending) const {
   const Summary& summary = kernel.summary;
   const auto is_pending_slot = [&](const Slot& slot) {
-    const std::int64_t address = evaluation->address_of(slot);
+    const std::int64_t address = bound->evaluation.address_of(slot);
     return !slot.in_arguments && is_pending({address, address + summary.nodes[slot.node].width / 8});
   };
   return llvm::any_of(summary.slots, is_pending_slot) || llvm::any_of(touches, [&](const Touch& touch) {
@@ -96,23 +106,20 @@ bool Recorded::check_fusing() {
   if ((call.flags & lambdajit_call_bitwise) == 0) return refuse("its callable is not trivially copyable");
   if (kernel.summary.arguments_escape) return refuse("its callable hands out its own address");
   if (call.arguments_size > largest_arguments) return refuse("its callable is larger than 4096 bytes");
-  verdict = prove(kernel.summary, *evaluation, call);
+  const Verdict& verdict = bound->verdict;
   if (verdict.obstacle.kind == Obstacle::effect) {
     return refuse(llvm::Twine("an element ") +
                   &kernel.summary.texts[kernel.summary.effects[verdict.obstacle.first].text]);
   }
   const bool is_vouched = verdict.obstacle.kind == Obstacle::not_associative && call.policy >= lambdajit_par;
   if (!verdict.independent() && !is_vouched) return refuse("its elements are not proven independent");
-  if (writes_shared_mapping(kernel.summary, *evaluation)) return refuse("it writes a shared mapping");
+  if (writes_shared_mapping(kernel.summary, bound->evaluation)) return refuse("it writes a shared mapping");
   const auto is_unknown = [](const Touch& touch) { return !touch.print.is_known; };
   return llvm::none_of(touches, is_unknown) || refuse("what it touches is unknown");
 }
 
 bool Recorded::check_waiting(CpuSettings& cpu_settings) {
   const Summary& summary = kernel.summary;
-  if (call.skeleton != lambdajit_map || summary.writes_arguments ||
-      (call.flags & lambdajit_call_has_rest) != 0)
-    return false;
   bool reads_outside = llvm::any_of(summary.slots, [](const Slot& slot) { return !slot.in_arguments; });
   for (const Touch& touch : touches) {
     if (!is_variable(touch)) continue;
@@ -123,22 +130,30 @@ bool Recorded::check_waiting(CpuSettings& cpu_settings) {
     reads_outside = true;
   }
   if (!summary.cells.empty()) return false;
+
+  Call alone(call, cpu_settings.get(), {.bound = &*bound});
+  alone.refresh();
+  if (alone.kernel != &kernel) return false;  // Its callees have just been inlined.
+  alone.bind();
+  if (const Version* built = built_code_for(alone)) version = built;
   if (!reads_outside) return true;
 
-  const Proof proof{*evaluation, verdict};
-  const Planner planner(call, cpu_settings.get(), kernel, 0, false, {}, &proof);
-  wants_version = planner.decision().code != CodeChoice::jit;
-  if (wants_version) return refuse("it reads captures by reference, and has no JIT code yet");
-  const Version& found = *planner.decision().version;
+  const bool has_tables = llvm::any_of(touches, [&](const Touch& touch) { return is_variable(touch); });
+  if (has_tables || version->variant.mode.stable != Stable::all) version = prepare(alone).version;
+  wants_version = version->variant.mode.stable != Stable::all || alone.kernel != &kernel ||
+                  (has_tables && version->kind != Code::jit);
+  if (wants_version) {
+    version = &kernel.own;
+    return refuse("it reads captures by reference, and has no JIT code yet");
+  }
   for (const Touch& touch : touches) {
     const std::uint32_t base = summary.accesses[touch.access].base;
     if (is_variable(touch) &&
-        llvm::none_of(found.variant.tables, [&](const auto& table) { return table.base == base; })) {
+        llvm::none_of(version->variant.tables, [&](const auto& table) { return table.base == base; })) {
       return refuse(llvm::Twine("it reads the table `") + name_of(touch) + "`, which may change");
     }
   }
-  version = &found;
-  return true;
+  return has_taken_slots = true;
 }
 
 bool Recorded::refuse(const llvm::Twine& why) {
@@ -154,9 +169,11 @@ const char* Recorded::name_of(const Touch& touch) const {
   return &kernel.summary.texts[kernel.summary.accesses[touch.access].name];
 }
 
-double Recorded::time_per_step() const {
-  if (kernel.aot_speed.is_measured()) return kernel.aot_speed.per_step();
-  return estimated_time_per_step(*call.kernel);
+double Recorded::work() const {
+  const Speed& measured = version->speed;
+  return double(call.steps) * (measured.is_measured()
+                                   ? measured.per_step()
+                                   : cost::least_per_step(*call.kernel, skeleton_of(call), call.steps));
 }
 
 }  // namespace lambdajit::region

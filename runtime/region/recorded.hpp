@@ -1,35 +1,15 @@
 // A call in a region, with what it needs to run later: a copy of its arguments, and the values of its slots.
 //
-// Ahead-of-time code reads its captures when it runs. So a call that reads any of them outside its own
-// arguments can wait only once it has JIT code, which takes the slots as they were.
+// The program's own code reads its captures when it runs. So a call that reads any of them outside its own
+// arguments can wait only with built or JIT code, which takes the slots as they were.
 #pragma once
 
 #include <llvm/ADT/Twine.h>
 
-#include "runtime/dispatch/kernel.hpp"
-#include "runtime/support/span.hpp"
+#include "runtime/device/host_steps.hpp"
+#include "runtime/schedule/call.hpp"
 
 namespace lambdajit::region {
-
-// Memory that stays in one place and is no larger than this counts as a variable or a table, not an array.
-inline constexpr std::int64_t largest_table = 16 << 10;
-
-struct alignas(64) Line {
-  char bytes[64];
-};
-using AlignedBytes = std::vector<Line>;
-
-// An access that some step makes, outside the call's arguments.
-struct Touch {
-  Footprint print;
-  std::uint32_t access;
-  bool writes;
-  bool is_element;  // Step i has its own bytes, at a place that is known exactly.
-  bool is_certain;  // ...and every step makes it.
-  bool is_discarded = false;
-
-  Span span() const { return {print.low, print.high}; }
-};
 
 // The settings with the GPU left out, made when first wanted.
 class CpuSettings {
@@ -47,24 +27,28 @@ struct Recorded {
   Recorded(const lambdajit_call& given, const Settings& settings, CpuSettings& cpu_settings,
            llvm::function_ref<bool(Span)> is_pending);
 
-  bool is_stencil() const { return (call.flags & lambdajit_call_stencil) != 0; }
+  // Every step of a map makes it, on an element of its own.
+  bool is_sure(const Touch& touch) const;
+  // As the program has made it, but on the copy of its arguments.
+  lambdajit_call as_given() const;
 
   // For the trace.
   void add_note(const llvm::Twine& text);
   const char* name_of(const Touch& touch) const;
-  // Of a step on one core, or zero if that is unknown.
-  double time_per_step() const;
+  // A guess at the time of all its steps on one core.
+  double work() const;
 
-  lambdajit_call call;
+  lambdajit_call call;  // With the newest descriptor.
+  const lambdajit_kernel& embedded;
   Kernel& kernel;
   bool is_stale = false;  // It must be recorded again after the earlier calls have run.
   bool may_fuse = false;
   bool may_wait = false;
-  std::optional<Evaluation> evaluation;  // If it may fuse.
-  Verdict verdict;
+  std::optional<BoundCall> bound;  // If it may fuse.
   llvm::SmallVector<Touch, 4> touches;
 
-  const Version* version = nullptr;  // Stands in for the ahead-of-time code.
+  const Version* version = &kernel.own;  // Runs its steps until the fused kernel can.
+  bool has_taken_slots = false;  // It reads captures by reference, so only that version can run it now.
   bool wants_version = false;
   std::string note;
 
@@ -75,6 +59,7 @@ struct Recorded {
   bool check_waiting(CpuSettings& cpu_settings);
   bool refuse(const llvm::Twine& why);
 
+  bool could_wait() const;
   bool reads_pending(llvm::function_ref<bool(Span)> is_pending) const;
   bool is_variable(const Touch& touch) const;
 

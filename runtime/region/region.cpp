@@ -9,12 +9,9 @@
 
 #include <cfenv>
 
-#include "runtime/cpu/threads.hpp"
-#include "runtime/dispatch/gpu_memory.hpp"
-#include "runtime/dispatch/run_call.hpp"
 #include "runtime/region/wavefront.hpp"
-#include "runtime/resident/keeper.hpp"
-#include "runtime/settings/scope.hpp"
+#include "runtime/schedule/execute.hpp"
+#include "runtime/schedule/resident/arrays.hpp"
 
 namespace lambdajit::region {
 namespace {
@@ -60,23 +57,22 @@ class Region {
 
   Region* const outer = current;
 
-  [[gnu::noinline]] const char* submit(const lambdajit_call& call) {
-    if (library_.is_empty()) return run_call(call, current_settings());
+  [[gnu::noinline]] const char* submit(const lambdajit_call& call, const Settings& settings) {
+    if (library_.is_empty()) return run_call(call, settings).error;
     // A call that an element makes on this thread belongs to no region.
     const llvm::SaveAndRestore<Region*> suspended(current, nullptr);
-    const Settings& settings = current_settings();
     if (settings.error != nullptr || error_ != nullptr)
       return error_ != nullptr ? take_error() : settings.error;
     if (&settings != settings_ || floating_point_mode() != mode_) adopt(settings);
 
     const bool is_ours = library_.contains(span_of(call.file, call.file + 1));
-    if (!is_ours || (call.flags & lambdajit_call_may_wait) == 0 || settings.verify) {
+    if (!is_ours || (call.flags & lambdajit_call_may_wait) == 0) {
       settle(all_memory);
       if (error_ != nullptr) return take_error();
-      if (is_ours) return run_call(call, settings);
+      if (is_ours) return run_call(call, settings).error;
       return run_alone(call, settings, "it ran at once, as another library opened the region");
     }
-    if (call.elements == 0) return run_call(call, settings);
+    if (call.elements == 0) return run_call(call, settings).error;
 
     std::unique_ptr<Recorded> recorded = record(call);
     if (recorded->is_stale) {
@@ -87,13 +83,12 @@ class Region {
     const bool waits = recorded->may_wait;
     if (!recorded->may_fuse) {
       run_queue();
-      const llvm::SaveAndRestore offer(resident::Keeper::offered, &keeper_);
-      if (error_ == nullptr) error_ = run_alone(call, settings, recorded->note);
+      if (error_ == nullptr) error_ = run_alone(call, settings, recorded->note, {&resident_});
     } else {
       enqueue(std::move(recorded));
       if (!waits || waiting_ == most_waiting_calls) run_queue();
     }
-    if ((call.flags & lambdajit_call_has_rest) != 0) keeper_.lend_rest(call, settings);
+    if ((call.flags & lambdajit_call_has_rest) != 0) resident_.lend_rest(call, settings);
     return take_error();
   }
 
@@ -101,7 +96,7 @@ class Region {
     const llvm::SaveAndRestore<Region*> suspended(current, nullptr);
     const bool is_all = span.contains(all_memory);
     if (is_all || is_awaited(span)) run_queue();
-    keeper_.settle(span);
+    resident_.settle(span);
     if (is_all) settings_ = nullptr;  // Its scope may end now.
   }
 
@@ -109,7 +104,7 @@ class Region {
     if (is_awaited(span)) {
       discarded_ |= span;
     } else {
-      keeper_.discard(span);
+      resident_.discard(span);
     }
     for (auto pass = queue_.begin(); pass != queue_.end(); ++pass) {
       pass->discard(span, [&](Span written) {
@@ -119,7 +114,7 @@ class Region {
   }
 
   const char* take_error() {
-    return error_ != nullptr ? std::exchange(error_, nullptr) : keeper_.take_error();
+    return error_ != nullptr ? std::exchange(error_, nullptr) : resident_.take_error();
   }
 
  private:
@@ -128,7 +123,7 @@ class Region {
   }
 
   std::unique_ptr<Recorded> record(const lambdajit_call& call) {
-    keeper_.refresh_variables(call, *settings_, 0, call.steps);
+    resident_.refresh_variables(call, *settings_, 0, call.steps);
     return std::make_unique<Recorded>(call, *settings_, *cpu_settings_, [this](Span span) {
       return llvm::any_of(queue_, [&](const Pass& pass) { return pass.writes(span); });
     });
@@ -159,23 +154,20 @@ class Region {
       set_floating_point_mode(mode);
     });
     set_floating_point_mode(mode_);
-    const llvm::SaveAndRestore offer(resident::Keeper::offered, &keeper_);
     for (llvm::MutableArrayRef<Pass> rest = queue_; !rest.empty() && error_ == nullptr;)
       rest = rest.drop_front(run_front(rest));
-    for (const Span span : std::exchange(discarded_, {})) keeper_.discard(span);
+    for (const Span span : std::exchange(discarded_, {})) resident_.discard(span);
   }
 
   // Runs a sweep, or else one pass. Gives how many passes that was.
   std::size_t run_front(llvm::MutableArrayRef<Pass> passes) {
-    const bool may_sweep =
-        passes.size() > 1 && settings_->device != device::cuda && !keeper_.holds_data() && !settings_->verify;
-    const Sweep sweep(passes.take_front(may_sweep ? passes.size() : 0),
-                      settings_->threads > 0 ? settings_->threads : cpu::available_threads());
+    const bool may_sweep = passes.size() > 1 && settings_->device != device::cuda && !resident_.holds_data();
+    const Sweep sweep(passes.take_front(may_sweep ? passes.size() : 0), settings_->most_threads());
     const std::size_t count = std::max<std::size_t>(sweep.stages.size(), 1);
     const auto is_dead_after = [&](Span span) { return is_dead(span, passes.drop_front(count)); };
-    if (count > 1 && run_sweep(sweep, *settings_, is_dead_after)) return count;
+    if (count > 1 && run_sweep(sweep, *settings_, resident_, is_dead_after)) return count;
     for (Pass& pass : passes.take_front(count)) {
-      if (error_ == nullptr) error_ = pass.run(*settings_);
+      if (error_ == nullptr) error_ = pass.run(*settings_, resident_);
     }
     return count;
   }
@@ -194,24 +186,16 @@ class Region {
   std::optional<CpuSettings> cpu_settings_;
   unsigned mode_ = 0;
   llvm::SmallVector<Pass, 4> queue_;
-  resident::Keeper keeper_;
+  ResidentArrays resident_;
   SpanSet discarded_;  // Once the queue has run, the GPU need not give these back.
   std::size_t waiting_ = 0;
   const char* error_ = nullptr;
 };
 
-[[gnu::noinline]] const char* run_forced_on_gpu(const lambdajit_call& call, Settings settings) {
-  if (const char* error = fence(all_memory)) return error;
-  settings.device = device::cuda;
-  return run_call(call, settings);
-}
-
 }  // namespace
 
-const char* submit(const lambdajit_call& call) {
-  const Settings& settings = current_settings();
-  if (needs_gpu(call, settings)) return run_forced_on_gpu(call, settings);
-  return current != nullptr ? current->submit(call) : run_call(call, settings);
+const char* submit(const lambdajit_call& call, const Settings& settings) {
+  return current != nullptr ? current->submit(call, settings) : run_call(call, settings).error;
 }
 
 const char* enter(const char* file) {

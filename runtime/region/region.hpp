@@ -2,12 +2,13 @@
 #pragma once
 
 #include "lambdajit/abi.hpp"
-#include "runtime/support/span.hpp"
+#include "runtime/base/span.hpp"
+#include "runtime/model/settings.hpp"
 
 namespace lambdajit::region {
 
 // These give the message of an error, or null.
-const char* submit(const lambdajit_call& call);
+const char* submit(const lambdajit_call& call, const Settings& settings);
 const char* enter(const char* file);
 const char* leave();
 const char* fence(Span span);

@@ -2,15 +2,15 @@
 
 #include <llvm/Support/MathExtras.h>
 
-#include "runtime/cpu/traffic.hpp"
-#include "runtime/stencil/geometry.hpp"
+#include "runtime/base/machine.hpp"
+#include "runtime/proof/stencil_geometry.hpp"
 
 namespace lambdajit::region {
 namespace {
 
 using llvm::divideCeilSigned;
 
-bool is_stencil(const Pass& pass) { return pass.members().front()->is_stencil(); }
+bool has_stencil(const Pass& pass) { return is_stencil(pass.members().front()->call); }
 
 bool has_rows_in_order(const lambdajit_grid& grid) {
   return llvm::count(grid.steps, 1) == 3 && grid.strides[2] == grid.element_size &&
@@ -29,7 +29,7 @@ llvm::SmallVector<Track, 4> tracks_of(const Pass& pass, std::int64_t slab_steps)
   for (const auto& member : pass.members()) {
     for (const Touch& touch : member->touches) {
       tracks.push_back(Track::of(member->kernel.summary, touch.access, touch.print, member->call,
-                                 member->evaluation->radius, slab_steps));
+                                 member->bound->evaluation.radius, slab_steps));
     }
   }
   return tracks;
@@ -38,12 +38,12 @@ llvm::SmallVector<Track, 4> tracks_of(const Pass& pass, std::int64_t slab_steps)
 Stage stencil_stage(Pass& pass) {
   const Recorded& call = *pass.members().front();
   const stencil::Geometry geometry(call.call.arguments);
-  return {
-      .pass = &pass,
-      .slab_steps = geometry.steps_per_slab(),
-      .slabs = geometry.slabs(),
-      .wraps = geometry.rule() == lambdajit_periodic && call.evaluation->radius[geometry.slowest_axis()] != 0,
-      .tracks = tracks_of(pass, geometry.steps_per_slab())};
+  return {.pass = &pass,
+          .slab_steps = geometry.steps_per_slab(),
+          .slabs = geometry.slabs(),
+          .wraps = geometry.rule() == lambdajit_periodic &&
+                   call.bound->evaluation.radius[geometry.slowest_axis()] != 0,
+          .tracks = tracks_of(pass, geometry.steps_per_slab())};
 }
 
 // A map's slab is as many steps as take it through one slab of an array that `neighbours` touch.
@@ -70,7 +70,7 @@ Stage map_stage(Pass& pass, llvm::ArrayRef<const Stage*> neighbours) {
 Track Track::of(const Summary& summary, std::uint32_t access, const Footprint& print,
                 const lambdajit_call& call, Radius radius, std::int64_t slab_steps) {
   Track track{{print.low, print.high}, summary.accesses[access].writes()};
-  if ((call.flags & lambdajit_call_stencil) == 0) {
+  if (!is_stencil(call)) {
     if (print.step <= 0 || __builtin_mul_overflow(print.step, slab_steps, &track.pitch))
       return {track.span, track.writes};
     track.offset = print.offset;
@@ -104,7 +104,7 @@ std::optional<std::int64_t> Track::distance_to(const Track& other) const {
 }
 
 Sweep::Sweep(llvm::MutableArrayRef<Pass> passes, int threads) : threads_(threads) {
-  const auto* first_stencil = llvm::find_if(passes, is_stencil);
+  const auto* first_stencil = llvm::find_if(passes, has_stencil);
   if (first_stencil == passes.end()) return;
   const Stage guide = stencil_stage(passes[first_stencil - passes.begin()]);
   const char* refusal = nullptr;
@@ -113,14 +113,14 @@ Sweep::Sweep(llvm::MutableArrayRef<Pass> passes, int threads) : threads_(threads
     for (const Stage& stage : stages) neighbours.push_back(&stage);
     refusal = !pass.members().back()->may_wait
                   ? "it gives a value, or cannot wait"
-                  : add(is_stencil(pass) ? stencil_stage(pass) : map_stage(pass, neighbours));
+                  : add(has_stencil(pass) ? stencil_stage(pass) : map_stage(pass, neighbours));
     if (refusal != nullptr) break;
   }
-  const bool has_stencil = std::ssize(stages) > first_stencil - passes.begin();
-  if (refusal != nullptr && (has_stencil || (stages.size() == 1 && is_stencil(passes[1]))))
+  const bool takes_stencil = std::ssize(stages) > first_stencil - passes.begin();
+  if (refusal != nullptr && (takes_stencil || (stages.size() == 1 && has_stencil(passes[1]))))
     passes[stages.size()].members().front()->add_note(llvm::Twine("not fused with the call before, as ") +
                                                       refusal);
-  if (stages.size() < 2 || !has_stencil) stages.clear();
+  if (stages.size() < 2 || !takes_stencil) stages.clear();
   choose_streaming();
 }
 
@@ -147,14 +147,13 @@ const char* Sweep::add(Stage stage) {
   if (stage.lag > most_slabs / (4 * threads_)) return "its offsets reach too far for a grid of this size";
   double bytes = bytes_in_use(stage);
   std::int64_t strip = 0;
-  if (const double own_cache = 0.5 * double(cpu::second_level_cache());
-      shared_rows != 0 && bytes > own_cache) {
+  if (const double own_cache = 0.5 * double(second_level_cache()); shared_rows != 0 && bytes > own_cache) {
     // A strip goes to memory again for the rows by which it lags.
     strip = std::max(std::int64_t(double(shared_rows) * own_cache / bytes) - stage.row_lag,
                      4 * stage.row_lag + 8);
     bytes *= std::min(double(strip + stage.row_lag) / double(shared_rows), 1.0);
   }
-  if (!stages.empty() && bytes * threads_ > 0.5 * double(cpu::last_level_cache()))
+  if (!stages.empty() && bytes * threads_ > 0.5 * double(last_level_cache()))
     return "its tiles would no longer fit the cache";
   rows = shared_rows;
   strip_rows = strip < rows ? strip : 0;

@@ -10,101 +10,91 @@
 #include "runtime/region/wavefront.hpp"
 
 #include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/xxhash.h>
 
 #include <deque>
 
-#include "runtime/cpu/backend.hpp"
-#include "runtime/cpu/traffic.hpp"
-#include "runtime/dispatch/planner.hpp"
-#include "runtime/dispatch/run_call.hpp"
+#include "runtime/base/program_state.hpp"
+#include "runtime/device/team.hpp"
+#include "runtime/proof/stencil_geometry.hpp"
+#include "runtime/proof/traffic.hpp"
 #include "runtime/region/fused.hpp"
 #include "runtime/region/prefetch.hpp"
-#include "runtime/resident/keeper.hpp"
-#include "runtime/stencil/schedule.hpp"
-#include "runtime/support/clock.hpp"
-#include "runtime/support/program_state.hpp"
-#include "runtime/support/team.hpp"
+#include "runtime/schedule/execute.hpp"
+#include "runtime/schedule/plan/reason.hpp"
+#include "runtime/schedule/prepare.hpp"
+#include "runtime/schedule/tune/trial.hpp"
 
 namespace lambdajit::region {
 namespace {
 
-constexpr std::int64_t band_bytes = 32 << 10;
+constexpr std::int32_t band_kibibytes = 32;
 // More chunks than threads let a late thread do less, if the borders stay a small part.
 constexpr std::int64_t most_chunks_per_thread = 4;
 constexpr std::int64_t lags_per_chunk = 32;
 
-using Slots = llvm::SmallVector<std::uint64_t, 64>;
+std::optional<FusedCall> fuse_if_needed(const Pass& pass, const Settings& settings) {
+  if (!pass.needs_fusing()) return std::nullopt;
+  return std::optional<FusedCall>(std::in_place, pass.members(), settings);
+}
 
-class PlannedStage {
- public:
-  PlannedStage(const Stage& given, const Settings& settings) : stage(given) {
-    if (stage.pass->needs_fusing()) fused_.emplace(stage.pass->members(), settings);
-    kernel_ = &Kernel::of(*call().kernel);
-    const Recorded& first = *stage.pass->members().front();
-    const Proof proof{*first.evaluation, first.verdict};
-    planner_.emplace(call(), settings, *kernel_, 0, false, Whereabouts{resident::Keeper::offered, 0, true},
-                     fused_ ? nullptr : &proof);
-  }
+struct PlannedStage {
+  PlannedStage(const Stage& stage, const Settings& settings, ResidentArrays& resident)
+      : stage(stage),
+        fused(fuse_if_needed(*stage.pass, settings)),
+        call(fused ? fused->call : stage.pass->members().front()->as_given(), settings,
+             {&resident, fused ? nullptr : &*stage.pass->members().front()->bound, /*is_proven=*/true,
+              /*is_stage=*/true}),
+        plan(prepare(call)) {}
 
-  const Decision& decision() const { return planner_->decision(); }
   bool is_ready() const {
-    return decision().code == CodeChoice::jit && decision().device != device::cuda &&
-           !decision().is_superseded && planner_->verdict().stable == Stable::all;
+    return plan.version->variant.mode.stable == Stable::all && plan.device != device::cuda;
   }
-  StageCall as_call() { return {stage, call(), kernel_->summary, planner_->evaluation()}; }
-  const Slots& slots() { return planner_->evaluation().slots; }
+  StageCall as_call() const { return {stage, call.abi, call.bound->summary, call.bound->evaluation}; }
+  HostSteps steps() const { return HostSteps(task_of(call, plan, call.abi.steps)); }
 
-  void run(const Slots& slots, std::int64_t from, std::int64_t to) {
-    run_steps(slots, from * stage.slab_steps, to * stage.slab_steps);
+  void run(const HostSteps& steps, std::int64_t from, std::int64_t to) const {
+    run_steps(steps, from * stage.slab_steps, to * stage.slab_steps);
   }
 
-  void run_steps(const Slots& slots, std::int64_t begin, std::int64_t end) {
-    end = std::min(end, call().steps);
+  void run_steps(const HostSteps& steps, std::int64_t begin, std::int64_t end) const {
+    end = std::min(end, call.abi.steps);
     if (begin >= end) return;
-    const auto entry = reinterpret_cast<cpu::Entry>(decision().version->entry);
     const std::int64_t head =
-        decision().version->variant.streams()
-            ? std::min(cpu::steps_to_alignment(kernel_->summary, planner_->evaluation(), begin), end - begin)
+        plan.version->variant.streams()
+            ? std::min(steps_to_alignment(call.bound->summary, call.bound->evaluation, begin), end - begin)
             : 0;
-    if (head != 0) entry(slots.data(), call().arguments, begin, begin + head, nullptr, false);
-    if (begin + head < end) entry(slots.data(), call().arguments, begin + head, end, nullptr, false);
+    if (head != 0) steps.run(begin, begin + head);
+    if (begin + head < end) steps.run(begin + head, end);
   }
 
-  void record(std::int64_t time) {
-    decision().version->speed.record(time, call().steps);
-    note_missed_gain(decision().gpu, *kernel_, time);
-  }
-
-  void report(const Settings& settings, Outcome outcome, const std::string& note) {
-    Decision shared = decision();
-    if (outcome.threads > 1)
-      shared.placement =
-          std::max(shared.placement, call().policy >= lambdajit_par ? Placement::vouched : Placement::proven);
-    outcome.reason =
-        reason_for(shared, call(), *kernel_, "") + stencil::describe_radius(planner_->evaluation());
-    stage.pass->report(settings, outcome, fused_ ? &fused_->plan : nullptr, note);
+  void report(Outcome outcome, const std::string& note) const {
+    Plan shared = plan;
+    if (outcome.threads > 1) shared.placement = Placement::proven;
+    outcome.code = plan.version->kind;
+    outcome.reason = reason_for(call, shared) + stencil::describe_radius(call.bound->evaluation);
+    stage.pass->report(call.settings, outcome, fused ? &fused->fusion : nullptr, note);
   }
 
   const Stage& stage;
-
- private:
-  const lambdajit_call& call() const { return fused_ ? fused_->call : stage.pass->members().front()->call; }
-
-  std::optional<FusedCall> fused_;
-  Kernel* kernel_;
-  std::optional<Planner> planner_;
+  std::optional<FusedCall> fused;
+  Call call;
+  Plan plan;
 };
 
 class Wavefront {
  public:
-  Wavefront(const Sweep& sweep, std::deque<PlannedStage>& stages, llvm::function_ref<bool(Span)> is_dead)
+  Wavefront(const Sweep& sweep, std::deque<PlannedStage>& stages, const Tuning& tuning,
+            llvm::function_ref<bool(Span)> is_dead)
       : sweep_(sweep),
         stages_(stages),
-        band_(std::max<std::int64_t>(band_bytes / std::max<std::int64_t>(sweep.widest_pitch, 1), 1)) {
+        band_(std::max<std::int64_t>((tuning.value_or(Knob::band, band_kibibytes) << 10) /
+                                         std::max<std::int64_t>(sweep.widest_pitch, 1),
+                                     1)) {
     llvm::SmallVector<StageCall> calls;
     for (PlannedStage& stage : stages) {
       calls.push_back(stage.as_call());
-      threads_ = std::max(threads_, stage.decision().threads);
+      threads_ = std::max(threads_, stage.plan.threads);
     }
     if (sweep.strip_rows == 0) windows_ = find_windows(calls, band_, is_dead);
     prefetchers_ = share_prefetching(sweep, windows_);
@@ -113,8 +103,9 @@ class Wavefront {
     chunks_ = threads_ == 1 ? 1 : threads_ * std::clamp<std::int64_t>(per_thread, 1, most_chunks_per_thread);
   }
 
-  void run(const Settings& settings) {
-    const std::int64_t start = now();
+  // Gives the time that it took.
+  std::int64_t run() {
+    start_ = now();
     const std::int64_t bottom = sweep_.strip_rows != 0 ? sweep_.rows + sweep_.stages.back().row_lag : 0;
     run_pieces(chunks_, threads_, [&](int, std::int64_t chunk) {
       for (std::int64_t top = 0; top == 0 || top < bottom;
@@ -123,23 +114,36 @@ class Wavefront {
     });
     if (sweep_.most_lag != 0)
       run_pieces(chunks_, threads_, [&](int, std::int64_t chunk) { run_border(border(chunk)); });
-    const std::int64_t share = (now() - start) * threads_ / std::ssize(stages_);
-    for (PlannedStage& stage : stages_) stage.record(share);
-    if (settings.reports()) report(settings, start);
+    const std::int64_t time = now() - start_;
+    for (const PlannedStage& stage : stages_)
+      record_time(stage.call, stage.plan, time * threads_ / std::ssize(stages_), stage.call.abi.steps);
+    return time;
+  }
+
+  void report(const std::string& remark) const {
+    for (const auto [k, stage] : llvm::enumerate(stages_)) {
+      std::string note = llvm::formatv("fused tile by tile as stage {0} of {1}", k + 1, stages_.size());
+      if (sweep_.strip_rows != 0) note += llvm::formatv(", in strips of {0} rows", sweep_.strip_rows);
+      if (std::ranges::find(windows_, k, &Window::stage) != windows_.end())
+        note += "; its output stays in a sliding window";
+      stage.report(
+          {.device = threads_ > 1 ? device::cpu : stage.plan.device, .start = start_, .threads = threads_},
+          note + remark);
+    }
   }
 
  private:
   std::int64_t border(std::int64_t chunk) const { return sweep_.slabs * chunk / chunks_; }
 
-  void run_band(PlannedStage& planned, const Slots& slots, std::int64_t from, std::int64_t to,
+  void run_band(PlannedStage& planned, const HostSteps& code, std::int64_t from, std::int64_t to,
                 std::int64_t top) const {
-    if (sweep_.strip_rows == 0) return planned.run(slots, from, to);
+    if (sweep_.strip_rows == 0) return planned.run(code, from, to);
     const Stage& stage = planned.stage;
     const auto steps_before = [&](std::int64_t row) {
       return std::clamp<std::int64_t>(row - stage.row_lag, 0, sweep_.rows) * (stage.slab_steps / sweep_.rows);
     };
     for (std::int64_t first = from * stage.slab_steps; from < to; ++from, first += stage.slab_steps)
-      planned.run_steps(slots, first + steps_before(top), first + steps_before(top + sweep_.strip_rows));
+      planned.run_steps(code, first + steps_before(top), first + steps_before(top + sweep_.strip_rows));
   }
 
   // With strips, only the one that starts at row `top`.
@@ -152,23 +156,23 @@ class Wavefront {
     for (const Window& window : windows_)
       sliding.emplace_back(window, &buffer[lines -= window.lines()], begin, end);
     llvm::SmallVector<std::int64_t, 4> shifts(windows_.size());
-    std::vector<Slots> slots;
-    for (PlannedStage& stage : stages_) slots.push_back(stage.slots());
+    llvm::SmallVector<HostSteps, 4> code;
+    for (const PlannedStage& stage : stages_) code.push_back(stage.steps());
 
     for (std::int64_t from = begin; from < end; from += band_) {
       const std::int64_t to = std::min(from + band_, end);
       for (const auto [window, place, shift] : llvm::zip(windows_, sliding, shifts)) {
         shift = place.advance(from, to);
         for (const auto [stage, slot] : window.pointers)
-          slots[stage][slot] = stages_[stage].slots()[slot] + shift;
+          code[stage].set_slot(slot, stages_[stage].call.bound->evaluation.slots[slot] + shift);
       }
       for (const Prefetcher& prefetcher : prefetchers_) {
         const std::int64_t shift = prefetcher.window != absent ? shifts[prefetcher.window] : 0;
         const std::int64_t output = prefetcher.output.at(from) + shift;
-        stencil::set_prefetches(slots[prefetcher.stage], prefetcher.streams.front().at(to) - output,
-                                prefetcher.streams.back().at(to) - output);
+        code[prefetcher.stage].prefetch(prefetcher.streams.front().at(to) - output,
+                                        prefetcher.streams.back().at(to) - output);
       }
-      for (const auto [planned, own] : llvm::zip(stages_, slots)) {
+      for (const auto [planned, own] : llvm::zip(stages_, code)) {
         const std::int64_t lag = planned.stage.lag;
         run_band(planned, own, std::max(from - lag, begin + lag), to - lag, top);
       }
@@ -179,19 +183,9 @@ class Wavefront {
   void run_border(std::int64_t at) {
     const std::int64_t before = at == 0 ? sweep_.slabs : at;
     for (PlannedStage& planned : stages_) {
-      planned.run(planned.slots(), before - planned.stage.lag, before);
-      planned.run(planned.slots(), at, at + planned.stage.lag);
-    }
-  }
-
-  void report(const Settings& settings, std::int64_t start) {
-    for (const auto [k, stage] : llvm::enumerate(stages_)) {
-      std::string note = llvm::formatv("fused tile by tile as stage {0} of {1}", k + 1, stages_.size());
-      if (sweep_.strip_rows != 0) note += llvm::formatv(", in strips of {0} rows", sweep_.strip_rows);
-      if (std::ranges::find(windows_, k, &Window::stage) != windows_.end())
-        note += "; its output stays in a sliding window";
-      stage.report(settings,
-                   {threads_ > 1 ? device::cpu : stage.decision().device, true, "", start, threads_}, note);
+      const HostSteps steps = planned.steps();
+      planned.run(steps, before - planned.stage.lag, before);
+      planned.run(steps, at, at + planned.stage.lag);
     }
   }
 
@@ -199,20 +193,33 @@ class Wavefront {
   std::deque<PlannedStage>& stages_;
   const std::int64_t band_;
   int threads_ = 1;
-  std::int64_t chunks_;
+  std::int64_t chunks_, start_ = 0;
   llvm::SmallVector<Window, 4> windows_;
   llvm::SmallVector<Prefetcher, 4> prefetchers_;
 };
 
 }  // namespace
 
-bool run_sweep(const Sweep& sweep, const Settings& settings, llvm::function_ref<bool(Span)> is_dead) {
-  const ProgramState program_state;
+bool run_sweep(const Sweep& sweep, const Settings& settings, ResidentArrays& resident,
+               llvm::function_ref<bool(Span)> is_dead) {
+  ProgramState program_state;
   std::deque<PlannedStage> stages;
+  std::uint64_t identity = 0;
   for (const Stage& stage : sweep.stages) {
-    if (!stages.emplace_back(stage, settings).is_ready()) return false;
+    const PlannedStage& planned = stages.emplace_back(stage, settings, resident);
+    if (!planned.is_ready()) return false;
+    identity = 31 * identity + llvm::xxh3_64bits(planned.call.abi.kernel->hash);
   }
-  Wavefront(sweep, stages, is_dead).run(settings);
+  // The last stage keeps the sweep's tuner.
+  const PlannedStage& last = stages.back();
+  tune::Trial trial({last.call, last.plan, last.call.abi.steps, identity | 1}, [] {
+    tune::Choices choices;
+    choices[Knob::band] = {8, 128, 512};
+    return choices;
+  });
+  Wavefront wavefront(sweep, stages, trial.schedule().tuning, is_dead);
+  trial.finish(program_state.lend_to([&] { return wavefront.run(); }), last.call.abi.steps);
+  if (settings.reports()) wavefront.report(trial.schedule().remark());
   return true;
 }
 

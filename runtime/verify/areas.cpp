@@ -36,16 +36,6 @@ void clip_to_readable(Footprint& print, std::int64_t origin) {
   print.high = std::min(print.high, high);
 }
 
-std::int64_t size_of_result(const lambdajit_call& call) {
-  switch (call.skeleton) {
-    case lambdajit_reduce: return std::int64_t(call.value_size);
-    case lambdajit_select:
-    case lambdajit_search: return 8;
-    case lambdajit_extremes: return 16;
-    default: return 0;
-  }
-}
-
 }  // namespace
 
 bool Area::is_dense() const {
@@ -64,7 +54,7 @@ std::int64_t Area::step_at(const char* address) const {
 llvm::Expected<std::vector<Area>> find_areas(const lambdajit_call& call, const Summary& summary,
                                              Evaluation& evaluation, const void* frame) {
   std::vector<Area> areas;
-  if (const std::int64_t size = size_of_result(call); size != 0) {
+  if (const auto size = std::int64_t(size_of_result(call)); size != 0) {
     const auto at = reinterpret_cast<std::int64_t>(call.total);
     const Footprint print{.low = at, .high = at + size, .offset = at, .width = size};
     areas.push_back({nullptr, print, call.skeleton == lambdajit_reduce ? size : 8, at, true, true});

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "runtime/report/log.hpp"
-#include "runtime/report/report.hpp"
-#include "runtime/report/trace.hpp"
-#include "runtime/support/process.hpp"
+#include "runtime/base/log.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/trace.hpp"
+#include "runtime/schedule/report.hpp"
 
 namespace lambdajit::verify {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "lambdajit/abi.hpp"
-#include "runtime/settings/settings.hpp"
+#include "runtime/model/settings.hpp"
 
 namespace lambdajit::verify {
 

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <mutex>
 
-#include "runtime/cuda/survey.hpp"
-#include "runtime/dispatch/planner.hpp"
-#include "runtime/dispatch/successor.hpp"
-#include "runtime/report/report.hpp"
-#include "runtime/support/clock.hpp"
+#include "runtime/base/program_state.hpp"
+#include "runtime/schedule/execute.hpp"
+#include "runtime/schedule/jobs.hpp"
+#include "runtime/schedule/prepare.hpp"
+#include "runtime/schedule/report.hpp"
 #include "runtime/verify/compare.hpp"
 #include "runtime/verify/findings.hpp"
 
@@ -26,7 +26,7 @@ constinit std::atomic<int> unverified_parallel_calls = 0;
 }
 
 bool is_vouched(const lambdajit_call& call) {
-  return call.policy >= lambdajit_par && call.skeleton <= lambdajit_reduce && call.steps > 1;
+  return call.policy >= lambdajit_par && skeleton_of(call).is_sliceable && call.steps > 1;
 }
 
 std::string without_advice(const std::string& reason) { return reason.substr(0, reason.find("; ")); }
@@ -45,10 +45,10 @@ bool proves_dependence(const Obstacle& obstacle, const Summary& summary, const E
 }
 
 // The footprint of a callee is known only once it is part of the kernel.
-bool resolves_callees(const lambdajit_call& call, Settings settings, Kernel& kernel) {
-  if (settings.jit == jit_mode::off) return false;
+void inline_callees(const lambdajit_call& given, Settings settings) {
   settings.jit = jit_mode::always;
-  return Planner(call, settings, kernel, 0, false).decision().is_superseded;
+  Call call(given, settings);
+  prepare(call);
 }
 
 class Check {
@@ -80,7 +80,7 @@ class Check {
   }
 
   void run_in_order() {
-    if (call_.skeleton > lambdajit_reduce)
+    if (!skeleton_of(call_).is_sliceable)
       return call_.run_whole(call_.arguments, call_.steps, call_.total, 0);
     if (call_.skeleton == lambdajit_map || (call_.flags & lambdajit_call_floating) == 0 ||
         (call_.flags & lambdajit_call_changes_itself) != 0) {
@@ -125,28 +125,24 @@ class Check {
 };
 
 // Either fills `check`, or gives what can be said without one.
-Finding prepare(const lambdajit_call& given, const Settings& settings, std::optional<Check>& check,
-                const void* frame) {
+Finding prepare_check(const lambdajit_call& given, const Settings& settings, std::optional<Check>& check,
+                      const void* frame) {
   const auto skip = [](const std::string& why) { return Finding{Finding::not_verified, why}; };
   if (const char* why = why_no_bitcode(*given.kernel)) return skip(why);
-  lambdajit_call call = given;
-  call.kernel = &newest_descriptor(*given.kernel);
-  Kernel& kernel = Kernel::of(*call.kernel);
-  kernel.ask_for_summary(call, settings);
-  wait_for(kernel.analysis);
-  if (kernel.analysis.state != State::ready) return skip("analysis failed: " + kernel.analysis.failure);
-
-  const Summary& summary = kernel.summary;
-  Evaluation evaluation(summary, call, 0, call.steps);
-  if (evaluation.reached_sites != 0 && resolves_callees(call, settings, kernel))
-    return prepare(given, settings, check, frame);
-  if (settings.device == device::cuda) {
-    const cuda::Device& device = *Gpu::numbered(settings.cuda_index).device;
-    const cuda::CurrentContext current(device);
-    if (cuda::find_resident(device.index, summary, evaluation).bases != 0)
-      return skip("it uses the GPU's memory");
+  Call planned(given, settings);
+  const lambdajit_call& call = planned.abi;
+  for (bool may_inline = settings.jit != jit_mode::off;; may_inline = false) {
+    planned.refresh();
+    if (await_summary(call, settings) == nullptr)
+      return skip("analysis failed: " + planned.kernel->analysis.failure);
+    planned.bind();
+    if (!may_inline || planned.bound->evaluation.reached_sites == 0) break;
+    inline_callees(given, settings);
   }
-  const Verdict verdict = prove(summary, evaluation, call);
+  if (planned.bound->residence.bases != 0) return skip("it uses the GPU's memory");
+  const Summary& summary = planned.bound->summary;
+  Evaluation& evaluation = planned.bound->evaluation;
+  const Verdict& verdict = planned.verdict();
   if (evaluation.reached_effect != absent || evaluation.unreadable_slot != absent)
     return skip(without_advice(explain(summary, verdict.obstacle)));
   if (is_vouched(call) && proves_dependence(verdict.obstacle, summary, evaluation))
@@ -167,13 +163,17 @@ Finding prepare(const lambdajit_call& given, const Settings& settings, std::opti
 
 }  // namespace
 
-const char* run(const lambdajit_call& call, const Settings& settings,
-                llvm::function_ref<Ran()> run_as_usual) {
-  if (call.steps == 0) return run_as_usual().error;
+const char* run(const lambdajit_call& call, const Settings& settings) {
+  ProgramState program_state;
+  const auto run_as_usual = [&] { return program_state.lend_to([&] { return run_call(call, settings); }); };
+  const bool lacks_gpu =
+      settings.device == device::cuda && KnownGpu::numbered(settings.cuda_index).require() != nullptr;
+  if (call.steps == 0 || !skeleton_of(call).has_steps || settings.error != nullptr || lacks_gpu)
+    return run_as_usual().error;
   const std::int64_t start = now();
   std::unique_lock lock(one_at_a_time);
   std::optional<Check> check;
-  const Finding beforehand = prepare(call, settings, check, __builtin_frame_address(0));
+  const Finding beforehand = prepare_check(call, settings, check, __builtin_frame_address(0));
   if (check) {
     const Ran ran = run_as_usual();
     if (ran.error != nullptr) return ran.error;

@@ -2,19 +2,11 @@
 // own memory, what it wrote is copied out, and the old bytes go back before the call runs as usual.
 #pragma once
 
-#include <llvm/ADT/STLFunctionalExtras.h>
-
-#include "lambdajit/abi.hpp"
-#include "runtime/settings/settings.hpp"
+#include "runtime/model/settings.hpp"
 
 namespace lambdajit::verify {
 
-struct Ran {
-  const char* error;
-  lambdajit::device device;
-};
-
-// Gives the error of `run_as_usual`, which it calls exactly once.
-const char* run(const lambdajit_call& call, const Settings& settings, llvm::function_ref<Ran()> run_as_usual);
+// In place of `run_call`. Gives the message of an error, or null.
+const char* run(const lambdajit_call& call, const Settings& settings);
 
 }  // namespace lambdajit::verify

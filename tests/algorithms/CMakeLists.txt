@@ -32,3 +32,6 @@ target_include_directories(differential_libcxx PRIVATE ${PROJECT_SOURCE_DIR} ${P
 target_compile_options(differential_libcxx PRIVATE -stdlib=libc++ -fexperimental-library)
 target_link_options(differential_libcxx PRIVATE -stdlib=libc++ -fexperimental-library)
 add_test(NAME algorithms.calls_and_stores_are_those_of_libc++ COMMAND differential_libcxx)
+target_compile_options(algorithms_test PRIVATE ${without_built_code})
+target_compile_options(surroundings_test PRIVATE ${without_built_code})
+target_compile_options(differential PRIVATE ${without_built_code})

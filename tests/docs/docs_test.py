@@ -72,7 +72,7 @@ class Docs(unittest.TestCase):
             self.assertIn(f"(docs/{page.name})", PAGES[0].read_text())
 
     def test_the_reference_lists_the_runtimes_settings(self):
-        known = re.findall(r'"(LAMBDAJIT_\w+)"', (ROOT / "runtime/settings/settings.cpp").read_text())
+        known = re.findall(r'"(LAMBDAJIT_\w+)"', (ROOT / "runtime/model/settings.cpp").read_text())
         listed = re.findall(r"^\| `(LAMBDAJIT_\w+)`", (ROOT / "docs/reference.md").read_text(), re.MULTILINE)
         self.assertEqual(set(listed), set(known))
 

@@ -12,7 +12,7 @@ class Limits : public RuntimeTest {
     using Kernel = detail::map_kernel<int*, detail::none, detail::none, decltype(twice)>;
     std::vector<int> values(n, 21);
     Kernel kernel{values.data(), {}, {}, twice};
-    lambdajit_kernel descriptor = *detail::descriptor_of<Kernel>();
+    lambdajit_kernel descriptor = *detail::descriptor_of<detail::context<lambdajit_no_policy>, Kernel>();
     descriptor.state = &state_;
     change(descriptor);
     const detail::context<lambdajit_no_policy> context{detail::site::here()};

@@ -1,4 +1,4 @@
-// What a binary holds for ever, and what today's runtime does with a binary from a later release.
+// What a binary holds for ever, and what today's runtime does with a binary of an earlier release.
 #include <cstring>
 
 #include "tests/runtime/runtime_test.hpp"
@@ -7,7 +7,7 @@ namespace lambdajit::test {
 namespace {
 
 // Version 1, as released. A change here breaks every program that has been built.
-static_assert(sizeof(lambdajit_kernel_state) == 24 && offsetof(lambdajit_kernel_state, runtime) == 16);
+static_assert(offsetof(lambdajit_kernel_state, runtime) == 16);
 static_assert(offsetof(lambdajit_kernel, state) == 8 && offsetof(lambdajit_kernel, lambda) == 16 &&
               offsetof(lambdajit_kernel, bitcode) == 40 && offsetof(lambdajit_kernel, hash) == 72);
 static_assert(offsetof(lambdajit_call, kernel) == 16 && offsetof(lambdajit_call, steps) == 48 &&
@@ -16,14 +16,12 @@ static_assert(offsetof(lambdajit_call, kernel) == 16 && offsetof(lambdajit_call,
 static_assert(lambdajit_par_unseq == 4 && lambdajit_reduce == 2 && lambdajit_sort == 7 &&
               lambdajit_parts == 9);
 
-class LaterRelease : public RuntimeTest {
+class EarlierRelease : public RuntimeTest {
  protected:
-  LaterRelease() {
-    std::memset(&descriptor, 0xee, sizeof descriptor);  // Only the first four members keep their meaning.
-    descriptor.version = lambdajit_abi_version + 1;
-    descriptor.flags = 0;
-    descriptor.state = &state;
-    descriptor.lambda = "later.cpp:1";
+  // What lies behind the structures of version 1 belongs to the program.
+  EarlierRelease() {
+    std::memset(&descriptor.built, 0xee, sizeof descriptor.built);
+    state.sampled_below = 77;
   }
 
   static void add_one(void* values, std::int64_t begin, std::int64_t end, void*, bool) {
@@ -35,38 +33,28 @@ class LaterRelease : public RuntimeTest {
     call.arguments = out.data();
     const Event ran = observe(given, [&] { EXPECT_EQ(lambdajit_run(&call), nullptr); }).last_call();
     EXPECT_EQ(out, std::vector(n, 7));
-    EXPECT_THAT(ran.reason, HasSubstr("built by a later LambdaJIT"));
+    EXPECT_EQ(state.sampled_below, 77);
+    EXPECT_THAT(ran.reason, HasSubstr("built with an earlier LambdaJIT; rebuild it"));
     return how(ran);
   }
 
   lambdajit_kernel_state state{};
-  lambdajit_kernel descriptor;
-  lambdajit_call call{.version = lambdajit_abi_version + 1,
+  lambdajit_kernel descriptor{
+      .version = 1, .state = &state, .lambda = "old.cpp:1", .bitcode = "BC", .bitcode_size = 2};
+  lambdajit_call call{.version = 1,
                       .skeleton = lambdajit_map,
                       .kernel = &descriptor,
-                      .file = "later.cpp",
+                      .file = "old.cpp",
                       .elements = n,
                       .steps = n,
                       .run = add_one};
 };
 
-TEST_F(LaterRelease, AnUnknownDescriptorRunsAheadOfTimeCode) {
+TEST_F(EarlierRelease, RunsItsOwnCodeAndIsToldToRebuild) {
   EXPECT_EQ(run(), "serial aot");
   EXPECT_EQ(run({.device = device::cpu, .verify = true}), "serial aot");
   call.policy = lambdajit_par;
   EXPECT_EQ(run(), "cpu aot");
-}
-
-TEST_F(LaterRelease, AnUnknownSkeletonOrPolicyRunsInOrder) {
-  call.policy = lambdajit_policy(77);
-  EXPECT_EQ(run(), "serial aot");
-  call.policy = lambdajit_par;
-  call.skeleton = lambdajit_skeleton(77);
-  call.run = nullptr;
-  call.run_whole = [](void* values, std::int64_t steps, void*, int) {
-    add_one(values, 0, steps, nullptr, false);
-  };
-  EXPECT_EQ(run(), "serial aot");
 }
 
 }  // namespace

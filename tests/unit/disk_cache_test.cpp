@@ -1,4 +1,4 @@
-#include "runtime/cache/disk_cache.hpp"
+#include "runtime/base/disk_cache.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>

@@ -1,9 +1,9 @@
 // The choice of device, with times that the test supplies.
-#include "runtime/dispatch/gpu_cost.hpp"
+#include "runtime/schedule/gpu_cost.hpp"
 
 #include <gtest/gtest.h>
 
-#include "runtime/resident/account.hpp"
+#include "runtime/schedule/resident/account.hpp"
 
 namespace lambdajit {
 namespace {
@@ -40,7 +40,7 @@ TEST(GpuCost, ACallThatIsMostlyCopiesTeachesOtherKernelsTheLink) {
 
 TEST(RegionAccount, PaysOnceTheGainsCoverOneCopyAndThenFromTheStart) {
   std::atomic<bool> memory = false;
-  resident::Account account;
+  Account account;
   const Span array{0, 1000};
   const auto calls_until_it_pays = [&] {
     int calls = 0;
@@ -56,7 +56,7 @@ TEST(RegionAccount, PaysOnceTheGainsCoverOneCopyAndThenFromTheStart) {
 
 TEST(RegionAccount, NeverPaysIfTheHostTakesTheArrayAtEachStep) {
   std::atomic<bool> memory = false;
-  resident::Account account;
+  Account account;
   const Span array{0, 1000};
   for (int step = 0; step < 100; ++step) {
     account.add(memory, 300, array, array, 1);

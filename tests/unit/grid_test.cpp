@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "runtime/analysis/node_pool.hpp"
+#include "runtime/compile/analysis/node_pool.hpp"
 #include "runtime/proof/prove.hpp"
 
 namespace lambdajit::test {

@@ -1,10 +1,9 @@
 // The limits that no lambda small enough for a test can reach.
-#include "runtime/dispatch/limits.hpp"
+#include "runtime/compile/jit/limits.hpp"
 
 #include <gtest/gtest.h>
 
-#include "runtime/cpu/backend.hpp"
-#include "runtime/dispatch/kernel.hpp"
+#include "runtime/schedule/kernel.hpp"
 
 namespace lambdajit {
 namespace {
@@ -19,11 +18,11 @@ TEST(Limits, ASummaryHasAtMost2000Accesses) {
 
 TEST(Limits, AKernelHasAtMost32Versions) {
   Kernel kernel;
-  const Evaluation evaluation(kernel.summary, lambdajit_call{}, 0, 1);
-  const Verdict verdict;
+  const BoundCall call(kernel.summary, lambdajit_call{}, 0, 1);
   const auto version_for = [&](std::uint64_t value_size) {
-    return kernel.version_for(cpu::backend(),
-                              {kernel.summary, evaluation, verdict, {.value_size = value_size}});
+    const Demands demands{&call, {.value_size = value_size}};
+    kernel.add_version(host(), demands);
+    return kernel.find(host(), demands);
   };
   const Version* first = version_for(1);
   for (std::uint64_t size = 2; size <= 32; ++size) EXPECT_NE(version_for(size), nullptr);

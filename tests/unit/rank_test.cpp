@@ -1,4 +1,4 @@
-#include "runtime/support/rank.hpp"
+#include "runtime/base/rank.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,13 +1,13 @@
 // The tuner's parts that need no kernel: the text of schedules, the order of the search, and a duel's
 // verdict.
-#include "runtime/tune/search.hpp"
+#include "runtime/schedule/tune/search.hpp"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "runtime/support/clock.hpp"
-#include "runtime/tune/duel.hpp"
+#include "runtime/base/clock.hpp"
+#include "runtime/schedule/tune/duel.hpp"
 
 namespace lambdajit::tune {
 namespace {

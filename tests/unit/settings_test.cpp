@@ -1,4 +1,4 @@
-#include "runtime/settings/settings.hpp"
+#include "runtime/model/settings.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/support/span_set.hpp"
+#include "runtime/base/span_set.hpp"
 
 #include <gtest/gtest.h>
 

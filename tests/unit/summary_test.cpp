@@ -1,4 +1,4 @@
-#include "runtime/proof/summary.hpp"
+#include "runtime/model/summary.hpp"
 
 #include <gtest/gtest.h>
 

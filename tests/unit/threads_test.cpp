@@ -1,4 +1,4 @@
-#include "runtime/cpu/threads.hpp"
+#include "runtime/base/machine.hpp"
 
 #include <gtest/gtest.h>
 
@@ -9,7 +9,7 @@ namespace {
 
 class CgroupQuota : public ::testing::Test {
  protected:
-  int quota(const std::string& groups) const { return cpu::cgroup_quota(groups, root.path()); }
+  int quota(const std::string& groups) const { return cgroup_quota(groups, root.path()); }
   const TemporaryFolder root;
 };
 

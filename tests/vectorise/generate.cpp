@@ -4,8 +4,8 @@
 
 #include <random>
 
-#include "runtime/cpu/link.hpp"
-#include "runtime/vectorise/shape.hpp"
+#include "runtime/compile/cpu/target.hpp"
+#include "runtime/compile/vectorise/shape.hpp"
 
 namespace lambdajit::test {
 namespace {

@@ -8,11 +8,11 @@
 #include <random>
 #include <span>
 
-#include "runtime/codegen.hpp"
-#include "runtime/cpu/lane_pipeline.hpp"
-#include "runtime/cpu/link.hpp"
-#include "runtime/pass_runner.hpp"
-#include "runtime/vectorise/vectorise.hpp"
+#include "runtime/compile/codegen.hpp"
+#include "runtime/compile/cpu/lane_pipeline.hpp"
+#include "runtime/compile/cpu/link.hpp"
+#include "runtime/compile/pass_runner.hpp"
+#include "runtime/compile/vectorise/vectorise.hpp"
 #include "tests/vectorise/generate.hpp"
 
 namespace lambdajit::test {
@@ -73,7 +73,8 @@ Generated compile(unsigned seed, vectorise::Width width) {
     llvm::FunctionPassManager passes;
     llvm::cantFail(runner.builder.parsePassPipeline(passes, pipelines[seed % 3]));
     runner.run(passes, program);
-    const vectorise::Target target{.register_bits = 32 * width.lanes, .has_cheap_masks = width.lanes == 16};
+    const vectorise::VectorUnit target{.register_bits = 32 * width.lanes,
+                                       .has_cheap_masks = width.lanes == 16};
     llvm::Expected<vectorise::Width> made =
         vectorise::vectorise(program, {target, width, 128, /*insists=*/true});
     const std::string problem = llvm::toString(made ? verify(module) : made.takeError());

@@ -7,12 +7,12 @@
 #include <llvm/Support/ScopedPrinter.h>
 #include <llvm/Support/SourceMgr.h>
 
-#include "runtime/vectorise/cost.hpp"
-#include "runtime/vectorise/normalise.hpp"
-#include "runtime/vectorise/private_memory.hpp"
-#include "runtime/vectorise/repeated_loads.hpp"
-#include "runtime/vectorise/vector_maths.hpp"
-#include "runtime/vectorise/vectorise.hpp"
+#include "runtime/compile/vectorise/cost.hpp"
+#include "runtime/compile/vectorise/normalise.hpp"
+#include "runtime/compile/vectorise/private_memory.hpp"
+#include "runtime/compile/vectorise/repeated_loads.hpp"
+#include "runtime/compile/vectorise/vector_maths.hpp"
+#include "runtime/compile/vectorise/vectorise.hpp"
 
 namespace lambdajit::vectorise {
 namespace {
@@ -22,7 +22,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr Target avx512{.register_bits = 512, .registers = 32, .has_cheap_masks = true};
+constexpr VectorUnit avx512{.register_bits = 512, .registers = 32, .has_cheap_masks = true};
 
 // `body` goes on from the entry block, which has `%i`, the element, and `%x`, its number in `%in`.
 class Program {
@@ -57,8 +57,8 @@ class Program {
     return llvm::to_string(function());
   }
   // The vector code, or why there is none.
-  std::string vectorised(const Request& request = {avx512, {16, 1}, 128, true}) const {
-    llvm::Expected<Width> width = vectorise(function(), request);
+  std::string vectorised(const Options& options = {avx512, {16, 1}, 128, true}) const {
+    llvm::Expected<Width> width = vectorise(function(), options);
     return width ? text() : llvm::toString(width.takeError());
   }
 
@@ -72,7 +72,7 @@ struct Analysed : Program {
   Shape shape(const char* name) const { return uniformity.shape_of(&named(name)); }
   const Node& node(const char* name) const { return nesting.node_of(&named<llvm::BasicBlock>(name)); }
   Entrants entrants(const char* name) const { return uniformity.entrants(node(name)); }
-  Form form(const char* name, const Target& target = avx512) const {
+  Form form(const char* name, const VectorUnit& target = avx512) const {
     return form_of(named(name), uniformity, target);
   }
 

@@ -38,10 +38,29 @@ void embedded_element(void* arguments, std::int64_t step, void* total, void* par
 }
 
 constexpr lambdajit_kernel without_bitcode(lambdajit_kernel_state* state, const char* why) {
-  return {lambdajit_abi_version, ~0U, state, nullptr, why, 0, nullptr, 0, nullptr, 0, {}};
+  return {lambdajit_abi_version, ~0U, state, nullptr, why, 0, nullptr, 0, nullptr, 0, {}, nullptr};
 }
 
-template <class Kernel>
+template <class Context, class Kernel>
+constexpr lambdajit_usage usage_of() {
+  lambdajit_usage usage{Kernel::skeleton, Context::policy, Kernel::call_flags, 0, 0, 0, 0};
+  if (is_bitwise<Kernel>) usage.flags |= lambdajit_call_bitwise;
+  if (Kernel::changes_itself) usage.flags |= lambdajit_call_changes_itself;
+  constexpr bool is_stencil = (Kernel::call_flags & lambdajit_call_stencil) != 0;
+  if constexpr (Kernel::skeleton != lambdajit_map || is_stencil) {
+    usage.value_size = sizeof(typename Kernel::value_type);
+    usage.value_alignment = alignof(typename Kernel::value_type);
+    if (std::is_integral_v<typename Kernel::value_type>) usage.flags |= lambdajit_call_integers;
+    if (std::is_floating_point_v<typename Kernel::value_type>) usage.flags |= lambdajit_call_floating;
+  }
+  if constexpr (is_stencil) {
+    usage.stencil_rank = Kernel::rank;
+    usage.stencil_output_size = Kernel::output_size;
+  }
+  return usage;
+}
+
+template <class Context, class Kernel>
 const lambdajit_kernel* descriptor_of() {
   static lambdajit_kernel_state state;
   static constexpr lambdajit_kernel plain = without_bitcode(
@@ -49,7 +68,8 @@ const lambdajit_kernel* descriptor_of() {
                   ? Kernel::not_embedded
                   : "this file was built without the plugin; build it with lambdajit++ or -fplugin");
   if constexpr (Kernel::not_embedded == nullptr) {
-    return lambdajit_embed(&plain, Kernel::elements);
+    static constexpr lambdajit_usage usage = usage_of<Context, Kernel>();
+    return lambdajit_embed(&plain, Kernel::elements, &usage);
   } else {
     return &plain;
   }
@@ -65,9 +85,9 @@ constexpr bool may_block(const lambdajit_kernel& kernel, lambdajit_policy policy
 [[gnu::always_inline]] inline bool is_small(const lambdajit_kernel& kernel, std::int64_t steps) {
   if ((kernel.flags & lambdajit_kernel_large_frame) != 0 && kernel.bitcode != nullptr) return false;
   lambdajit_kernel_state& state = *kernel.state;
-  if (steps >= __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED)) return false;
   if (__atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0) return false;
-  if ((kernel.flags & lambdajit_kernel_unbounded) == 0) return true;
+  if (steps < __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED)) return true;
+  if (steps >= __atomic_load_n(&state.sampled_below, __ATOMIC_RELAXED)) return false;
   // The work of a step can grow with the captured values, so the runtime times a call now and then.
   const std::int64_t credit = __atomic_load_n(&state.credit, __ATOMIC_RELAXED);
   __atomic_store_n(&state.credit, credit - 1, __ATOMIC_RELAXED);
@@ -108,11 +128,12 @@ template <class Context, class Kernel>
 [[gnu::noinline]] void enter_runtime(Context context, const lambdajit_kernel* descriptor, Kernel& kernel,
                                      std::int64_t elements, std::int64_t steps, void* total) {
   lambdajit_call call = describe_call(context, descriptor, elements);
-  call.skeleton = Kernel::skeleton;
-  call.flags = Kernel::call_flags;
-  if (is_bitwise<Kernel>) call.flags |= lambdajit_call_bitwise;
+  constexpr lambdajit_usage usage = usage_of<Context, Kernel>();
+  call.skeleton = usage.skeleton;
+  call.flags = usage.flags;
+  call.value_size = usage.value_size;
+  call.value_alignment = usage.value_alignment;
   if (context.may_wait) call.flags |= lambdajit_call_may_wait;
-  if (Kernel::changes_itself) call.flags |= lambdajit_call_changes_itself;
   // A step is one, two or four elements.
   if (elements != steps && elements != 2 * steps && elements != 4 * steps)
     call.flags |= lambdajit_call_has_rest;
@@ -130,19 +151,13 @@ template <class Context, class Kernel>
     call.run = run_piece<Context, Kernel>;
   }
   if constexpr (Kernel::skeleton == lambdajit_reduce) call.merge = Kernel::merge;
-  if constexpr (Kernel::skeleton != lambdajit_map || (Kernel::call_flags & lambdajit_call_stencil) != 0) {
-    call.value_size = sizeof(typename Kernel::value_type);
-    call.value_alignment = alignof(typename Kernel::value_type);
-    if (std::is_integral_v<typename Kernel::value_type>) call.flags |= lambdajit_call_integers;
-    if (std::is_floating_point_v<typename Kernel::value_type>) call.flags |= lambdajit_call_floating;
-  }
   fail_on(lambdajit_run(&call));
 }
 
 template <class Context, class Kernel>
 void launch(Context context, Kernel& kernel, std::int64_t elements, std::int64_t steps,
             void* total = nullptr) {
-  const lambdajit_kernel* descriptor = descriptor_of<Kernel>();
+  const lambdajit_kernel* descriptor = descriptor_of<Context, Kernel>();
   if (may_block(*descriptor, Context::policy, Kernel::skeleton) || !is_small(*descriptor, steps)) {
     enter_runtime(context, descriptor, kernel, elements, steps, total);
   } else if constexpr (Kernel::skeleton > lambdajit_reduce) {
@@ -158,17 +173,37 @@ inline bool must_tell_runtime(lambdajit_kernel_state& state) {
          __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED) == 0;
 }
 
+// Tells the runtime of a call that the program runs by itself, and how long that has taken.
+class call_in_order {
+ public:
+  call_in_order() {}  // NOLINT(modernize-use-equals-default): most calls need no description.
+  ~call_in_order() {
+    if (start_ != 0) lambdajit_end_in_order(&call_);
+  }
+  call_in_order(const call_in_order&) = delete;
+  call_in_order& operator=(const call_in_order&) = delete;
+
+  [[gnu::noinline]] void begin(const lambdajit_call& call, const char* why) {
+    call_ = call;
+    call_.steps = call.elements;
+    call_.why_in_order = why;
+    call_.total = &start_;
+    fail_on(lambdajit_run(&call_));
+  }
+
+ private:
+  lambdajit_call call_;
+  std::int64_t start_ = 0;
+};
+
 // Runs a call that no skeleton can take. `measure` gives its length, and is asked only for a report.
 template <class Context, class Measure, class Code>
 auto run_in_order(Context context, const char* why, Measure measure, Code code) {
   static lambdajit_kernel_state state;
   static constexpr lambdajit_kernel descriptor = without_bitcode(&state, nullptr);
-  if (must_tell_runtime(state)) {
-    lambdajit_call call = describe_call(context, &descriptor, run_user_code<Context>(measure));
-    call.steps = call.elements;
-    call.why_in_order = why;
-    fail_on(lambdajit_run(&call));
-  }
+  call_in_order timed;
+  if (must_tell_runtime(state))
+    timed.begin(describe_call(context, &descriptor, run_user_code<Context>(measure)), why);
   return run_user_code<Context>(code);
 }
 

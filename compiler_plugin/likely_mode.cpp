@@ -1,0 +1,94 @@
+#include "likely_mode.hpp"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace lambdajit::plugin {
+namespace {
+
+bool depends_on_data(const Summary& summary, NodeId id) {
+  const Node& node = summary.nodes[id];
+  return node.op == Op::any || (node.op == Op::clamp && depends_on_data(summary, node.a)) ||
+         ((node.op == Op::zext || node.op == Op::sext || node.op == Op::trunc) &&
+          depends_on_data(summary, node.a));
+}
+
+// Whether the captures and the sizes could show that no step gets there.
+bool may_be_ruled_out(const Summary& summary, NodeId guard) {
+  const Node& node = summary.nodes[guard];
+  switch (node.op) {
+    case Op::index: return false;
+    case Op::either: return may_be_ruled_out(summary, node.a) && may_be_ruled_out(summary, node.b);
+    case Op::guard:
+      return may_be_ruled_out(summary, node.a) ||
+             !(depends_on_data(summary, node.b) || depends_on_data(summary, node.c));
+    default: return true;
+  }
+}
+
+bool meets_rule(const Summary& summary, const lambdajit_usage& usage) {
+  switch (skeleton_of(usage.skeleton).rule) {
+    case Skeleton::associative: return summary.is_associative;
+    case Skeleton::harmless_ahead: return !summary.step_may_trap;
+    case Skeleton::strict_order:
+      return summary.key.value_size == usage.value_size &&
+             (usage.skeleton != lambdajit_sort || (usage.flags & lambdajit_call_stable) != 0 ||
+              summary.key.is_whole_value);
+    default: return true;
+  }
+}
+
+}  // namespace
+
+std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& usage,
+                                std::uint32_t kernel_flags) {
+  const Skeleton& skeleton = skeleton_of(usage.skeleton);
+  const auto writes = [&](auto test) {
+    return llvm::any_of(summary.accesses,
+                        [&](const Access& access) { return access.writes() && test(access); });
+  };
+  const bool has_effect = llvm::any_of(
+      summary.effects, [&](const Effect& effect) { return !may_be_ruled_out(summary, effect.guard); });
+  const bool scatters =
+      writes([](const Access& access) { return access.depends_on_data || access.base == absent; });
+  const bool writes_anywhere = writes([&](const Access& access) {
+    return access.base == absent ||
+           (access.depends_on_data && summary.bases[access.base].storage_end == absent);
+  });
+  const bool updates_variable = writes([&](const Access& access) {
+    return access.kind == AccessKind::write && !access.is_grid && summary.nodes[access.address].uniform;
+  });
+  const bool is_provable = !has_effect && !scatters && !updates_variable;
+
+  Mode mode{.value_size = usage.value_size,
+            .skeleton = usage.skeleton,
+            .flags = usage.flags & flags_of_code,
+            .stencil = {usage.stencil_output_size, usage.stencil_rank},
+            .stable = Stable::all,
+            .own_maths = (usage.flags & lambdajit_call_predicate) == 0 &&
+                         (kernel_flags & lambdajit_kernel_approximates) != 0,
+            .regroup = skeleton.sums && usage.policy >= lambdajit_unseq,
+            .narrow = true};
+  if (!skeleton.is_sliceable) {
+    const bool gains = !skeleton.has_comparator() || summary.key.value_size == usage.value_size;
+    return is_provable && gains && (usage.policy >= lambdajit_unseq || meets_rule(summary, usage))
+               ? std::optional(mode)
+               : std::nullopt;
+  }
+  // The lanes that a step with loops gets need no proof under `par`, and its proof fails more often.
+  const bool has_loops =
+      (kernel_flags & lambdajit_kernel_unbounded) != 0 && summary.cells.empty() && usage.stencil_rank == 0;
+  mode.independent = is_provable && !(has_loops && usage.policy >= lambdajit_par);
+  if (mode.independent) return mode;
+  if (usage.policy < lambdajit_par || updates_variable) return std::nullopt;
+  mode.vouched = true;
+  if (!has_effect && !writes_anywhere) return mode;
+  const bool always_calls = llvm::any_of(
+      summary.effects, [&](const Effect& effect) { return summary.nodes[effect.guard].op == Op::index; });
+  if (always_calls || (usage.flags & lambdajit_call_bitwise) == 0 || summary.arguments_escape ||
+      summary.writes_arguments)
+    return std::nullopt;
+  mode.stable = Stable::arguments;
+  return mode;
+}
+
+}  // namespace lambdajit::plugin

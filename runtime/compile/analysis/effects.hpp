@@ -1,0 +1,23 @@
+// Sorts calls into those that a proof may ignore and those that it may not.
+#pragma once
+
+#include <llvm/IR/InstrTypes.h>
+
+#include <optional>
+#include <string>
+
+#include "runtime/base/demangle.hpp"
+
+namespace lambdajit {
+
+// Ends the program at once, so it does not matter which other elements have run.
+bool aborts(const llvm::CallBase& call);
+
+// What the call does beyond computing its result, as in "calls `puts`, ...". Not for memcpy and its kin.
+std::optional<std::string> effect_of(const llvm::CallBase& call);
+
+// For code that runs only where no step reaches such a call. Without them, the tests that guard them go too.
+// Gives whether there were any.
+bool drop_effects(llvm::Function& function);
+
+}  // namespace lambdajit

@@ -1,0 +1,140 @@
+// Gives a skeleton the two vector steps that C++ cannot write for an unknown type and operator.
+#include "runtime/compile/cpu/build_whole_call.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include <numeric>
+
+#include "runtime/compile/codegen.hpp"
+#include "runtime/compile/cpu/build_loop.hpp"
+#include "runtime/compile/skeletons/link.hpp"
+
+namespace lambdajit::cpu {
+namespace {
+
+constexpr unsigned vector_bytes = 64;
+constexpr unsigned scan_chunk = 128;
+
+llvm::Function* define(llvm::IRBuilder<>& builder, llvm::Module& kernel, const char* name, llvm::Type* result,
+                       llvm::ArrayRef<llvm::Type*> parameters) {
+  auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                          llvm::GlobalValue::ExternalLinkage, name, kernel);
+  function->addFnAttr(llvm::Attribute::AlwaysInline);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(kernel.getContext(), "", function));
+  return function;
+}
+
+// Each round folds in the lane `distance` to the left. The operator is one instruction, so it has an identity
+// for the lanes with none, and nothing can see that being used. A select needs none: it may take a lane
+// twice.
+bool define_scan_chunk(llvm::Module& kernel, const llvm::Instruction* operation, const Mode& mode) {
+  if (operation == nullptr || mode.value_size > 8) return false;
+  llvm::Type* type = operation->getType();
+  if (type->getPrimitiveSizeInBits() != 8 * mode.value_size || (!type->isIntegerTy() && !mode.regroup))
+    return false;
+  const unsigned lanes = std::min<unsigned>(vector_bytes / mode.value_size, 32);
+  llvm::Type* vector = llvm::FixedVectorType::get(type, lanes);
+  const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(operation);
+  llvm::Constant* identity =
+      extreme != nullptr        ? llvm::ConstantExpr::getIntrinsicIdentity(extreme->getIntrinsicID(), type)
+      : operation->isBinaryOp() ? llvm::ConstantExpr::getBinOpIdentity(operation->getOpcode(), type)
+                                : nullptr;
+  const auto* choice = llvm::dyn_cast<llvm::SelectInst>(operation);
+  if (identity == nullptr && choice == nullptr) return false;
+  if (choice == nullptr)
+    identity = llvm::ConstantVector::getSplat(llvm::ElementCount::getFixed(lanes), identity);
+
+  llvm::IRBuilder<> builder(kernel.getContext());
+  llvm::Function* function = define(builder, kernel, "lambdajit.scan_chunk", builder.getVoidTy(),
+                                    {builder.getPtrTy(), builder.getPtrTy()});
+  const auto apply = [&](llvm::Value* a, llvm::Value* b) {
+    if (choice != nullptr) {
+      const auto like = [&](const llvm::Value* load) {
+        return llvm::getLoadStorePointerOperand(load) == choice->getFunction()->getArg(total_parameter) ? a
+                                                                                                        : b;
+      };
+      const auto* test = llvm::cast<llvm::FCmpInst>(choice->getCondition());
+      return builder.CreateSelect(
+          builder.CreateFCmp(test->getPredicate(), like(test->getOperand(0)), like(test->getOperand(1))),
+          like(choice->getTrueValue()), like(choice->getFalseValue()));
+    }
+    return extreme != nullptr
+               ? builder.CreateBinaryIntrinsic(extreme->getIntrinsicID(), a, b)
+               : builder.CreateBinOp(llvm::Instruction::BinaryOps(operation->getOpcode()), a, b);
+  };
+
+  llvm::Value* carry = builder.CreateVectorSplat(lanes, builder.CreateLoad(type, function->getArg(1)));
+  for (unsigned first = 0; first < scan_chunk; first += lanes) {
+    llvm::Value* place = builder.CreateConstGEP1_32(type, function->getArg(0), first);
+    llvm::Value* sums = builder.CreateAlignedLoad(vector, place, llvm::Align(1));
+    for (unsigned distance = 1; distance < lanes; distance *= 2) {
+      llvm::SmallVector<int, 16> from = llvm::createSequentialMask(lanes - distance, lanes, 0);
+      std::iota(from.begin(), from.begin() + distance, 0);
+      sums = apply(builder.CreateShuffleVector(choice != nullptr ? sums : identity, sums, from), sums);
+    }
+    builder.CreateAlignedStore(apply(carry, sums), place, llvm::Align(1));
+    // The next carry waits for one operation, not for the shuffles.
+    carry = apply(carry, builder.CreateShuffleVector(sums, llvm::SmallVector<int>(lanes, int(lanes) - 1)));
+  }
+  builder.CreateStore(builder.CreateExtractElement(carry, std::uint64_t{0}), function->getArg(1));
+  builder.CreateRetVoid();
+  return true;
+}
+
+unsigned define_compress(llvm::Module& kernel, const Mode& mode) {
+  if (mode.value_size > 8 || !std::has_single_bit(mode.value_size)) return 0;
+  const unsigned lanes = std::min<unsigned>(vector_bytes / mode.value_size, 16);
+  llvm::IRBuilder<> builder(kernel.getContext());
+  llvm::Type* pointer = builder.getPtrTy();
+  llvm::Function* function = define(builder, kernel, "lambdajit.compress", builder.getInt64Ty(),
+                                    {pointer, pointer, pointer, builder.getInt32Ty()});
+  const auto load = [&](unsigned bits, unsigned parameter) {
+    return builder.CreateAlignedLoad(llvm::FixedVectorType::get(builder.getIntNTy(bits), lanes),
+                                     function->getArg(parameter), llvm::Align(1));
+  };
+  llvm::Value* values = load(8 * mode.value_size, 1);
+  llvm::Value* mask =
+      builder.CreateICmpEQ(builder.CreateIsNotNull(load(8, 2)),
+                           builder.CreateVectorSplat(lanes, builder.CreateIsNotNull(function->getArg(3))));
+  // Into a register: compressing straight to memory is microcoded on AMD's processors.
+  llvm::Value* packed =
+      builder.CreateIntrinsic(llvm::Intrinsic::experimental_vector_compress, {values->getType()},
+                              {values, mask, llvm::UndefValue::get(values->getType())});
+  builder.CreateAlignedStore(packed, function->getArg(0), llvm::Align(1));
+  llvm::Value* bits =
+      builder.CreateZExt(builder.CreateBitCast(mask, builder.getIntNTy(lanes)), builder.getInt64Ty());
+  builder.CreateRet(builder.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, bits));
+  return lanes;
+}
+
+}  // namespace
+
+llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, const Variant& variant,
+                             llvm::TargetMachine& machine, Remarks& remarks) {
+  const Mode& mode = variant.mode;
+  llvm::StringMap<std::int64_t> constants{{"scan_block", lambdajit_scan_block},
+                                          {"chunk", scan_chunk},
+                                          {"slot_count", analysis.summary.slots.size()}};
+  if (mode.skeleton == lambdajit_scan)
+    constants["scans_vectors"] = define_scan_chunk(kernel, analysis.operation, mode) ? 1 : 0;
+  if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode);
+  const unsigned key_bytes = add_key_function(kernel, analysis, mode, OnNan::carry_on);
+  constants["key_bytes"] = key_bytes;
+  if (key_bytes != 0) constants["infinity_bits"] = reach_of_numbers(analysis.key);
+  lower_maths(kernel, mode);
+  unroll_constant_loops(kernel, machine);
+
+  if (llvm::Error error = link_skeleton(kernel, std::string("cpu/") + skeleton_of(mode.skeleton).name, mode,
+                                        std::move(constants))) {
+    return error;
+  }
+  kernel.getFunction("kernel_run")->setName(entry_name);
+  retarget(kernel, machine);
+  const unsigned bits = describe_target(machine, variant).register_bits;
+  set_vector_width(kernel, bits);
+  remarks.tuning[Knob::width] = std::int32_t(bits);
+  return llvm::Error::success();
+}
+
+}  // namespace lambdajit::cpu

@@ -1,0 +1,23 @@
+#include "runtime/compile/prepare/prepare.hpp"
+
+#include "runtime/model/bitcode_format.hpp"
+
+namespace lambdajit {
+
+llvm::Error prepare(llvm::Module& kernel, llvm::OptimizationLevel level) {
+  // What the program's own optimiser would do to the maths is part of the reference; nothing after is.
+  if (level != llvm::OptimizationLevel::O0) simplify(kernel, level);
+  // A call that the program itself would still make goes wherever the dynamic linker sends it.
+  for (llvm::Function& function : kernel) {
+    if (function.hasFnAttribute(format::preemptible)) function.deleteBody();
+  }
+  if (const llvm::Function* errno_place = kernel.getFunction("__errno_location");
+      errno_place != nullptr && !errno_place->use_empty())
+    return llvm::createStringError("it uses `errno`, and JIT code may reorder the calls that set it");
+  freeze_maths(kernel);
+  if (llvm::Error declined = flatten(kernel)) return declined;
+  split_choices(kernel);
+  return llvm::Error::success();
+}
+
+}  // namespace lambdajit

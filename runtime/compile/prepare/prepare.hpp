@@ -1,0 +1,32 @@
+// The stages that make extracted code fit for a JIT. They need no AST, so the JIT runs them too, on the
+// callees that it inlines. A stage that gives an error declines the code; the message is the user's reason.
+#pragma once
+
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/OptimizationLevel.h>
+#include <llvm/Support/Error.h>
+
+namespace lambdajit {
+
+// Runs the stages below on the external functions of `kernel`. `level` is the program's own.
+llvm::Error prepare(llvm::Module& kernel, llvm::OptimizationLevel level);
+
+// Runs the first half of the compiler's own pipeline.
+void simplify(llvm::Module& kernel, llvm::OptimizationLevel level);
+
+void remove_unused(llvm::Module& kernel);
+
+// Hides maths from the optimiser, so that later knowledge cannot change its bits.
+void freeze_maths(llvm::Module& kernel);
+
+// Inlines everything into the external functions, and leaves only what a JIT can compile.
+llvm::Error flatten(llvm::Module& kernel);
+
+// Where a call's target follows from a choice among known objects or functions, makes a call for each.
+// Gives whether there was one.
+bool split_calls(llvm::Module& kernel);
+
+// Where a step loads a pointer from one of several fixed places, loads it from each under its condition.
+void split_choices(llvm::Module& kernel);
+
+}  // namespace lambdajit

@@ -1,0 +1,80 @@
+// A reduction folds each piece by itself, and then the pieces in order.
+#include <llvm/Support/Alignment.h>
+#include <llvm/Support/MathExtras.h>
+
+#include "runtime/base/clock.hpp"
+#include "runtime/device/cpu/run.hpp"
+#include "runtime/device/cpu/tiles.hpp"
+#include "runtime/device/host_steps.hpp"
+#include "runtime/device/team.hpp"
+#include "runtime/proof/traffic.hpp"
+
+namespace lambdajit::cpu {
+namespace {
+
+constexpr double piece_time = 10 * microsecond;
+constexpr std::int64_t most_pieces_per_thread = 32;
+constexpr std::int64_t most_pieces = 1 << 16;  // However fine a grain is asked for.
+
+std::int64_t round_up(std::int64_t value, std::int64_t unit) { return (value + unit - 1) / unit * unit; }
+
+// The steps in a piece. Zero for no pieces at all.
+std::int64_t grain_of(const Task& task) {
+  if (task.fixed_grain != 0 || task.threads == 1) return task.fixed_grain;
+  const std::int64_t steps = task.end - task.begin;
+  if (task.tuning[Knob::grain] != 0 && !task.may_block)
+    return std::max<std::int64_t>(task.tuning[Knob::grain], steps / most_pieces);
+  const double by_work = task.time_per_step > 0 && !task.may_block
+                             ? task.time_per_step * double(steps) / (piece_time * task.threads)
+                             : most_pieces_per_thread;
+  const auto per_thread = std::int64_t(std::clamp<double>(by_work, 1, most_pieces_per_thread));
+  std::int64_t grain =
+      round_up(llvm::divideCeilSigned(steps, per_thread * task.threads), task.code.remarks.steps_at_once);
+  if (grain >= 512) grain = round_up(grain, 64);  // Whole vectors, and whole cache lines.
+  const bool has_slabs = is_stencil(task.call) && task.code.kind != Code::own && !task.may_block;
+  return has_slabs ? grain_in_slabs(task, grain) : grain;
+}
+
+// The steps that run first, so that the pieces start on cache lines.
+std::int64_t head_of(const Task& task, bool has_pieces) {
+  if (task.bound == nullptr || task.end - task.begin < 4096 || task.bound->verdict.has_effects) return 0;
+  const bool sums = skeleton_of(task.call).sums;
+  if (sums && !task.code.variant.mode.regroup) return 0;  // Its grouping would depend on addresses.
+  // The loop of a piece of a sum begins after the step that starts its total.
+  const bool starts_apart =
+      sums && has_pieces && task.code.remarks.tuning[Knob::vectoriser] == loop_vectoriser;
+  return steps_to_alignment(task.bound->summary, task.bound->evaluation, task.begin + (starts_apart ? 1 : 0));
+}
+
+}  // namespace
+
+Progress run_in_pieces(const Task& task) {
+  const lambdajit_call& call = task.call;
+  const HostSteps steps(task);
+  const std::int64_t grain = grain_of(task);
+  const std::int64_t begin = task.begin + head_of(task, grain != 0);
+  if (begin != task.begin) steps.run(task.begin, begin, call.total);
+  if (grain == 0) {
+    const std::int64_t start = now();
+    steps.run(begin, task.end, call.total);
+    return {.done = task.end, .busy = now() - start};
+  }
+
+  const std::int64_t pieces = llvm::divideCeilSigned(task.end - begin, grain);
+  llvm::SmallVector<char, 4096> storage;
+  char* parts = nullptr;
+  if (skeleton_of(call).sums) {
+    storage.resize_for_overwrite(pieces * call.value_size + call.value_alignment);
+    parts = reinterpret_cast<char*>(llvm::alignAddr(storage.data(), llvm::Align(call.value_alignment)));
+  }
+  const std::int64_t busy = run_pieces_in_shares(pieces, task.threads, [&](int, std::int64_t piece) {
+    const std::int64_t from = begin + piece * grain;
+    steps.run(from, std::min(from + grain, task.end),
+              parts != nullptr ? parts + piece * call.value_size : nullptr, parts != nullptr);
+  });
+  for (std::int64_t piece = 0; parts != nullptr && piece < pieces; ++piece)
+    call.merge(call.arguments, call.total, parts + piece * call.value_size);
+  return {.done = task.end, .busy = busy};
+}
+
+}  // namespace lambdajit::cpu

@@ -1,0 +1,28 @@
+#include "runtime/model/summary.hpp"
+
+#include "runtime/base/bytes.hpp"
+
+namespace lambdajit {
+namespace {
+
+template <class AnySummary, class Visit>
+auto with_parts(AnySummary& s, Visit visit) {
+  return visit(s.nodes, s.slots, s.bases, s.accesses, s.effects, s.sites, s.taps, s.cells, s.signed_divisors,
+               s.texts, s.key, s.is_associative, s.step_may_trap, s.fast_maths, s.arguments_escape,
+               s.writes_arguments, s.has_effects);
+}
+
+}  // namespace
+
+std::string serialise(const Summary& summary) {
+  return with_parts(summary, [](const auto&... parts) { return to_bytes(parts...); });
+}
+
+std::optional<Summary> deserialise(std::string_view given) {
+  llvm::StringRef bytes = given;
+  Summary summary;
+  const bool is_whole = with_parts(summary, [&](auto&... parts) { return take_bytes(bytes, parts...); });
+  return is_whole && bytes.empty() ? std::optional(std::move(summary)) : std::nullopt;
+}
+
+}  // namespace lambdajit

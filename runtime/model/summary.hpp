@@ -1,0 +1,200 @@
+// What one step of a kernel does to memory, in terms of the step's index and the values that the call
+// captured. Analysis makes it once per kernel; every call evaluates it on its real pointers and sizes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lambdajit {
+
+using NodeId = std::uint32_t;
+inline constexpr std::uint32_t absent = ~0U;
+
+enum class Op : std::uint8_t {
+  // The same in every step.
+  constant,   // `value`
+  arguments,  // The address of the kernel's arguments.
+  global,     // Entry `value` of the address table.
+  load,       // `width` bits at address a.
+  // The same in every step if their operands are.
+  add,
+  sub,
+  mul,
+  shl,
+  lshr,
+  ashr,
+  udiv,
+  sdiv,
+  urem,
+  srem,
+  bit_and,
+  bit_or,
+  bit_xor,
+  smin,
+  smax,
+  umin,
+  umax,
+  zext,
+  sext,
+  trunc,    // From the width of a.
+  compare,  // a `predicate` b
+  select,   // a ? b : c
+  // Sets of values.
+  index,    // The step. Also the guard that lets every step through.
+  any,      // Nothing is known.
+  nothing,  // Never reached.
+  counter,  // Each of 0..a. `value` is 1 if a is the exact count of a loop's back edges.
+  either,   // a or b
+  when,     // b, if guard a lets some step through.
+  clamp,    // a, known to satisfy `predicate` b.
+  guard,    // Those steps of guard a in which b `predicate` c can hold.
+};
+
+enum class Predicate : std::uint8_t { eq, ne, ult, ule, ugt, uge, slt, sle, sgt, sge };
+
+// Operands come before their users.
+struct Node {
+  Op op = Op::any;
+  std::uint8_t width = 64;
+  Predicate predicate = Predicate::eq;
+  bool uniform = false;
+  NodeId a = absent, b = absent, c = absent;
+  std::int64_t value = 0;
+};
+
+// A load from the same address in every step. If nothing writes there, the runtime reads it once per call
+// and hands it to the code, or makes it a constant.
+struct Slot {
+  NodeId node;
+  std::uint32_t name;
+  std::uint32_t relative_to = absent;  // For an end pointer: the slot of its begin.
+  NodeId guard = absent;               // The steps that read it; `absent` for all.
+  bool is_pointer = false;
+  bool in_arguments = false;
+  bool is_used = false;  // By the code, rather than by the proof alone.
+  bool pays = false;     // A trip count, divisor, stride or flag.
+};
+
+// Which slots keep their values through a call.
+enum class Stable : std::uint8_t { none, arguments, all };
+
+inline bool covers(Stable stable, const Slot& slot) {
+  return stable == Stable::all || (stable == Stable::arguments && slot.in_arguments);
+}
+
+// A pointer that accesses are offsets from.
+struct Base {
+  NodeId node;
+  NodeId storage_end = absent;  // Set if accesses cannot leave [node, storage_end).
+  std::uint32_t name;
+  bool is_arguments = false;
+  bool is_constant = false;
+  bool is_range = false;          // The iterator of an input range, every element of which is valid.
+  bool is_only_followed = false;  // The code never stores, compares or converts a pointer made from it.
+};
+
+enum class AccessKind : std::uint8_t {
+  read,
+  write,
+  same_write,  // Every step that writes stores the same constant in the same place.
+  cell,        // An integer that steps only add to, or the like, so each thread may keep its own.
+  atomic,
+};
+
+// The element function that makes an access, where it is one that writes the results.
+enum class Role : std::uint8_t { other, store, reject };
+
+struct Access {
+  std::uint32_t base;  // `absent` when the pointer itself comes from data.
+  NodeId address, size, guard;
+  std::uint32_t name;
+  AccessKind kind;
+  Role role = Role::other;
+  bool depends_on_data = false;
+  bool is_floating = false;
+  bool is_table = false;       // A read of plain numbers at places that neither step nor data choose.
+  bool unconditional = false;  // Every step makes it, exactly once.
+  bool is_choice = false;      // Some instruction that makes it may access another base instead.
+  bool in_load = false;        // The element function `load` makes it.
+  bool is_grid = false;        // To a stencil's grid. Its footprint comes from the grid, not from the nodes.
+  std::array<bool, 3> unused{};  // In place of padding, here and below.
+
+  bool writes() const { return kind != AccessKind::read; }
+};
+
+// Something other than a plain access: it may touch anything, throw, or wait.
+struct Effect {
+  NodeId guard;
+  std::uint32_t text;
+  NodeId target = absent;  // Of a call through a fixed pointer.
+  bool is_atomic = false;  // Then its accesses are listed too.
+  std::array<bool, 3> unused{};
+};
+
+// A stencil's read of its inputs, at these offsets from the position.
+struct Tap {
+  NodeId guard;
+  std::array<NodeId, 3> offsets;
+};
+
+// A call whose callee may have bitcode of its own.
+struct CallSite {
+  std::uint32_t number;
+  NodeId guard;
+  NodeId target = absent;  // Set if it is the same in every step.
+  // Otherwise it is reached from what `access` reads, by adding each offset, last first, and loading.
+  std::uint32_t access = absent;
+  std::array<std::int32_t, 3> offsets{};
+  std::uint32_t hops = 0;
+  // If that access walks the same list in every step: its loop, as so many levels out from the call.
+  NodeId back_edges = absent;
+  std::uint32_t loops_up = 0;
+};
+inline constexpr std::size_t most_sites = 64;
+
+// Of a comparator that orders by a key.
+struct KeyFacts {
+  std::uint32_t value_size = 0;  // Holds only for values of this size. Zero if there is no key.
+  std::uint8_t bytes = 0;
+  bool is_floating = false;
+  bool is_whole_value = false;  // Then values that tie are the same.
+  bool unused = false;
+};
+
+struct Summary {
+  std::vector<Node> nodes;
+  std::vector<Slot> slots;
+  std::vector<Base> bases;
+  std::vector<Access> accesses;
+  std::vector<Effect> effects;
+  std::vector<CallSite> sites;
+  std::vector<Tap> taps;
+  std::vector<std::uint32_t> cells;     // Their accesses. The code gets their addresses after the slots.
+  std::vector<NodeId> signed_divisors;  // The same in every step. With -1, a division may overflow and trap.
+  std::vector<char> texts;              // Names and descriptions, each ended by a zero.
+  KeyFacts key;
+  bool is_associative = false;  // `combine` is, to the bit.
+  bool step_may_trap = false;   // Or never end, on data that it was not meant to see.
+  bool fast_maths = false;      // The program's flags give up exact results.
+  // The parts above hold only while no slot changes. These hold for the code as it was embedded.
+  bool arguments_escape = false;
+  bool writes_arguments = false;
+  bool has_effects = false;
+
+  std::string text(std::uint32_t offset) const { return &texts[offset]; }
+};
+
+// Sets of bases are masks.
+inline constexpr std::size_t most_bases = 64;
+inline bool has(std::uint64_t bases, std::uint32_t base) {
+  return base < most_bases && (bases >> base & 1) != 0;
+}
+
+std::string serialise(const Summary& summary);
+std::optional<Summary> deserialise(std::string_view bytes);
+
+}  // namespace lambdajit

@@ -1,0 +1,59 @@
+#include "runtime/schedule/call.hpp"
+
+#include <llvm/Support/MathExtras.h>
+
+#include "runtime/schedule/callees/successor.hpp"
+#include "runtime/schedule/resident/arrays.hpp"
+
+namespace lambdajit {
+
+Call::Call(const lambdajit_call& given, const Settings& settings, const Surroundings& surroundings)
+    : abi(given),
+      settings(settings),
+      skeleton(skeleton_of(given)),
+      surroundings(surroundings),
+      embedded(*given.kernel),
+      forced_gpu(settings.device == device::cuda ? &KnownGpu::numbered(settings.cuda_index) : nullptr) {}
+
+void Call::refresh() {
+  abi.kernel = &newest_descriptor(embedded);
+  Kernel* newest = &Kernel::of(*abi.kernel);
+  if (std::exchange(kernel, newest) != newest) has_seen_callees = false;
+  bound = nullptr;
+  if (surroundings.resident != nullptr) bytes_on_gpu = surroundings.resident->prepare(abi, settings);
+}
+
+void Call::bind() {
+  const bool is_known = surroundings.bound != nullptr && &surroundings.bound->summary == &kernel->summary &&
+                        done == 0 && forced_gpu == nullptr && gpu_failure.empty();
+  bound = is_known ? surroundings.bound
+                   : &own_bound_.emplace(kernel->summary, abi, done, abi.steps,
+                                         forced_gpu != nullptr ? forced_gpu->device.get() : nullptr);
+}
+
+bool Call::proof_needs_compiled_code() const {
+  return !kernel->summary.cells.empty() || (skeleton.has_comparator() && kernel->summary.key.is_floating);
+}
+
+bool Call::may_block() const {
+  return abi.policy == lambdajit_par && skeleton.is_sliceable && !surroundings.is_proven &&
+         (abi.kernel->flags & lambdajit_kernel_may_block) != 0 &&
+         !(bound != nullptr && verdict().stable == Stable::all);
+}
+
+std::int64_t Call::fixed_grain() const {
+  constexpr std::int64_t exact_pieces = 256;
+  if (!skeleton.sums || settings.math != math_mode::exact) return 0;
+  if (skeleton.is_sliceable) return llvm::divideCeilSigned(abi.steps, exact_pieces);
+  return abi.policy >= lambdajit_unseq ? lambdajit_scan_block : std::int64_t{0};
+}
+
+double Call::time_per_step(const Version& version) const {
+  if (version.speed.is_measured()) return version.speed.per_step();
+  for (const Version* other : {&kernel->built, &kernel->own}) {
+    if (version.kind > other->kind && other->speed.is_measured()) return other->speed.per_step();
+  }
+  return is_bounded(*abi.kernel) ? cost::least_per_step(*abi.kernel, skeleton, abi.steps) : 0;
+}
+
+}  // namespace lambdajit

@@ -1,0 +1,45 @@
+#include "runtime/schedule/cost.hpp"
+
+#include <cmath>
+
+#include "runtime/device/load_compiler.hpp"
+
+namespace lambdajit::cost {
+namespace {
+
+constexpr double per_instruction = 0.12;
+constexpr double misprediction = 5;
+// A fork and join takes about 2 us while the workers are awake, and they stay so for a short while.
+constexpr double for_a_waking_thread = 5 * microsecond, for_a_sleeping_thread = 60 * microsecond;
+constexpr std::int64_t time_awake = 200 * microsecond;
+
+constinit std::atomic<std::int64_t> last_demand = 0;
+
+double loading_compiler() { return is_compiler_loaded() ? 0 : 3 * millisecond; }
+
+}  // namespace
+
+double least_per_step(const lambdajit_kernel& descriptor, const Skeleton& skeleton, std::int64_t steps) {
+  const double time = per_instruction * double(descriptor.cost + 1);
+  return skeleton.is_n_log_n ? (time + misprediction / 2) * std::log2(double(steps + 1)) : time;
+}
+
+double analysing() { return loading_compiler() + 500 * microsecond; }
+double loading_code() { return loading_compiler() + 300 * microsecond; }
+
+// A triad takes 16 ms on Zen 4, and miniBUDE's nested loops 40 to 100 ms.
+double compiling(const lambdajit_kernel& descriptor, int vectors_in_flight) {
+  const double straight = 8 * millisecond + 400 * double(descriptor.bitcode_size);
+  const bool has_loops = (descriptor.flags & lambdajit_kernel_unbounded) != 0;
+  return loading_compiler() + straight * std::max(has_loops ? 4 : 1, vectors_in_flight);
+}
+
+double work_for_a_thread(double work) {
+  const bool matters = work >= 2 * for_a_waking_thread;
+  return matters && now() - last_demand.load(std::memory_order_relaxed) > time_awake ? for_a_sleeping_thread
+                                                                                     : for_a_waking_thread;
+}
+
+void note_demand_for_threads() { last_demand.store(now(), std::memory_order_relaxed); }
+
+}  // namespace lambdajit::cost

@@ -1,0 +1,286 @@
+// A call goes forward in legs, each with a plan of its own, and feeds the measured time back. Mostly one leg
+// does it all. But while a plan is provisional its legs are short, so that a long first call moves to better
+// code as soon as that is ready, and the tuner may cut out a leg to time a rival on.
+#include "runtime/schedule/execute.hpp"
+
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/MathExtras.h>
+
+#include "runtime/base/guest.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/program_state.hpp"
+#include "runtime/proof/copies.hpp"
+#include "runtime/proof/stencil_geometry.hpp"
+#include "runtime/schedule/inline_calls.hpp"
+#include "runtime/schedule/plan/reason.hpp"
+#include "runtime/schedule/prepare.hpp"
+#include "runtime/schedule/report.hpp"
+#include "runtime/schedule/resident/arrays.hpp"
+#include "runtime/schedule/tune/trial.hpp"
+
+namespace lambdajit {
+namespace {
+
+constexpr double slice_time = 300 * microsecond;
+
+class Execution {
+ public:
+  Execution(const lambdajit_call& given, const Settings& settings, const Surroundings& surroundings,
+            ProgramState& program_state)
+      : call_(given, settings, surroundings),
+        program_state_(program_state),
+        outcome_{.start = settings.reports() ? now() : 0} {}
+
+  Ran run() {
+    const lambdajit_call& abi = call_.abi;
+    bool is_refused = false;
+    // Also when an element throws.
+    const llvm::scope_exit tell([&] {
+      if (!call_.settings.reports() || is_refused) return;
+      if (outcome_.reason.empty()) outcome_.reason = "the call has too little work to share between threads";
+      report(call_.settings, abi, outcome_);
+    });
+    while (call_.done < abi.steps) {
+      Plan plan = next_plan();
+      if (call_.bound != nullptr && call_.bound->residence.is_beyond_host) withdraw_inline_calls(call_);
+      is_refused = plan.gpu.is_required;
+      if (is_refused) {
+        return {intern(site_of(abi) + ": the call uses GPU memory, but cannot run on the GPU: " +
+                       why_not_on_gpu(call_, plan))};
+      }
+      run_leg(plan);
+    }
+    // The last leg alone may have had the cheapest elements.
+    if (legs_ > 1 && first_code_ != nullptr && first_code_steps_ == abi.steps)
+      first_code_->speed.record(busy_, abi.steps);
+    if (abi.steps != 0) allow_inline_calls(call_, is_own_and_alone_ ? busy_ : never);
+    return {nullptr, outcome_.device};
+  }
+
+ private:
+  // This may be a later part of an algorithm, which an exception would leave half done.
+  Plan next_plan() try { return prepare(call_); } catch (const std::bad_alloc&) {
+    // On a GPU, the data may lie where the host cannot reach it.
+    if (call_.forced_gpu != nullptr || call_.kernel == nullptr) throw;
+    call_.bound = nullptr;
+    if (ResidentArrays* resident = call_.surroundings.resident) resident->settle(all_memory);
+    return {.version = &call_.kernel->own, .placement = Placement::no_memory, .code = CodeChoice::no_memory};
+  }
+
+  std::int64_t longest_leg(const Plan& plan) const {
+    const std::int64_t left = call_.steps_left();
+    if (!plan.is_provisional) return left;
+    const double per_step = call_.time_per_step(*plan.version);
+    const double wanted =
+        per_step == 0 ? double(1 + 7 * call_.done) : plan.threads * std::max(slice_time / per_step, 4.0);
+    if (1.5 * wanted >= double(left)) return left;
+    const std::int64_t unit =
+        call_.fixed_grain() != 0 ? call_.fixed_grain() : plan.version->remarks.steps_at_once * plan.threads;
+    return std::min<std::int64_t>(llvm::alignTo(std::uint64_t(wanted), unit), left);
+  }
+
+  void run_leg(Plan& plan) {
+    ResidentArrays* resident = call_.surroundings.resident;
+    const bool stays = plan.device == device::cuda && plan.gpu.stays;
+    if (resident != nullptr && !stays)
+      resident->lend(/*keeps_off_gpu=*/!plan.gpu.can_stay && plan.placement != Placement::too_small);
+
+    const auto offer = [&] {
+      return plan.version->kind == Code::jit
+                 ? plan.version->device.offer(task_of(call_, plan, call_.steps_left()))
+                 : tune::Choices();
+    };
+    Version& estimate = *plan.version;
+    tune::Trial trial({call_, plan, longest_leg(plan)}, offer);
+    const tune::Schedule& schedule = trial.schedule();
+    reschedule(call_, plan, *schedule.version, schedule.tuning, schedule.standing == tune::Standing::pinned);
+    if (call_.settings.reports()) describe(plan, schedule);
+    if (!trial.is_rival() || call_.done == 0) outcome_.device = plan.device;
+
+    const Task task = task_of(call_, plan, trial.steps());
+    const std::int64_t start =
+        plan.device == device::cuda || (plan.threads > 1 && trial.wants_time()) ? now() : 0;
+    const Progress progress =
+        stays ? resident->run(*plan.gpu.gpu->device, task, call_, plan.gpu.in_region->reach)
+        : plan.device == device::cuda
+            ? plan.version->device.run(task)
+            : program_state_.lend_to([&] { return plan.version->device.run(task); });
+    const std::int64_t time = start != 0 ? now() - start : progress.busy;
+    const std::int64_t steps = progress.done - std::exchange(call_.done, progress.done);
+    if (plan.device == device::cuda) return learn_from_gpu(plan, progress, steps, time, trial);
+
+    call_.trouble = progress.trouble;
+    if (progress.trouble != Progress::none) return;
+    // A search has only gone as far as its match.
+    const std::int64_t worked = call_.skeleton.ends_early
+                                    ? std::min(*static_cast<const std::int64_t*>(call_.abi.total) + 1, steps)
+                                    : steps;
+    trial.finish(time, worked);
+    is_own_and_alone_ =
+        is_own_and_alone_ && plan.version->kind == Code::own && plan.threads == 1 && !trial.is_duelling();
+    busy_ += progress.busy;
+    if (legs_++ == 0) first_code_ = plan.version;
+    if (plan.version == first_code_) first_code_steps_ += steps;
+    if (plan.version->kind != Code::jit && !trial.is_rival() && estimate.kind != Code::jit)
+      early_steps_ += steps;
+    // The first steps of a process are mostly cache misses, so a short sample does not count yet.
+    const bool is_sample = call_.done == call_.abi.steps || progress.busy >= 20 * microsecond;
+    // The estimate's speed stands for that of its tuned versions.
+    if (plan.version->kind == estimate.kind) plan.version = &estimate;
+    record_time(call_, plan, progress.busy,
+                is_sample && !(trial.is_rival() && plan.version == &estimate) ? worked : 0);
+  }
+
+  void learn_from_gpu(const Plan& plan, const Progress& progress, std::int64_t steps, std::int64_t time,
+                      tune::Trial& trial) {
+    is_own_and_alone_ = false;
+    gpu_steps_ = steps;
+    call_.gpu_failure = progress.message;
+    if (progress.trouble != Progress::none) {
+      ++call_.kernel->gpu_failures;
+    } else if (!progress.is_cold) {
+      if ((plan.gpu.resident == 0 || plan.gpu.stays) && !trial.is_rival())
+        call_.kernel->gpu_cost(plan.gpu.stays).record(plan.gpu.work, time, plan.gpu.gpu->link);
+      trial.finish(time, steps);
+      call_.kernel->memory.add_time(time, call_.settings);
+    }
+  }
+
+  // A call is reported as its last leg, unless that only timed a rival.
+  void describe(const Plan& plan, const tune::Schedule& schedule) {
+    if (schedule.standing == tune::Standing::challenger && call_.done != 0) return;
+    const lambdajit_call& abi = call_.abi;
+    const auto elements = [&](std::int64_t steps) {
+      return std::to_string(steps * (abi.elements / abi.steps));
+    };
+    outcome_.code = plan.version->kind;
+    outcome_.threads = plan.threads;
+    outcome_.reason = reason_for(call_, plan);
+    if (plan.version->kind == Code::jit && early_steps_ > 0)
+      outcome_.reason += ", which took over from ahead-of-time code at element " + elements(early_steps_);
+    if (plan.device != device::cuda && gpu_steps_ > 0)
+      outcome_.reason += "; the GPU had finished " + elements(gpu_steps_) + " elements";
+    if (plan.version->kind == Code::own) return;
+    outcome_.reason += stencil::describe_radius(call_.bound->evaluation) + schedule.remark();
+
+    // For `lambdajit report`, which weighs it against the time.
+    if (call_.settings.trace == nullptr || outcome_.footprint != 0) return;
+    const Copies copies(call_.bound->summary, call_.bound->evaluation, 0, true);
+    if (copies.unknown_access == absent)
+      outcome_.footprint =
+          std::int64_t(double(copies.bytes) * double(abi.steps) / double(call_.steps_left()));
+  }
+
+  Call call_;
+  ProgramState& program_state_;
+  Outcome outcome_;
+  int legs_ = 0;
+  std::int64_t busy_ = 0;
+  Version* first_code_ = nullptr;
+  std::int64_t first_code_steps_ = 0;
+  std::int64_t early_steps_ = 0;  // Before there was JIT code.
+  std::int64_t gpu_steps_ = 0;
+  bool is_own_and_alone_ = true;
+};
+
+[[gnu::noinline]] Ran run_planned(const lambdajit_call& call, const Settings& settings,
+                                  const Surroundings& surroundings, ProgramState& program_state) {
+  return Execution(call, settings, surroundings, program_state).run();
+}
+
+// Planning keeps its tables on the stack. Elements that wait for each other need it all the same.
+bool has_little_stack(const lambdajit_call& call, const Settings& settings) {
+  constexpr std::int64_t for_planning = 96 << 10;
+  const auto here = reinterpret_cast<std::int64_t>(__builtin_frame_address(0));
+  const Span stack = stack_of_this_thread();
+  const bool may_block =
+      call.policy == lambdajit_par && (call.kernel->flags & lambdajit_kernel_may_block) != 0;
+  return here > stack.low && here - stack.low < for_planning && !may_block && settings.device != device::cuda;
+}
+
+[[gnu::noinline]] void run_on_little_stack(const lambdajit_call& call, const Settings& settings,
+                                           ProgramState& program_state) {
+  const std::int64_t start = now();
+  program_state.lend_to([&] {
+    if (!skeleton_of(call).is_sliceable) return call.run_whole(call.arguments, call.steps, call.total, 0);
+    call.run(call.arguments, 0, call.steps, call.total, false);
+  });
+  if (settings.reports())
+    report(settings, call, {.reason = "the calling thread has little stack left", .start = start});
+}
+
+void run_parts(const lambdajit_call& call, const Settings& settings, ProgramState& program_state) {
+  Outcome leading{.start = now()};
+  const llvm::scope_exit tell([&] {
+    if (leading.reason.empty()) leading.reason = "the call has too little work to share between threads";
+    if (settings.reports()) report(settings, call, leading);
+  });
+  program_state.lend_to([&] { call.run_whole(call.arguments, call.steps, &leading, 0); });
+}
+
+}  // namespace
+
+Task task_of(const Call& call, const Plan& plan, std::int64_t steps) {
+  Task task{.call = call.abi,
+            .code = *plan.version,
+            .bound = plan.version->kind != Code::own ? call.bound : nullptr,
+            .begin = call.done,
+            .end = call.done + steps,
+            .threads = plan.threads,
+            .tuning = plan.tuning,
+            .time_per_step = call.time_per_step(*plan.version),
+            .fixed_grain = call.fixed_grain(),
+            .may_block = plan.placement == Placement::may_block,
+            .trace = call.settings.trace,
+            .resident = plan.gpu.resident};
+  if (task.bound == nullptr) return task;
+  task.slots = task.bound->evaluation.slots;
+  task.radius = task.bound->evaluation.radius;
+  return task;
+}
+
+// With no steps, the time counts but says nothing about the speed.
+void record_time(const Call& call, const Plan& plan, std::int64_t busy, std::int64_t steps) {
+  Kernel& kernel = *call.kernel;
+  if (steps != 0) plan.version->speed.record(busy, steps);
+  if (busy < cost::inline_time) return;
+  kernel.memory.add_time(busy * calls_that_it_stands_for(call), call.settings);
+  if (plan.can_share && busy >= 10 * microsecond) cost::note_demand_for_threads();
+  if (plan.gpu.missed_share <= 0) return;
+  const auto missed = std::int64_t(plan.gpu.missed_share * double(busy));
+  plan.gpu.gpu->missed_gain.fetch_add(missed, std::memory_order_relaxed);
+  kernel.missed_gpu_gain.fetch_add(missed, std::memory_order_relaxed);
+}
+
+Ran run_call(const lambdajit_call& call, const Settings& settings, const Surroundings& surroundings) {
+  ProgramState program_state;
+  if (settings.error != nullptr) return {settings.error};
+  if (settings.device == device::cuda) {
+    if (const char* error = KnownGpu::numbered(settings.cuda_index).require()) return {error};
+  }
+  if (skeleton_of(call).has_steps) {
+    if (surroundings.resident != nullptr || !has_little_stack(call, settings))
+      return run_planned(call, settings, surroundings, program_state);
+    run_on_little_stack(call, settings, program_state);
+    return {};
+  }
+
+  std::atomic_ref(call.kernel->state->inline_below).store(1, std::memory_order_relaxed);
+  if (call.skeleton == lambdajit_parts) {
+    run_parts(call, settings, program_state);
+  } else if (settings.reports() && call.total != nullptr) {
+    *static_cast<std::int64_t*>(call.total) = now();
+  } else if (settings.reports()) {
+    report(settings, call, {.reason = call.why_in_order, .start = now()});
+  }
+  return {};
+}
+
+void end_in_order(const lambdajit_call& call, const Settings& settings) {
+  const ProgramState program_state;
+  if (settings.reports())
+    report(settings, call,
+           {.reason = call.why_in_order, .start = *static_cast<const std::int64_t*>(call.total)});
+}
+
+}  // namespace lambdajit

@@ -1,0 +1,60 @@
+#include "runtime/schedule/history.hpp"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/xxhash.h>
+
+namespace lambdajit {
+namespace {
+
+// Enough for a flag, or the sizes of a few grids that take turns.
+constexpr std::size_t most_values_that_pay = 4;
+constexpr std::size_t most_tables = 2;
+
+// A pointer that is copied as an integer. It would make cached code useless to the next process.
+bool looks_like_address(std::uint64_t value) { return value >> 40 != 0 && value >> 48 == 0; }
+
+}  // namespace
+
+bool History::Values::stays_within(std::uint64_t value, std::size_t limit) {
+  if (seen.size() <= limit && !llvm::is_contained(seen, value)) seen.push_back(value);
+  return seen.size() <= limit;
+}
+
+Variant History::propose(const Demands& demands) {
+  const Summary& summary = demands.call->summary;
+  slots_.resize(summary.slots.size());
+  tables_.resize(summary.bases.size());
+  Variant variant{
+      .mode = demands.mode, .isolated = demands.call->verdict.isolated, .most_lanes = demands.most_lanes};
+  if (first_most_lanes_ == 0) first_most_lanes_ = demands.most_lanes;
+  if (demands.most_lanes >= 4 * first_most_lanes_) variant.most_lanes = Variant().most_lanes;  // Sizes grow.
+  if (demands.aligned != 0) variant.aligned = always_aligned_ &= demands.aligned;
+  if (demands.mode.no_folding) return variant;
+
+  for (std::uint32_t k = 0; k < summary.slots.size(); ++k) {
+    const Slot& slot = summary.slots[k];
+    const std::uint64_t value = demands.value_of(k);
+    const bool is_address = slot.is_pointer && slot.relative_to == absent;
+    if (!slot.is_used || !covers(demands.mode.stable, slot) || is_address || looks_like_address(value))
+      continue;
+    if (slots_[k].stays_within(value, slot.pays ? most_values_that_pay : 1)) {
+      variant.constants.push_back({k, value});
+    } else if (!slot.pays) {
+      incidental_values_change_ = true;
+    }
+  }
+  // Values that gain little go together, so that they cost one compilation between them.
+  if (incidental_values_change_) {
+    std::erase_if(variant.constants,
+                  [&](const auto& constant) { return !summary.slots[constant.slot].pays; });
+  }
+
+  for (const Table& table : demands.call->verdict.tables) {
+    if (tables_[table.base].stays_within(llvm::xxh3_64bits(table.bytes) + table.offset, most_tables)) {
+      variant.tables.push_back({table.base, table.offset, std::string(table.bytes)});
+    }
+  }
+  return variant;
+}
+
+}  // namespace lambdajit

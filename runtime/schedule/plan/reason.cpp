@@ -1,0 +1,164 @@
+#include "runtime/schedule/plan/reason.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include <set>
+
+#include "runtime/schedule/callees/successor.hpp"
+
+namespace lambdajit {
+namespace {
+
+std::string explain_placement(const Call& call, const Plan& plan) {
+  switch (plan.placement) {
+    case Placement::too_small: return "the call has too little work to share between threads";
+    case Placement::sequenced_policy: return "its policy keeps it on the calling thread";
+    case Placement::serial_asked_for: return "the device is set to serial";
+    case Placement::one_thread: return "only one thread may be used";
+    case Placement::forked: return "this is a forked child, and oneTBB's threads stayed in the parent";
+    case Placement::no_bitcode:
+      return std::string("independence cannot be proven, because ") + why_no_bitcode(*call.abi.kernel);
+    case Placement::unanalysed: return "independence has not been proven yet";
+    case Placement::analysis_failed: return "analysis failed: " + call.kernel->analysis.failure;
+    case Placement::dependent: return explain(call.kernel->summary, plan.obstacle);
+    case Placement::cells_need_compiling:
+      return "only built or JIT code can give each thread its own running total";
+    case Placement::keys_need_compiling:
+      return "only built or JIT code can rule out a NaN, which would make the result depend on the order";
+    case Placement::no_memory: return "sharing it between threads takes a buffer";
+    case Placement::traps: return "a floating-point trap is unmasked";
+    case Placement::faster_alone: return "its schedule has one thread, as that was faster or is pinned";
+    case Placement::vouched: return "its policy vouches for independence";
+    case Placement::may_block:
+      return "under `par` its elements may wait for each other, so it gets threads at any size";
+    case Placement::proven: return "the elements are proven independent";
+  }
+  return {};
+}
+
+std::string describe(const Call& call, const Version& version) {
+  const Variant& variant = version.variant;
+  const Summary& summary = call.kernel->summary;
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> names;
+  const auto add = [&](const char* lead, std::uint32_t name) {
+    if (!summary.text(name).empty()) names.insert(lead + ("`" + summary.text(name)) + "`");
+  };
+  for (const Variant::Constant& constant : variant.constants) {
+    const Slot& slot = summary.slots[constant.slot];
+    const bool is_where_range_starts = summary.text(slot.name).starts_with("first");
+    if (!is_where_range_starts) add(slot.relative_to != absent ? "the length of " : "", slot.name);
+  }
+  for (const Variant::ConstantTable& table : variant.tables)
+    add("the contents of ", summary.bases[table.base].name);
+  const bool has_key = call.skeleton.has_comparator() && variant.mode.stable == Stable::all &&
+                       summary.key.value_size == call.abi.value_size;
+  std::string code = version.kind == Code::built ? "built code" : "JIT code";
+  if (has_key) code += " for the comparator's key";
+  if (!names.empty()) code += (has_key ? ", specialised on " : " specialised on ") + llvm::join(names, ", ");
+  const std::size_t callees =
+      call.kernel->callees.made_as != nullptr ? call.kernel->callees.made_as->settled.inlined.size() : 0;
+  if (callees != 0)
+    code += ", with " + std::to_string(callees) + (callees == 1 ? " callee" : " callees") + " inlined";
+  return code;
+}
+
+std::string why_no_jit(const Call& call, const Plan& plan) {
+  switch (plan.code) {
+    case CodeChoice::jit:
+    case CodeChoice::not_worth_it: return "compiling would not pay yet";
+    case CodeChoice::gained_nothing: return "compiling has gained nothing in an earlier run";
+    case CodeChoice::measured: return "that was measured to be fastest, or is being timed";
+    case CodeChoice::pinned: return "the schedule asks for it";
+    case CodeChoice::jit_off: return "the JIT is off";
+    case CodeChoice::no_bitcode: return why_no_bitcode(*call.abi.kernel);
+    case CodeChoice::being_prepared: return "JIT code is not ready yet";
+    case CodeChoice::analysis_failed: return "analysis failed: " + call.kernel->analysis.failure;
+    case CodeChoice::compiler_failed: return "compiling failed: " + plan.jit->failure;
+    case CodeChoice::may_throw: return "with no policy, an exception must be able to reach the caller";
+    case CodeChoice::needs_own_copies: return "the callable changes itself, so each thread needs a copy";
+    case CodeChoice::keeps_order: return "JIT code would not keep the standard algorithm's order";
+    case CodeChoice::rounding_mode: return "the rounding or denormal mode is not the default";
+    case CodeChoice::errno_may_be_read: return "a function that it calls may read the `errno` of its maths";
+    case CodeChoice::mapped_twice: return "JIT code would take two addresses for two places";
+    case CodeChoice::guarded_file: return "JIT code would meet a fault at another element";
+    case CodeChoice::traps: return "JIT code may compute what an element leaves out, and so trap";
+    case CodeChoice::found_nan: return "JIT code found a NaN among the keys";
+    case CodeChoice::no_memory: return "there was no memory for the JIT code's buffer";
+    case CodeChoice::too_many_versions: return "this lambda has reached the limit on compiled versions";
+  }
+  return {};
+}
+
+std::string without_advice(const std::string& reason) {
+  return reason.substr(0, reason.find("; if the elements"));
+}
+
+std::string unknown_footprint(const Summary& summary, const Access& access) {
+  if (access.base == absent)
+    return "an element follows a pointer that it finds in the data, so what to copy is unknown";
+  return "the extent of `" + summary.text(access.name) + "` is unknown; index a vector, array or span";
+}
+
+}  // namespace
+
+std::string why_not_on_gpu(const Call& call, const Plan& plan) {
+  const GpuPlan& gpu = plan.gpu;
+  switch (gpu.choice) {
+    case GpuChoice::unconsidered:
+    case GpuChoice::forced:
+    case GpuChoice::faster: return {};
+    case GpuChoice::slower:
+      if (gpu.can_stay) return "the region's calls so far would not gain what its copies cost";
+      return "it would be no faster there, with " + std::to_string(gpu.work.bytes) + " bytes to copy";
+    case GpuChoice::not_worth_it: return "preparing it would not pay yet";
+    case GpuChoice::being_prepared: return "it is not ready yet";
+    case GpuChoice::unavailable:
+      return gpu.gpu->belongs_to_parent() ? "this is a forked child" : gpu.gpu->failure;
+    case GpuChoice::exclusive:
+      return "it is in exclusive mode, and would be lost to other processes; force `cuda` to take it";
+    case GpuChoice::watchdog: return "it serves a display, whose watchdog might end so long a kernel";
+    case GpuChoice::in_order: return explain_placement(call, plan);
+    case GpuChoice::no_jit_code: return why_no_jit(call, plan);
+    case GpuChoice::obstacle: return without_advice(explain(call.kernel->summary, plan.obstacle));
+    case GpuChoice::unknown_footprint:
+      return unknown_footprint(call.kernel->summary, call.kernel->summary.accesses[gpu.access]);
+    case GpuChoice::too_many_arrays: return "it uses more than 64 arrays";
+    case GpuChoice::other_device: return "some of its memory belongs to another GPU";
+    case GpuChoice::rest_on_host:
+      return "the host would fold the last elements; pass `par`, and an initial value of the elements' type";
+    case GpuChoice::rounding_mode: return "the rounding or denormal mode is not the default";
+    case GpuChoice::exact_grouping: return "exact maths keeps the grouping that the CPU has";
+    case GpuChoice::atomics: return "other threads may share the atomics that it uses";
+    case GpuChoice::too_many_versions: return "this lambda has reached the limit on compiled versions";
+    case GpuChoice::compiler_failed: return gpu.version->failure;
+    case GpuChoice::run_failed: return "the GPU failed: " + call.gpu_failure;
+    case GpuChoice::keeps_failing: return "this lambda has failed there before";
+  }
+  return {};
+}
+
+std::string reason_for(const Call& call, const Plan& plan) {
+  std::string reason = explain_placement(call, plan);
+  const GpuChoice gpu = plan.gpu.choice;
+  if (plan.device == device::cuda) {
+    return reason + (gpu == GpuChoice::forced ? "; the device is set to " : "; it should be fastest on ") +
+           plan.gpu.gpu->device->model + (plan.gpu.stays ? "; its arrays stay on the GPU; " : "; ") +
+           describe(call, *plan.version);
+  }
+  if (gpu != GpuChoice::unconsidered && gpu != GpuChoice::in_order) {
+    reason += "; not on the GPU, as " + why_not_on_gpu(call, plan);
+  }
+  if (plan.placement == Placement::no_bitcode || plan.placement == Placement::analysis_failed) return reason;
+  if (plan.obstacle.kind == Obstacle::effect && plan.placement != Placement::dependent &&
+      plan.version->kind != Code::own && gpu != GpuChoice::obstacle) {
+    reason += "; " + without_advice(explain(call.kernel->summary, plan.obstacle));
+  }
+  if (plan.version->kind == Code::own) return reason + "; ahead-of-time code, as " + why_no_jit(call, plan);
+  reason += "; " + describe(call, *plan.version);
+  if (plan.version->kind == Code::built) reason += ", as " + why_no_jit(call, plan);
+  const std::string& remark = plan.version->remarks.text;
+  return remark.empty() ? reason : reason + "; " + remark;
+}
+
+}  // namespace lambdajit

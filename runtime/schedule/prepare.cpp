@@ -1,0 +1,64 @@
+#include "runtime/schedule/prepare.hpp"
+
+#include "runtime/device/workers.hpp"
+#include "runtime/schedule/callees/successor.hpp"
+#include "runtime/schedule/jobs.hpp"
+#include "runtime/schedule/resident/arrays.hpp"
+
+namespace lambdajit {
+namespace {
+
+// Gives the job that was started, or was under way.
+const Job* start(Call& call, const Plan& plan) {
+  const Need& need = plan.need;
+  Kernel& kernel = *call.kernel;
+  const Settings& settings = call.settings;
+  switch (need.kind) {
+    case Need::memory: kernel.memory.recall(*call.abi.kernel, settings); return &kernel.memory;
+    case Need::summary: ask_for_summary(kernel, call.abi, settings); return &kernel.analysis;
+    case Need::callees:
+      call.has_seen_callees = true;
+      if (kernel.callees.state == Job::unasked)
+        ask_for_successor(kernel, call.abi, call.bound->evaluation, settings);
+      return &kernel.callees;
+    case Need::code:
+      ask_for_code(kernel, *need.code_of, need.may_compile, call.abi, settings);
+      if (&need.code_of->device != &host()) plan.gpu.gpu->await_at_exit(*need.code_of);
+      return need.code_of;
+    case Need::gpu: plan.gpu.gpu->ask_to_start(false); return plan.gpu.gpu;
+    case Need::version:
+      kernel.add_version(*need.device, need.demands);
+      if (Version* version = kernel.find(*need.device, need.demands);
+          version != nullptr && settings.schedule != nullptr)
+        version->retuned(settings.schedule->first);
+      break;
+    case Need::binding: call.bind(); break;
+    case Need::workers: start_workers(); break;
+    case Need::nothing: break;
+  }
+  return nullptr;
+}
+
+void provide(Call& call, const Plan& plan) {
+  const Need& need = plan.need;
+  if (need.urgency == Need::required && need.kind != Need::memory) prepare_to_wait();
+  const Job* job = start(call, plan);
+  if (need.urgency != Need::no_hurry) {
+    const double work = call.time_per_step(*plan.version) * double(call.steps_left());
+    if (!job->wait(need.urgency == Need::required ? never : now() + std::int64_t(work / 4)))
+      call.is_out_of_patience = true;
+  }
+  if (need.kind == Need::callees && job->state == Job::ready) call.refresh();
+}
+
+}  // namespace
+
+Plan prepare(Call& call) {
+  call.refresh();
+  Plan plan = make_plan(call);
+  for (; plan.need; plan = make_plan(call)) provide(call, plan);
+  if (plan.gpu.in_region != nullptr) call.surroundings.resident->account = plan.gpu.in_region->account;
+  return plan;
+}
+
+}  // namespace lambdajit

@@ -1,0 +1,26 @@
+// Tells the user where a call ran and why: in the trace, the log, the table at exit, and a warning.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "runtime/model/code.hpp"
+#include "runtime/model/settings.hpp"
+
+namespace lambdajit {
+
+struct Outcome {
+  lambdajit::device device = device::serial;
+  Code::Kind code = Code::own;
+  std::string reason;
+  std::int64_t start = 0;
+  int threads = 1;
+  std::int64_t footprint = 0;  // Bytes read plus bytes written, or zero if that is not known.
+};
+
+const char* name_of(device where);
+std::string site_of(const lambdajit_call& call);
+
+void report(const Settings& settings, const lambdajit_call& call, const Outcome& outcome);
+
+}  // namespace lambdajit

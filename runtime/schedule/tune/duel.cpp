@@ -1,0 +1,48 @@
+#include "runtime/schedule/tune/duel.hpp"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "runtime/base/clock.hpp"
+
+namespace lambdajit::tune {
+namespace {
+
+// A smaller gain is as likely noise.
+constexpr double winning_ratio = 0.97;
+constexpr double clear_win = 0.8, clear_loss = 1.25, loss_at_a_glance = 1.5, rout = 4;
+// Longer than the scheduler would take a core away.
+constexpr double excess_that_is_no_accident = 20 * millisecond;
+constexpr std::size_t fewest_pairs = 5;
+constexpr std::int64_t long_enough = 50 * millisecond;
+
+}  // namespace
+
+Duel::Result Duel::record(std::int64_t time, std::int64_t steps) {
+  (is_challengers_turn() ? challenger_per_step_ : best_per_step_) = double(time + 1) / double(steps);
+  ++turns_;
+  time_ += time;
+  last_excess_ = 0;
+  if (!is_between_pairs()) return Result::open;
+  last_excess_ = (challenger_per_step_ - best_per_step_) * double(steps);
+  const double ratio = challenger_per_step_ / best_per_step_;
+  if (is_glancing()) {
+    glances_ = ratio > loss_at_a_glance ? glances_ - 1 : 0;
+    if (ratio <= loss_at_a_glance || is_glancing()) return Result::open;
+    ratios_.push_back(ratio);
+    return Result::lost;
+  }
+  ratios_.insert(llvm::upper_bound(ratios_, ratio), ratio);
+  return judge();
+}
+
+Duel::Result Duel::judge() const {
+  const std::size_t pairs = ratios_.size();
+  const double least = ratios_.front();
+  if (least > clear_loss && (pairs >= (least > rout ? 2 : 3) || last_excess_ > excess_that_is_no_accident))
+    return Result::lost;
+  if (pairs >= 4 && ratios_.back() < clear_win) return Result::won;
+  if (pairs < most_pairs && (pairs < fewest_pairs || time_ < long_enough)) return Result::open;
+  return ratios_[2 * pairs / 3] < winning_ratio ? Result::won : Result::lost;
+}
+
+}  // namespace lambdajit::tune

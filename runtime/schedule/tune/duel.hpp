@@ -1,0 +1,43 @@
+// Whether a challenger beats the best schedule. The two take turns, and only the ratio within each pair of
+// turns counts: a machine or a workload that drifts slows both alike.
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+
+#include <cstdint>
+
+namespace lambdajit::tune {
+
+class Duel {
+ public:
+  enum class Result : std::uint8_t { open, lost, won };
+
+  // A glance is a pair of short turns. It cannot win, but it stops a challenger that is far slower.
+  explicit Duel(bool starts_with_glances = false) : glances_(starts_with_glances ? 2 : 0) {}
+
+  bool is_glancing() const { return glances_ > 0; }
+  // Who goes first changes with each pair, in case the program's own calls take turns too.
+  bool is_challengers_turn() const { return turns_ % 4 == 1 || turns_ % 4 == 2; }
+  bool is_between_pairs() const { return turns_ % 2 == 0; }
+  // Takes the turn that was due.
+  Result record(std::int64_t time, std::int64_t steps);
+
+  // The challenger's time over the best's.
+  double ratio() const { return ratios_[ratios_.size() / 2]; }
+  // What its last turn took beyond the best's time.
+  double last_excess() const { return last_excess_; }
+
+ private:
+  static constexpr std::size_t most_pairs = 31;
+
+  Result judge() const;
+
+  llvm::SmallVector<double, most_pairs> ratios_;  // Ascending.
+  int glances_;
+  int turns_ = 0;
+  double best_per_step_ = 0, challenger_per_step_ = 0;
+  double last_excess_ = 0;
+  std::int64_t time_ = 0;
+};
+
+}  // namespace lambdajit::tune
