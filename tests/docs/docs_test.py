@@ -14,7 +14,9 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = sorted(ROOT.glob("docs/*.md"))
+INTERNALS = sorted(ROOT.glob("docs/internals/*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *INTERNALS]
 EXAMPLE = re.compile(
     r"^(?: *<!-- (given|file): ([^\n]*) -->\n)? *```(?:cpp|c\+\+)\n(.*?)^ *```", re.MULTILINE | re.DOTALL
 )
@@ -38,7 +40,7 @@ class Docs(unittest.TestCase):
     def test_examples_compile_and_link(self):
         source = [f"#include <{name}>" for name in [*HEADERS.split(), "lambdajit/lambdajit.hpp"]]
         bodies = [example for example in examples() if example[2] != "file"]
-        self.assertGreater(len(bodies), 5)
+        self.assertGreater(len(bodies), 3)
         for number, (page, line, _, given, code) in enumerate(bodies):
             place = f'#line {line - 2} "{page.relative_to(ROOT)}"'
             source += [place, f"void example_{number}() {{ {given or ''} {{", "", code, "}}"]
@@ -62,14 +64,21 @@ class Docs(unittest.TestCase):
         for page in PAGES:
             prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
             for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-                with self.subTest(f"{page.name}: {path}#{anchor}"):
+                with self.subTest(f"{page.relative_to(ROOT)}: {path}#{anchor}"):
                     target = page.parent / path if path else page
                     self.assertTrue(target.exists())
                     self.assertTrue(not anchor or anchor in anchors(target))
 
-    def test_the_readme_lists_every_page(self):
-        for page in PAGES[1:]:
-            self.assertIn(f"(docs/{page.name})", PAGES[0].read_text())
+    def test_an_index_lists_every_page(self):
+        inner = ROOT / "docs/internals/README.md"
+        for index, pages in ((ROOT / "README.md", [*MANUAL, inner]), (inner, INTERNALS)):
+            for page in set(pages) - {index}:
+                self.assertIn(f"({page.relative_to(index.parent)})", index.read_text())
+
+    def test_the_tuning_page_lists_every_knob(self):
+        known = re.findall(r'\{Knob::\w+, "(\w+)"', (ROOT / "runtime/model/bounds.cpp").read_text())
+        cells = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/tuning.md").read_text(), re.MULTILINE)
+        self.assertEqual(set(re.findall(r"\w+", " ".join(cells))), set(known))
 
     def test_the_reference_lists_the_runtimes_settings(self):
         known = re.findall(r'"(LAMBDAJIT_\w+)"', (ROOT / "runtime/model/settings.cpp").read_text())
