@@ -59,13 +59,13 @@ Advice advise(const Calls& calls) {
     return {"the cost of a call, as each has little work (tracing adds most of the time shown)",
             "make fewer and larger calls, by moving the loop around them into the range"};
   }
-  if (calls.warm == 0 && calls.jit && calls.device != "serial") {
+  if (calls.warm == 0 && calls.code == "jit" && calls.device != "serial") {
     return {"compiling, which went on during every call", "run it again: the code is in the disk cache now"};
   }
   Advice advice = calls.device == "cuda" ? advise_on_gpu(calls) : advise_on_cpu(calls);
   if (calls.device == "serial") {
     advice.remedy = "let it use more than one thread, by removing the cause above";
-  } else if (!calls.jit) {
+  } else if (calls.code == "aot") {
     advice.remedy =
         "let it run JIT code: remove the cause above, or if compiling came too late, run once "
         "with LAMBDAJIT_JIT=always to fill the cache";

@@ -25,9 +25,9 @@ Calls& add_call(Profile& profile, const llvm::json::Object& arguments, double ti
   site.place = place;
   site.time += time;
 
-  const std::pair kind(text_of(arguments, "device"), text_of(arguments, "code") == "jit");
+  const std::pair kind(text_of(arguments, "device"), text_of(arguments, "code"));
   Calls& calls = site.kinds[kind];
-  std::tie(calls.device, calls.jit) = kind;
+  std::tie(calls.device, calls.code) = kind;
   ++calls.count;
   calls.time += time;
   calls.copied += copied;

@@ -12,7 +12,7 @@ namespace lambdajit::command {
 // The calls of one site that ran on one device, in one kind of code.
 struct Calls {
   std::string device;
-  bool jit = false;
+  std::string code;
   std::int64_t count = 0;
   std::int64_t warm = 0;  // Those during which their code was not being compiled.
   double time = 0;
@@ -30,7 +30,7 @@ struct Calls {
 struct Site {
   std::string place;
   double time = 0;
-  std::map<std::pair<std::string, bool>, Calls> kinds;
+  std::map<std::pair<std::string, std::string>, Calls> kinds;
 
   const Calls& longest() const;
 };

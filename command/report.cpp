@@ -19,8 +19,10 @@ void show_site(const Site& site, double total_time) {
   for (const auto& [kind, calls] : site.kinds) {
     const std::string threads = calls.device == "cpu" ? " with " + counted(calls.threads, "thread") : "";
     llvm::outs() << llvm::formatv("  ran:       {0}{1}, {2} code: {3}, {4:F3} ms\n", calls.device, threads,
-                                  calls.jit ? "JIT" : "ahead-of-time", counted(calls.count, "call"),
-                                  calls.time / 1000);
+                                  calls.code == "jit"     ? "JIT"
+                                  : calls.code == "built" ? "built"
+                                                          : "ahead-of-time",
+                                  counted(calls.count, "call"), calls.time / 1000);
   }
   const Advice advice = advise(site.longest());
   llvm::outs() << "  because:   " << site.longest().reason << "\n  bound by:  " << advice.bound

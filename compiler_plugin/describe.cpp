@@ -9,6 +9,7 @@
 #include <llvm/Support/BLAKE3.h>
 
 #include "lambdajit/abi.hpp"
+#include "runtime/compile/analysis/effects.hpp"
 #include "runtime/model/bitcode_format.hpp"
 #include "stages.hpp"
 
@@ -54,7 +55,8 @@ void add_call(const llvm::CallBase& call, Estimate& estimate) {
   } else if (!call.doesNotReturn()) {
     estimate.cost += 20;
     estimate.flags |= lambdajit_kernel_unbounded;
-    if (callee == nullptr || callee->isDeclaration()) estimate.flags |= lambdajit_kernel_may_block;
+    if (callee == nullptr || (callee->isDeclaration() && !is_self_contained(call)))
+      estimate.flags |= lambdajit_kernel_may_block;
   }
 }
 

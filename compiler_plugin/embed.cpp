@@ -52,13 +52,19 @@ std::optional<Marker> read_marker(llvm::CallInst& call) {
 
 llvm::Expected<std::unique_ptr<llvm::Module>> build_kernel(llvm::Module& program, const Marker& marker,
                                                            const std::optional<Place>& arguments,
-                                                           SourceFacts& facts, BuildFlags flags) {
+                                                           SourceFacts& facts, BuildFlags flags,
+                                                           std::uint32_t& kernel_flags) {
   if (flags.instrumented) {
     return llvm::createStringError("the program is built with a sanitizer or coverage, which JIT code lacks");
   }
   std::unique_ptr<llvm::Module> kernel = extract(program, marker.elements);
   assume_index_bounds(*kernel, facts);
-  if (llvm::Error declined = prepare(*kernel, flags.level)) return declined;
+  const bool orders_errno = marker.usage.policy <= lambdajit_seq;
+  if (llvm::Error declined = prepare(*kernel, flags.level, orders_errno)) return declined;
+  llvm::Function& step = *kernel->getFunction(format::step);
+  if (orders_errno) step.addFnAttr(format::orders_errno);
+  if (marker.usage.policy >= lambdajit_par && put_scratch_on_stack(step))
+    kernel_flags |= lambdajit_kernel_has_scratch;
   if (arguments) label_memory(*kernel, *arguments, facts);
 
   std::string problem;
@@ -73,6 +79,10 @@ std::uint32_t maths_flags(const llvm::Module& kernel, BuildFlags flags) {
   const bool calls_maths = llvm::any_of(kernel, [](const llvm::Function& function) {
     return function.hasFnAttribute(format::maths) && !function.use_empty();
   });
+  const bool orders_errno = llvm::any_of(kernel, [](const llvm::Function& function) {
+    return function.isDeclaration() && function.hasFnAttribute(format::orders_errno);
+  });
+  if (orders_errno) return lambdajit_kernel_sets_errno | lambdajit_kernel_orders_errno;
   if (flags.keeps_errno) return calls_maths ? lambdajit_kernel_sets_errno : 0U;
   return flags.approximates ? lambdajit_kernel_approximates : 0U;
 }
@@ -100,8 +110,9 @@ bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags,
 
   for (Marker& marker : markers) {
     const std::optional<Place> arguments = facts.arguments_of(marker.elements.front().function->getSection());
+    std::uint32_t kernel_flags = 0;
     llvm::Expected<std::unique_ptr<llvm::Module>> kernel =
-        build_kernel(program, marker, arguments, facts, flags);
+        build_kernel(program, marker, arguments, facts, flags, kernel_flags);
     if (arguments && kernel) {
       remark_embedded(*flags.compiler, *arguments, **kernel);
     } else if (arguments) {
@@ -111,7 +122,7 @@ bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags,
     }
     EmbeddedKernel made{.lambda = arguments ? where_written(*arguments) : "",
                         .usage = marker.usage,
-                        .flags = kernel ? maths_flags(**kernel, flags) : 0};
+                        .flags = kernel ? kernel_flags | maths_flags(**kernel, flags) : 0};
     marker.contents = describe(program, *marker.plain, std::move(kernel), made);
     embedded.push_back(std::move(made));
   }

@@ -82,9 +82,11 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
   if (usage.policy < lambdajit_par || updates_variable) return std::nullopt;
   mode.vouched = true;
   if (!has_effect && !writes_anywhere) return mode;
-  const bool always_calls = llvm::any_of(
-      summary.effects, [&](const Effect& effect) { return summary.nodes[effect.guard].op == Op::index; });
-  if (always_calls || (usage.flags & lambdajit_call_bitwise) == 0 || summary.arguments_escape ||
+  if ((kernel_flags & lambdajit_kernel_has_scratch) != 0) return std::nullopt;
+  const bool calls_unknown_code = llvm::any_of(summary.effects, [&](const Effect& effect) {
+    return !effect.is_rare && !may_be_ruled_out(summary, effect.guard);
+  });
+  if (calls_unknown_code || (usage.flags & lambdajit_call_bitwise) == 0 || summary.arguments_escape ||
       summary.writes_arguments)
     return std::nullopt;
   mode.stable = Stable::arguments;

@@ -131,7 +131,7 @@ class Action : public clang::PluginASTAction {
       diagnostics.Report(
           diagnostics.getCustomDiagID(clang::DiagnosticsEngine::Error,
                                       "unknown argument '%0' for the LambdaJIT plugin; it takes "
-                                      "'no-callees', and 'levels=' with v3, v4, both or none"))
+                                      "'no-callees', and 'levels=' with 'v3', 'v4', 'v3,v4' or 'none'"))
           << argument;
     }
     return true;

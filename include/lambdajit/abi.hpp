@@ -20,6 +20,8 @@ enum : std::uint32_t {
       8,  // It calls maths functions, and the program's flags have them set `errno`.
   lambdajit_kernel_large_frame =
       16,  // Inlined beside its copy for the runtime, it would take that stack twice.
+  lambdajit_kernel_orders_errno = 32,  // It may set several values of `errno`, and the last must remain.
+  lambdajit_kernel_has_scratch = 64,   // Its bitcode holds only where no step reaches an effect.
 };
 
 // Zero at first, then written by the runtime. Accessed with relaxed atomics.

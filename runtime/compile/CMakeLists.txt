@@ -16,6 +16,8 @@ add_library(lambdajit_compiler MODULE jit/compiler.cpp)
 lambdajit_link_as_guest(lambdajit_compiler)
 target_compile_options(lambdajit_compiler PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(lambdajit_compiler PRIVATE lambdajit_passes_with_llvm lambdajit_warnings)
-set_target_properties(lambdajit_compiler PROPERTIES
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/jit/deferred_constructors.ld)
+target_link_options(lambdajit_compiler PRIVATE LINKER:--script=${script})
+set_target_properties(lambdajit_compiler PROPERTIES LINK_DEPENDS ${script}
   PREFIX "" OUTPUT_NAME compiler LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lambdajit)
 install(TARGETS lambdajit_compiler LIBRARY DESTINATION lib/lambdajit)

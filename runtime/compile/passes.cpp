@@ -69,7 +69,7 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
     run("mark-outputs", [&] { has_outputs = cpu::mark_outputs(analysis, variant.isolated); });
   run("mark-index-ranges", [&] { cpu::mark_index_ranges(analysis); });
   run("embed-tables", [&] { embed_tables(kernel, analysis, variant); });
-  if (mode.is_relocated) run("relocate", [&] { relocate_accesses(analysis, mode); });
+  if (mode.is_relocated) run("relocate", [&] { relocate_accesses(kernel, analysis, mode); });
   run("substitute-slots", [&] { substitute_slots(kernel, analysis.summary, variant); });
 
   if (mode.stencil.rank != 0) {

@@ -7,6 +7,7 @@
 
 #include <climits>
 
+#include "runtime/base/allocation.hpp"
 #include "runtime/base/process.hpp"
 
 namespace lambdajit {
@@ -43,8 +44,11 @@ llvm::Expected<Compiler&> the_compiler() {
   if (access(path.c_str(), F_OK) != 0)
     return llvm::createStringError("the compiler is not installed at " + path);
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr)
-    return llvm::createStringError(llvm::Twine("the compiler cannot be loaded: ") + dlerror());
+  if (library == nullptr) {
+    const char* why = dlerror();
+    return llvm::createStringError(llvm::Twine("the compiler cannot be loaded: ") +
+                                   (why != nullptr ? why : out_of_memory));
+  }
   const auto entry = reinterpret_cast<decltype(&lambdajit_compiler)>(dlsym(library, "lambdajit_compiler"));
   Compiler* compiler = entry != nullptr ? entry(build_identity) : nullptr;
   if (compiler == nullptr)

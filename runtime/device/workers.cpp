@@ -20,6 +20,7 @@ namespace {
 constexpr std::size_t least_stack = 8 << 20, most_stack = 256 << 20;
 
 constinit std::atomic<int> team_size = 0;
+constinit std::atomic<bool> has_started = false;
 
 std::size_t stack_for_elements() {
   rlimit main_thread{};
@@ -82,15 +83,30 @@ int start_all(std::size_t stack_size) {
 
 int started_threads() { return team_size; }
 
-int start_workers() {
+void WorkerStart::begin() {
   // Nobody waits for another's start: oneTBB calls the program's `operator new`, which may call an algorithm.
-  if (int unstarted = 0; team_size != 0 || !team_size.compare_exchange_strong(unstarted, 1)) return team_size;
-  run_apart([stack_size = stack_for_elements()] {
+  if (int unstarted = 0; team_size != 0 || !team_size.compare_exchange_strong(unstarted, 1)) return;
+  const auto start = [](void* stack_size) -> void* {
     try {
-      team_size = start_all(stack_size);
+      team_size = start_all(reinterpret_cast<std::size_t>(stack_size));
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the caller's thread remains.
     }
-  });
+    has_started = true;
+    return nullptr;
+  };
+  thread_ = start_thread(start, reinterpret_cast<void*>(stack_for_elements()), 512 << 10);
+}
+
+bool WorkerStart::is_under_way() const { return thread_ && !has_started; }
+
+void WorkerStart::finish() {
+  if (!thread_) return;
+  const Uncancellable uncancellable;
+  pthread_join(*std::exchange(thread_, std::nullopt), nullptr);
+}
+
+int start_workers() {
+  if (team_size == 0) WorkerStart().begin();
   return team_size;
 }
 

@@ -3,7 +3,28 @@
 // terms.
 #pragma once
 
+#include <pthread.h>
+
+#include <optional>
+
 namespace lambdajit {
+
+// It takes about a millisecond, in which the call that wants them can get on alone.
+class WorkerStart {
+ public:
+  WorkerStart() = default;
+  ~WorkerStart() { finish(); }
+  WorkerStart(const WorkerStart&) = delete;
+  WorkerStart& operator=(const WorkerStart&) = delete;
+
+  // Does nothing if another has begun. Until it has ended, there is one thread.
+  void begin();
+  bool is_under_way() const;
+  void finish();
+
+ private:
+  std::optional<pthread_t> thread_;
+};
 
 // Gives how many threads can share a call, the caller included.
 int start_workers();

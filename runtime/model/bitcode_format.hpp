@@ -32,6 +32,11 @@ inline constexpr const char* vector_begin = "lambdajit.vector";
 // Function attribute: a maths function whose result depends on its arguments alone.
 inline constexpr const char* maths = "lambdajit-maths";
 
+// Function attribute: the order in which `errno` is set must be kept. On an element function it says so of
+// the kernel. On a maths function it comes with a side effect, which keeps the optimiser from moving its
+// calls.
+inline constexpr const char* orders_errno = "lambdajit-orders-errno";
+
 // Prefix of declarations for a * b + c where the program rounds twice but its flags would allow fusing.
 inline constexpr const char* multiply_add = "lambdajit.multiply_add.";
 

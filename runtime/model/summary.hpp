@@ -132,7 +132,8 @@ struct Effect {
   std::uint32_t text;
   NodeId target = absent;  // Of a call through a fixed pointer.
   bool is_atomic = false;  // Then its accesses are listed too.
-  std::array<bool, 3> unused{};
+  bool is_rare = false;    // It only prints or ends the step, and not every step does.
+  std::array<bool, 2> unused{};
 };
 
 // A stencil's read of its inputs, at these offsets from the position.

@@ -34,7 +34,8 @@ class FusedKernel : Job {
     for (const auto& member : members) {
       const lambdajit_kernel& own = *member->call.kernel;
       identity += llvm::toStringRef(llvm::ArrayRef(own.hash));
-      fused.flags |= own.flags & (lambdajit_kernel_unbounded | lambdajit_kernel_sets_errno);
+      fused.flags |= own.flags & (lambdajit_kernel_unbounded | lambdajit_kernel_sets_errno |
+                                  lambdajit_kernel_has_scratch);
       fused.flags &= own.flags | ~lambdajit_kernel_approximates;
       fused.cost += own.cost;
       fused.bitcode_size += own.bitcode_size;

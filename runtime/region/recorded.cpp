@@ -37,7 +37,18 @@ Recorded::Recorded(const lambdajit_call& given, const Settings& settings, CpuSet
   touches = bound.emplace(kernel.summary, call, 0, call.steps).touches();
   is_stale = reads_pending(is_pending);
   may_fuse = !is_stale && check_fusing();
+  if (may_fuse && skeleton_of(call).is_sliceable && !kernel.summary.writes_arguments) {
+    if (const Version* built = find_built(cpu_settings.get())) version = built;
+  }
   may_wait = may_fuse && could_wait() && check_waiting(cpu_settings);
+}
+
+const Version* Recorded::find_built(const Settings& settings) {
+  if (kernel.built.state != Job::ready) return nullptr;
+  Call alone(call, settings);
+  alone.kernel = &kernel;
+  alone.bound = &*bound;
+  return built_code_for(alone);
 }
 
 bool Recorded::could_wait() const {
@@ -104,6 +115,7 @@ bool Recorded::reads_pending(llvm::function_ref<bool(Span)> is_pending) const {
 
 bool Recorded::check_fusing() {
   if ((call.flags & lambdajit_call_bitwise) == 0) return refuse("its callable is not trivially copyable");
+  if ((call.kernel->flags & lambdajit_kernel_orders_errno) != 0) return refuse("it may set `errno`");
   if (kernel.summary.arguments_escape) return refuse("its callable hands out its own address");
   if (call.arguments_size > largest_arguments) return refuse("its callable is larger than 4096 bytes");
   const Verdict& verdict = bound->verdict;
@@ -130,14 +142,10 @@ bool Recorded::check_waiting(CpuSettings& cpu_settings) {
     reads_outside = true;
   }
   if (!summary.cells.empty()) return false;
+  if (!reads_outside) return true;
 
   Call alone(call, cpu_settings.get(), {.bound = &*bound});
   alone.refresh();
-  if (alone.kernel != &kernel) return false;  // Its callees have just been inlined.
-  alone.bind();
-  if (const Version* built = built_code_for(alone)) version = built;
-  if (!reads_outside) return true;
-
   const bool has_tables = llvm::any_of(touches, [&](const Touch& touch) { return is_variable(touch); });
   if (has_tables || version->variant.mode.stable != Stable::all) version = prepare(alone).version;
   wants_version = version->variant.mode.stable != Stable::all || alone.kernel != &kernel ||

@@ -59,6 +59,7 @@ struct Recorded {
   bool check_waiting(CpuSettings& cpu_settings);
   bool refuse(const llvm::Twine& why);
 
+  const Version* find_built(const Settings& settings);
   bool could_wait() const;
   bool reads_pending(llvm::function_ref<bool(Span)> is_pending) const;
   bool is_variable(const Touch& touch) const;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "runtime/device/workers.hpp"
 #include "runtime/schedule/gpus.hpp"
 
 namespace lambdajit {
@@ -56,6 +57,7 @@ struct Call {
   std::int64_t bytes_on_gpu = 0;               // To fetch, or later send again, if it runs on the CPU.
   Progress::Trouble trouble = Progress::none;  // That compiled code has met.
   std::string gpu_failure;
+  WorkerStart worker_start;
   bool has_seen_callees = false;
   bool is_out_of_patience = false;  // It has waited for a job in vain.
 

@@ -29,7 +29,7 @@ namespace cost {
 
 // Below this much work, entering the runtime would be a noticeable part of a call.
 inline constexpr double inline_time = 1500;
-inline constexpr double starting_workers = 400 * microsecond;
+inline constexpr double starting_workers = 2 * millisecond;
 inline constexpr double reading_site_memory = 150 * microsecond;
 inline constexpr double starting_gpu = 400 * millisecond;
 

@@ -70,9 +70,11 @@ class Execution {
   std::int64_t longest_leg(const Plan& plan) const {
     const std::int64_t left = call_.steps_left();
     if (!plan.is_provisional) return left;
+    // It may be a long time until the next look, with only a few long steps to share.
+    const double fewest_steps = plan.placement == Placement::awaits_workers ? 1 : 4;
     const double per_step = call_.time_per_step(*plan.version);
-    const double wanted =
-        per_step == 0 ? double(1 + 7 * call_.done) : plan.threads * std::max(slice_time / per_step, 4.0);
+    const double wanted = per_step == 0 ? double(1 + 7 * call_.done)
+                                        : plan.threads * std::max(slice_time / per_step, fewest_steps);
     if (1.5 * wanted >= double(left)) return left;
     const std::int64_t unit =
         call_.fixed_grain() != 0 ? call_.fixed_grain() : plan.version->remarks.steps_at_once * plan.threads;

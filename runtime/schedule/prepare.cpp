@@ -1,12 +1,18 @@
 #include "runtime/schedule/prepare.hpp"
 
-#include "runtime/device/workers.hpp"
 #include "runtime/schedule/callees/successor.hpp"
 #include "runtime/schedule/jobs.hpp"
 #include "runtime/schedule/resident/arrays.hpp"
 
 namespace lambdajit {
 namespace {
+
+// Only with steps that are known to be short, or it might take one too many.
+bool can_go_on_alone(const Call& call, const Plan& plan) {
+  const double slice = call.time_per_step(*plan.version) * plan.version->remarks.steps_at_once;
+  return call.skeleton.is_sliceable && !call.may_block() && !call.surroundings.is_stage && slice > 0 &&
+         slice < millisecond;
+}
 
 // Gives the job that was started, or was under way.
 const Job* start(Call& call, const Plan& plan) {
@@ -33,7 +39,10 @@ const Job* start(Call& call, const Plan& plan) {
         version->retuned(settings.schedule->first);
       break;
     case Need::binding: call.bind(); break;
-    case Need::workers: start_workers(); break;
+    case Need::workers:
+      call.worker_start.begin();
+      if (!can_go_on_alone(call, plan)) call.worker_start.finish();
+      break;
     case Need::nothing: break;
   }
   return nullptr;

@@ -23,6 +23,8 @@ class ExtraMemory : public TracedTest {
                       const std::function<void(Values&)>& call) {
     in_each_kind_of_code([&] {
       Values values = input;
+      call(values);  // The first call of a process also loads the compiler.
+      values = input;
       const std::size_t peak = peak_memory_of([&] { call(values); });
       EXPECT_GE(peak, least);
       EXPECT_LE(peak, most + (64 << 10));

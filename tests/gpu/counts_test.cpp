@@ -1,5 +1,5 @@
 // What the kernels ask of the memory, as the simulated driver counts it. Each test prints its row of the
-// table in docs/gpu-kernels.md.
+// table in docs/internals/gpu-kernels.md.
 #include "gpu_test.hpp"
 
 namespace lambdajit::test {

@@ -24,6 +24,20 @@ class GpuRefusal : public GpuTest {
   std::vector<int> out = std::vector<int>(1200);
 };
 
+template <std::size_t... K>
+auto sum_of_tables(const std::vector<std::vector<int>>& tables, std::index_sequence<K...>) {
+  return [pointers = std::array{tables[K].data()...}](int k) { return (pointers[K][k & 7] + ...); };
+}
+
+TEST_F(GpuRefusal, MoreThan64Arrays) {
+  const std::vector<std::vector<int>> tables(63, in);
+  EXPECT_THAT(reason_for(sum_of_tables(tables, std::make_index_sequence<63>())),
+              HasSubstr("more than 64 arrays"));
+  const auto fewer = sum_of_tables(tables, std::make_index_sequence<61>());
+  run_there([&] { lambdajit::transform(par, in.begin(), in.end(), out.begin(), fewer); });
+  EXPECT_EQ(out.back(), fewer(in.back()));
+}
+
 int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 
 TEST_F(GpuRefusal, EachCauseIsNamed) {

@@ -1,4 +1,6 @@
 // Arrays that stay on the GPU within a region.
+#include <sys/mman.h>
+
 #include <random>
 
 #include "gpu_test.hpp"
@@ -208,6 +210,29 @@ TEST_F(GpuRegionFailure, ScansStencilsTablesAndFlagsAreRepeatedAsTheyWere) {
   fail("kernel", int(calls_of("kernel") - before), 719);
   EXPECT_EQ(observe(on_gpu(), [&] { EXPECT_EQ(play(repeated), 2); }).of("replay").at(0).n, 6);
   EXPECT_TRUE(undisturbed == plain && repeated == plain);
+}
+
+// Another thread, or the network, may be writing them just then.
+TEST_F(GpuRegionFailure, AReplayLeavesFencedBytesAlone) {
+  constexpr int page = 1024, size = 4 * page;
+  auto* values =
+      static_cast<int*>(mmap(nullptr, 4 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  const auto add_from = [&](int first) {
+    lambdajit::for_each(values + first, values + size, [](int& v) { v += 2; });
+  };
+  const Events events = observe(on_gpu(), [&] {
+    lambdajit::region([&] {
+      add_from(0);
+      lambdajit::fence(values, values + page);
+      mprotect(values, 4 * page, PROT_NONE);
+      fail("kernel", 1, 719);
+      add_from(page);
+    });
+  });
+  mprotect(values, 4 * page, PROT_READ);
+  EXPECT_EQ(events.count("replay"), 1) << events;
+  EXPECT_EQ(std::count(values, values + page, 2) + std::count(values + page, values + size, 4), size);
+  munmap(values, 4 * size);
 }
 
 TEST_F(GpuRegionFailure, ArraysThatDoNotFitGoThroughCallByCall) {

@@ -21,7 +21,7 @@ TEST_F(Variables, ATraceThatCannotBeWrittenIsAnError) {
 }
 
 TEST_F(Variables, AScopeWinsOverConfigureAndThatOverTheEnvironment) {
-  EXPECT_THAT(play({"layers"}).calls(), ElementsAre("cpu jit", "serial jit", "cpu aot"));
+  EXPECT_THAT(play({"layers"}).calls(), ElementsAre("cpu jit", "serial jit", "cpu built"));
 }
 
 TEST_F(Variables, ConfigureCanMendABadVariable) {

@@ -1,4 +1,6 @@
 // Start, exit, fork, libraries that come and go, and other tenants of the process.
+#include <filesystem>
+
 #include "tests/process/process_test.hpp"
 
 namespace lambdajit::test {
@@ -55,7 +57,7 @@ TEST_F(Lifetime, ALibraryMayGoWhileTheCompilerWorksForIt) {
   const Played played =
       play({"unload_while_compiling", TIMES_2},
            {{"LAMBDAJIT_DEVICE", ""}, {"LAMBDAJIT_JIT", ""}, {"LAMBDAJIT_CACHE_SIZE", "0"}});
-  EXPECT_EQ(played.events.count("analyse"), 6);
+  EXPECT_EQ(played.events.count("compile"), 3);
 }
 
 TEST_F(Lifetime, AnotherLlvmMayComeBeforeOrAfterTheRuntime) {
@@ -81,10 +83,10 @@ TEST_F(Lifetime, TheRuntimeKeepsEveryNameThatAReleasedProgramMayNeed) {
   }
 }
 
-TEST_F(Lifetime, WithoutExecutableMemoryCallsStillGetThreads) {
+TEST_F(Lifetime, WithoutExecutableMemoryCallsStillRunBuiltCode) {
   for (int run = 0; run < 2; ++run) {
     const Played played = play({"no_executable_memory"});
-    EXPECT_THAT(played.calls(), ElementsAre("cpu aot", "cpu aot"));
+    EXPECT_THAT(played.calls(), ElementsAre("cpu built", "cpu built"));
     EXPECT_THAT(played.events.last_call().reason, HasSubstr("executable memory"));
   }
 }
@@ -93,9 +95,17 @@ TEST_F(Lifetime, TheCompilerMayRunOutOfMemoryAtAnyPoint) {
   for (int allocations = 0; allocations < 12'000; allocations += 1 + allocations / 3) {
     const Played played =
         play({"run_out_of_memory", std::to_string(allocations)}, {{"LAMBDAJIT_CACHE_SIZE", "0"}});
-    EXPECT_EQ(played.events.last_call().code, "aot") << allocations;
+    EXPECT_EQ(played.events.last_call().code, "built") << allocations;
     EXPECT_THAT(played.events.last_call().reason, HasSubstr("out of memory")) << allocations;
   }
+}
+
+TEST_F(Lifetime, TheRuntimeWorksWithoutTheCompiler) {
+  const TemporaryFolder shipped;
+  std::filesystem::copy_file(RUNTIME, shipped / "liblambdajit.so.1");
+  const Played played = play({"files"}, {{"LD_LIBRARY_PATH", shipped / ""}});
+  EXPECT_THAT(played.calls(), ElementsAre("cpu built", "cpu built"));
+  EXPECT_THAT(played.events.last_call().reason, HasSubstr("the compiler is not installed at"));
 }
 
 TEST_F(Lifetime, CallsWorkInsideAnOpenMpRegion) {

@@ -11,6 +11,8 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -53,6 +55,14 @@ bool compiler_is_at_work() {
   char name[16] = {};
   pthread_getname_np(pthread_self(), name, sizeof name);
   return std::string_view(name) == "lambdajit";
+}
+
+bool has_compiler_thread() {
+  std::error_code ignored;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", ignored)) {
+    if (std::string name; std::ifstream(thread.path() / "comm") >> name && name == "lambdajit") return true;
+  }
+  return false;
 }
 
 struct AroundMain {
@@ -201,9 +211,10 @@ const struct {
      }},
     {"unload_while_compiling",
      [] {
-       for (int k = 0; k < 5; ++k) {
+       for (int k = 0; k < 2; ++k) {
          void* library = open_library(arguments[0]);
-         require(scale_ones(library, 8'000'000) == 2, "wrong result");
+         while (has_compiler_thread()) usleep(1000);
+         while (!has_compiler_thread()) require(scale_ones(library, 100'000) == 2, "wrong result");
          close_library(library, arguments[0]);
        }
        const lambdajit::scope wait_for_the_queue({.jit = lambdajit::jit_mode::always});

@@ -1,11 +1,11 @@
-lambdajit_join_sources(joined region_test chains_test.cpp fusion_test.cpp sweep_test.cpp)
+lambdajit_join_sources(joined region_test chains_test.cpp composition_test.cpp fusion_test.cpp sweep_test.cpp)
 lambdajit_add_program(region_test ${joined})
 add_library(region_archive STATIC archive.cpp)
 add_library(region_library SHARED library.cpp)
 lambdajit_build_with_plugin(region_archive)
 lambdajit_build_with_plugin(region_library)
 target_link_libraries(region_test PRIVATE region_archive region_library lambdajit_test_support)
-target_compile_options(region_test PRIVATE -O1)
+target_compile_options(region_test PRIVATE -O1 ${without_built_code})
 add_dependencies(region_test simulated_cuda)
 gtest_discover_tests(region_test TEST_PREFIX region. DISCOVERY_MODE PRE_TEST
   PROPERTIES TIMEOUT 300 ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_cuda>)

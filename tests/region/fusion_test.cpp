@@ -94,7 +94,8 @@ TEST_F(Region, OutputsOfAPassAreStreamedEvenBesideASum) {
   EXPECT_EQ(a, times(3));
   EXPECT_EQ(sum, std::reduce(a.begin(), a.end()));
   std::string code;
-  for (const std::string& file : files_in(*streaming.dump)) code += read_file(file);
+  for (const std::string& file : files_in(*streaming.dump))
+    code += file.ends_with(".s") ? read_file(file) : "";
   if (__builtin_cpu_supports("avx2")) EXPECT_THAT(code, HasSubstr("vmovnt"));
 }
 

@@ -14,6 +14,7 @@ class Limits : public RuntimeTest {
     Kernel kernel{values.data(), {}, {}, twice};
     lambdajit_kernel descriptor = *detail::descriptor_of<detail::context<lambdajit_no_policy>, Kernel>();
     descriptor.state = &state_;
+    descriptor.built = nullptr;
     change(descriptor);
     const detail::context<lambdajit_no_policy> context{detail::site::here()};
     const Events events =

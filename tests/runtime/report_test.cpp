@@ -76,8 +76,15 @@ TEST_F(Report, ADumpHasTheIrAndTheAssembly) {
   transform(given, [salt = at_run_time(123456789)](int x) { return x ^ salt; });
   std::map<std::string, std::string> texts;
   for (const std::string& path : files_in(*given.dump)) {
-    texts[path.substr(path.find('.', path.rfind('-')))] = read_file(path);
+    if (path.ends_with(".passes")) {
+      for (const std::string& after : files_in(path))
+        texts[after.substr(after.rfind('/') + 4)] = read_file(after);
+    } else {
+      texts[path.substr(path.find('.', path.rfind('-')))] = read_file(path);
+    }
   }
+  EXPECT_THAT(texts["embed-tables.ll"], AllOf(HasSubstr("xor"), Not(HasSubstr("123456789"))));
+  EXPECT_THAT(texts["substitute-slots.ll"], HasSubstr("123456789"));
   EXPECT_THAT(texts[".embedded.ll"], AllOf(HasSubstr("xor"), Not(HasSubstr("123456789"))));
   EXPECT_THAT(texts[".ll"], HasSubstr("123456789"));
   EXPECT_THAT(texts[".s"], HasSubstr("123456789"));

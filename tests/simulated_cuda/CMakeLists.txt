@@ -1,4 +1,4 @@
-# A libcuda.so.1 that interprets PTX, for tests only. See docs/simulated-driver.md.
+# A libcuda.so.1 that interprets PTX, for tests only. See docs/internals/simulated-driver.md.
 find_package(Threads REQUIRED)
 
 add_library(simulated_cuda SHARED

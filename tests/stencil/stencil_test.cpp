@@ -21,16 +21,17 @@ class Stencil : public TracedTest, public ::testing::WithParamInterface<std::str
  protected:
   static options given() {
     if (GetParam() == "cuda") return {.device = device::cuda, .jit = jit_mode::always};
-    if (GetParam() == "aot") return {.device = device::cpu, .jit = jit_mode::off, .threads = 4};
+    if (!is_jit())
+      return {.device = device::cpu, .jit = jit_mode::off, .threads = 4, .schedule = "code=" + GetParam()};
     return jit_on_cpu();
   }
-  static bool is_jit() { return GetParam() != "aot"; }
+  static bool is_jit() { return GetParam() == "cpu" || GetParam() == "cuda"; }
 
   // Expects the call to run in parallel, and gives its reason.
   std::string run(const std::function<void()>& code, const options& chosen = given()) {
     const Event call = observe(chosen, code).last_call();
     EXPECT_EQ(call.device, GetParam() == "cuda" ? "cuda" : "cpu") << call;
-    EXPECT_EQ(call.code, is_jit() ? "jit" : "aot") << call;
+    EXPECT_EQ(call.code, is_jit() ? "jit" : GetParam()) << call;
     return call.reason;
   }
 
@@ -51,7 +52,7 @@ class Stencil : public TracedTest, public ::testing::WithParamInterface<std::str
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, Stencil, ::testing::Values("cpu", "cuda", "aot"),
+INSTANTIATE_TEST_SUITE_P(, Stencil, ::testing::Values("cpu", "cuda", "aot", "built"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(Stencil, EachRuleHoldsEvenOnAGridSmallerThanTheRadius) {

@@ -77,7 +77,11 @@ TEST_F(Tuner, AFullSearchKeepsEveryBitAndReportsAsItGoes) {
   EXPECT_THAT(lines.front(), HasSubstr(" times as long as vectoriser=lanes"));
   EXPECT_THAT(lines.back(), HasSubstr(found.schedule + " is the best of " + std::to_string(found.tried)));
 
-  const Events later = observe(tuned(tune_mode::automatic), std::ref(call));
+  EXPECT_THAT(observe(tuned(tune_mode::automatic), std::ref(call)).last_call().reason,
+              Not(HasSubstr("tuned")));
+  options unforced = tuned(tune_mode::automatic);
+  unforced.jit = jit_mode::automatic;
+  const Events later = observe(unforced, [&] { until_final(std::ref(call)); });
   EXPECT_THAT(later.last_call().reason, EndsWith("; tuned to " + found.schedule));
   EXPECT_THAT(observe(tuned(tune_mode::off), std::ref(call)).last_call().reason, Not(HasSubstr("tuned")));
   EXPECT_THAT(observe(tuned(tune_mode::off, found.schedule), std::ref(call)).last_call().reason,
@@ -105,21 +109,20 @@ TEST_F(Tuner, ASearchStaysWithinItsBounds) {
 
 TEST_F(Tuner, AShortRunPaysForNothing) {
   Orbits<3> call;
-  const Events events = observe(tuned(tune_mode::automatic), [&] {
+  const Events events = observe({.threads = 2}, [&] {
     for (int k = 0; k < 20; ++k) call();
   });
-  EXPECT_EQ(events.count("compile"), 1);
-  EXPECT_EQ(events.count("tune"), 0);
+  EXPECT_EQ(events.count("compile"), 0);
   EXPECT_FALSE(last_tuning().is_final);
 }
 
 TEST_F(Tuner, ALongRunIsTunedUnaskedAndInSilence) {
   Orbits<4> call;
-  const Events events =
-      observe(tuned(tune_mode::automatic, "vectoriser=loop width=128 unroll=1 grain=512,1024"),
-              [&] { until_final(std::ref(call)); });
+  options given = tuned(tune_mode::automatic, "vectoriser=lanes width=128 unroll=4 grain=512,1024");
+  given.jit = jit_mode::automatic;
+  const Events events = observe(given, [&] { until_final(std::ref(call)); });
   EXPECT_EQ(last_tuning().tried, 2);
-  EXPECT_EQ(events.count("tune"), 2);  // The challenger's result, and the winner.
+  EXPECT_THAT(schedules_in(events), testing::IsSupersetOf({HasSubstr("code=aot"), HasSubstr("grain=1024")}));
   EXPECT_TRUE(lines.empty());
 }
 
@@ -133,6 +136,22 @@ TEST_F(Tuner, AnExactSumKeepsItsGrouping) {
   }
   EXPECT_GT(lines.size(), 3U);
   EXPECT_EQ(sums.size(), 1U);
+}
+
+TEST_F(Tuner, AScanIsTuned) {
+  const std::vector<int> values = seeded_values(100'003, -9, 9);
+  std::vector<int> expected(values.size());
+  std::inclusive_scan(values.begin(), values.end(), expected.begin());
+  const Events events = observe(tuned(tune_mode::full), [&] {
+    until_final([&] {
+      std::vector<int> sums(values.size());
+      lambdajit::inclusive_scan(values.begin(), values.end(), sums.begin());
+      ASSERT_TRUE(sums == expected);
+    });
+  });
+  for (const char* tried : {"width=128", "grain=4096"})
+    EXPECT_THAT(schedules_in(events), testing::Contains(HasSubstr(tried)));
+  EXPECT_THAT(events.last_call().reason, HasSubstr("; tuned to "));
 }
 
 TEST_F(Tuner, ThreadsShareOneSearch) {
@@ -151,7 +170,7 @@ TEST_F(Tuner, ThreadsShareOneSearch) {
             1);
 }
 
-TEST_F(Tuner, TheNextProcessStartsWithTheWinner) {
+TEST_F(Tuner, TheNextProcessTakesUpTheWinner) {
   Orbits<6> call;
   options given = tuned(tune_mode::full, "vectoriser=loop,lanes width=128 unroll=2");
   given.threads = 1;  // As a forked child has.
@@ -164,7 +183,8 @@ TEST_F(Tuner, TheNextProcessStartsWithTheWinner) {
       },
       testing::ExitedWithCode(0), "");
   given.tune = tune_mode::automatic;
-  const Events events = observe(given, std::ref(call));
+  given.jit = jit_mode::automatic;
+  const Events events = observe(given, [&] { until_final(std::ref(call)); });
   EXPECT_EQ(events.count("compile"), 0) << events;
   EXPECT_THAT(events.last_call().reason, HasSubstr("; tuned to "));
   EXPECT_EQ(last_tuning().tried, 2);

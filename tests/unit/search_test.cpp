@@ -68,6 +68,18 @@ TEST(SearchOrder, GoesOnWhereItWasSaved) {
   EXPECT_EQ(to_text(second.best()), "width=256 unroll=4");
 }
 
+TEST(SearchOrder, TheRaceComesFirstAndIsRunAgain) {
+  Choices choices = bounds_of("width=256,128 vectoriser=loop,lanes").choices;
+  choices[Knob::code] = {0, own_code};
+  Search search(choices, bounds_of("vectoriser=lanes width=256").first);
+  std::vector<std::string> order;
+  for (bool wins = true; search.challenger(); search.conclude(std::exchange(wins, false)))
+    order.push_back(to_text(*search.challenger()));
+  EXPECT_THAT(order, ElementsAre("vectoriser=lanes width=256 code=aot", "vectoriser=loop width=256"));
+  search.race_again();
+  EXPECT_EQ(to_text(search.challenger().value()), "vectoriser=lanes width=256");
+}
+
 struct Fought {
   Duel::Result result = Duel::Result::open;
   int calls = 0;
@@ -92,6 +104,16 @@ TEST(Duels, OnlyARealGainWins) {
 TEST(Duels, AClearLoserIsStoppedEarly) {
   EXPECT_EQ(fight(millisecond, 2).calls, 6);
   EXPECT_EQ(fight(100 * millisecond, 2).calls, 2);
+}
+
+TEST(Duels, TwoGlancesStopOnlyAFarSlowerChallenger) {
+  for (const double ratio : {0.1, 1.4, 3.0}) {
+    Duel duel(/*starts_with_glances=*/true);
+    Duel::Result result = Duel::Result::open;
+    while (duel.is_glancing())
+      result = duel.record(duel.is_challengers_turn() ? std::int64_t(9000 * ratio) : 9000, 9);
+    EXPECT_EQ(result, ratio == 3 ? Duel::Result::lost : Duel::Result::open);
+  }
 }
 
 TEST(Duels, SeeThroughDriftAndInterruptions) {

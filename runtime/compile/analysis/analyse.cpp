@@ -261,7 +261,10 @@ class Analyser {
       const NodeId target = call != nullptr && call->isIndirectCall()
                                 ? expressions_->uniform(call->getCalledOperand())
                                 : absent;
-      summary_.effects.push_back({guard, add_text(summary_, text), target, is_atomic});
+      const bool is_rare = isa<llvm::UnreachableInst>(instruction.getParent()->getTerminator()) ||
+                           (call != nullptr && call->use_empty() && is_self_contained(*call) &&
+                            !expressions_->runs_once_per_step(instruction.getParent()));
+      summary_.effects.push_back({guard, add_text(summary_, text), target, is_atomic, is_rare});
     }
   }
 

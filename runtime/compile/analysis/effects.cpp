@@ -67,6 +67,15 @@ bool aborts(const llvm::CallBase& call) {
   return callee != nullptr && llvm::is_contained(names, callee->getName());
 }
 
+bool is_self_contained(const llvm::CallBase& call) {
+  static constexpr llvm::StringLiteral names[] = {
+      "printf", "fprintf", "__printf_chk", "__fprintf_chk", "puts",    "fputs",  "putchar",
+      "putc",   "fputc",   "fwrite",       "fflush",        "malloc",  "calloc", "realloc",
+      "free",   "_Znwm",   "_Znam",        "_ZdlPv",        "_ZdlPvm", "_ZdaPv", "_ZdaPvm"};
+  const llvm::Function* callee = call.getCalledFunction();
+  return callee != nullptr && llvm::is_contained(names, callee->getName());
+}
+
 std::optional<std::string> effect_of(const llvm::CallBase& call) {
   Visited visited;
   if (is_harmless(call, visited)) return std::nullopt;

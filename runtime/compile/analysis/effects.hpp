@@ -13,6 +13,9 @@ namespace lambdajit {
 // Ends the program at once, so it does not matter which other elements have run.
 bool aborts(const llvm::CallBase& call);
 
+// Prints or allocates. It holds no lock afterwards, waits for no other element, and depends on no thread.
+bool is_self_contained(const llvm::CallBase& call);
+
 // What the call does beyond computing its result, as in "calls `puts`, ...". Not for memcpy and its kin.
 std::optional<std::string> effect_of(const llvm::CallBase& call);
 

@@ -87,7 +87,10 @@ llvm::Error build_stencil(llvm::Module& kernel, const Analysis& analysis, const 
                           llvm::TargetMachine& machine, Remarks& remarks) {
   const Mode& mode = variant.mode;
   const unsigned size = mode.stencil.output_size;
-  const bool in_blocks = only_computes(analysis.summary, mode);
+  const bool in_blocks =
+      only_computes(analysis.summary, mode) && llvm::none_of(kernel, [](const llvm::Function& function) {
+        return function.isDeclaration() && function.hasFnAttribute(format::orders_errno);
+      });
   const bool fills_lines = in_blocks && size <= 16 && std::has_single_bit(size);
   const bool streams = fills_lines && variant.streams();
   const unsigned lanes = fills_lines ? cache_line / size : size <= cache_line ? 16 : 1;

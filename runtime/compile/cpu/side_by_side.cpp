@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "runtime/compile/analysis/effects.hpp"
+#include "runtime/model/bitcode_format.hpp"
 
 namespace lambdajit::cpu {
 namespace {
@@ -15,7 +16,19 @@ bool meets_others(const llvm::Instruction& instruction) {
   if (isa<llvm::UnreachableInst>(instruction.getParent()->getTerminator())) return false;
   if (instruction.isAtomic() || instruction.isVolatile()) return true;
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  return call != nullptr && !isa<llvm::IntrinsicInst>(call) && effect_of(*call);
+  return call != nullptr && !isa<llvm::IntrinsicInst>(call) && effect_of(*call) &&
+         !(is_self_contained(*call) && call->use_empty() && !call->getType()->isVoidTy());
+}
+
+// Lanes make one call for all their elements before they make the next.
+bool would_reorder_errno(const llvm::Function& step) {
+  int calls = 0;
+  for (const llvm::Instruction& instruction : llvm::instructions(step)) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (call == nullptr || !call->hasFnAttr(format::orders_errno)) continue;
+    if (++calls > 1 || llvm::isPotentiallyReachable(call->getNextNode(), call)) return true;
+  }
+  return false;
 }
 
 // It waits for nothing.
@@ -50,6 +63,7 @@ bool stands_alone(const llvm::Instruction& call) {
 const char* why_not_side_by_side(const llvm::Function& step, const Mode& mode) {
   if (!mode.independent && !mode.vouched) return "its elements must run in order";
   if (mode.skeleton == lambdajit_reduce && !mode.regroup) return "exact maths fixes the grouping of its sum";
+  if (would_reorder_errno(step)) return "its maths must set `errno` in order; build with -fno-math-errno";
   if (mode.independent) return nullptr;
   const auto meetings = llvm::to_vector(
       llvm::make_pointer_range(llvm::make_filter_range(llvm::instructions(step), meets_others)));

@@ -72,7 +72,9 @@ llvm::Expected<llvm::Function*> Importer::import(const Callee& callee) {
   for (const llvm::GlobalObject& symbol : file.global_objects()) addresses[symbol.getName()] = nullptr;
   for (const auto [name, address] : llvm::zip(address_names(file), callee.addresses))
     addresses[name] = address;
-  if (llvm::Error declined = prepare(file, level_of(callee))) return declined;
+  if (llvm::Error declined = prepare(file, level_of(callee),
+                                     kernel_.getFunction(format::step)->hasFnAttribute(format::orders_errno)))
+    return declined;
 
   llvm::SmallVector<std::pair<llvm::GlobalObject*, std::string>> renamed;
   for (llvm::GlobalObject& symbol : file.global_objects()) {

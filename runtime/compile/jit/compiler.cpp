@@ -19,8 +19,18 @@
 #include "runtime/compile/passes.hpp"
 #include "runtime/model/bitcode_format.hpp"
 
+using Constructor = void (*)();
+extern "C" [[gnu::visibility("hidden")]] const Constructor deferred_constructors_begin[],
+    deferred_constructors_end[];
+
 namespace lambdajit {
 namespace {
+
+void start_llvm() {
+  static const Constructor* next = deferred_constructors_begin;
+  for (; next != deferred_constructors_end; ++next) (*next)();
+  static const BoundedSums for_good;
+}
 
 using Text = llvm::Expected<std::string>;
 
@@ -36,7 +46,10 @@ template <class Value>
 Compiler::Result<Value> result_of(llvm::function_ref<llvm::Expected<Value>()> work) {
   Compiler::Result<Value> result;
   try {
-    if (llvm::Error error = survive_fatal_errors([&] { return work().moveInto(result.value); }))
+    if (llvm::Error error = survive_fatal_errors([&] {
+          start_llvm();
+          return work().moveInto(result.value);
+        }))
       result.failure = llvm::toString(std::move(error));
   } catch (const std::bad_alloc&) {
     result.failure = out_of_memory;
@@ -48,7 +61,6 @@ Compiler::Result<Value> result_of(llvm::function_ref<llvm::Expected<Value>()> wo
 Compiler::Bytes in_context(llvm::StringRef name, const Compiler::Options& options,
                            llvm::function_ref<Text(llvm::LLVMContext&)> work) {
   return result_of<std::string>([&]() -> Text {
-    static const BoundedSums for_good;
     TimeLimit limit(options.time_limit, name);
     if (llvm::Error error = limit.check()) return error;
     std::string bytes;

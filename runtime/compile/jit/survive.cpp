@@ -17,7 +17,9 @@ struct Escape {
   std::jmp_buf target;
 };
 
-constinit thread_local Escape* innermost = nullptr;
+// This puts all the library's `thread_local`s where using them allocates nothing. Otherwise a lack of memory
+// would end the process.
+[[gnu::tls_model("initial-exec")]] constinit thread_local Escape* innermost = nullptr;
 // Of the compiler thread alone.
 constinit const char* message = nullptr;
 constinit bool memory_ran_out = false;

@@ -139,19 +139,34 @@ void call_only_for_errors(llvm::CallInst& root) {
   result->addIncoming(&root, rare->getParent());
 }
 
-void freeze_library_function(llvm::Function& function) {
-  const bool is_root = llvm::is_contained({"sqrt", "sqrtf", "sqrtl"}, function.getName());
+bool is_root(const llvm::Function& function) {
+  return llvm::is_contained({"sqrt", "sqrtf", "sqrtl"}, function.getName());
+}
+
+// Roots alone set only one value, in whatever order.
+bool sets_several_values(const llvm::Function& function) {
+  return is_maths_library_function(function) && !is_root(function) && !function.use_empty() &&
+         !function.onlyReadsMemory() && !function.getName().starts_with("__");
+}
+
+void freeze_library_function(llvm::Function& function, bool keeps_order) {
+  keeps_order = keeps_order && !function.onlyReadsMemory();
   make_pure(function);
+  if (keeps_order) {
+    function.setMemoryEffects(llvm::MemoryEffects::inaccessibleMemOnly(llvm::ModRefInfo::Mod));
+    function.addFnAttr(format::orders_errno);
+  }
   function.addFnAttr(format::maths);
   for (llvm::CallInst* call : calls_of(function)) {
     redirect(*call, &function);
-    if (is_root) call_only_for_errors(*call);
+    if (is_root(function)) call_only_for_errors(*call);
   }
 }
 
 }  // namespace
 
-void freeze_maths(llvm::Module& kernel) {
+void freeze_maths(llvm::Module& kernel, bool orders_errno) {
+  const bool keeps_order = orders_errno && llvm::any_of(kernel, sets_several_values);
   for (llvm::Function& function : kernel) {
     if (function.getIntrinsicID() == llvm::Intrinsic::fmuladd) {
       freeze_multiply_add(function);
@@ -163,7 +178,7 @@ void freeze_maths(llvm::Module& kernel) {
     }
   }
   for (llvm::Function& function : kernel) {
-    if (is_maths_library_function(function)) freeze_library_function(function);
+    if (is_maths_library_function(function)) freeze_library_function(function, keeps_order);
   }
 }
 

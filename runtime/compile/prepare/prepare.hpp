@@ -9,7 +9,7 @@
 namespace lambdajit {
 
 // Runs the stages below on the external functions of `kernel`. `level` is the program's own.
-llvm::Error prepare(llvm::Module& kernel, llvm::OptimizationLevel level);
+llvm::Error prepare(llvm::Module& kernel, llvm::OptimizationLevel level, bool orders_errno);
 
 // Runs the first half of the compiler's own pipeline.
 void simplify(llvm::Module& kernel, llvm::OptimizationLevel level);
@@ -17,7 +17,7 @@ void simplify(llvm::Module& kernel, llvm::OptimizationLevel level);
 void remove_unused(llvm::Module& kernel);
 
 // Hides maths from the optimiser, so that later knowledge cannot change its bits.
-void freeze_maths(llvm::Module& kernel);
+void freeze_maths(llvm::Module& kernel, bool orders_errno);
 
 // Inlines everything into the external functions, and leaves only what a JIT can compile.
 llvm::Error flatten(llvm::Module& kernel);
@@ -28,5 +28,10 @@ bool split_calls(llvm::Module& kernel);
 
 // Where a step loads a pointer from one of several fixed places, loads it from each under its condition.
 void split_choices(llvm::Module& kernel);
+
+// Puts on the stack what a step allocates and frees again. If that is too much, the step makes an unknown
+// call and cannot go on, so the code may run only where no step reaches an effect. Gives whether there was
+// any.
+bool put_scratch_on_stack(llvm::Function& step);
 
 }  // namespace lambdajit

@@ -1,9 +1,12 @@
+#include <llvm/IR/InstIterator.h>
+
 #include "runtime/compile/specialise/specialise.hpp"
 #include "runtime/compile/specialise/twins.hpp"
+#include "runtime/model/bitcode_format.hpp"
 
 namespace lambdajit {
 
-void relocate_accesses(Analysis& analysis, const Mode& mode) {
+void relocate_accesses(llvm::Module& kernel, Analysis& analysis, const Mode& mode) {
   Summary& summary = analysis.summary;
   const std::size_t first_word = summary.slots.size();
   llvm::SmallPtrSet<const llvm::User*, 8> in_cells;
@@ -21,6 +24,17 @@ void relocate_accesses(Analysis& analysis, const Mode& mode) {
         return origin;
       return load_slot(*access->getFunction(), first_word + found->second, origin->getType());
     }));
+  }
+  // A stencil's skeleton stores by itself, through the pointer that `shape` gives it.
+  if (llvm::Function* shape = kernel.getFunction(format::shape)) {
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(*shape))) {
+      if (!llvm::isa<llvm::StoreInst>(instruction) || !instruction.getAccessType()->isPointerTy()) continue;
+      instruction.setOperand(0, twins.of(instruction.getOperand(0), *shape, [&](llvm::Value* origin) {
+        const auto base =
+            std::ranges::find(summary.bases, summary.slots[marked_slot(*origin)].node, &Base::node);
+        return load_slot(*shape, first_word + (base - summary.bases.begin()), origin->getType());
+      }));
+    }
   }
   summary.slots.resize(first_word + summary.bases.size());
 }

@@ -46,7 +46,7 @@ void embed_tables(llvm::Module& kernel, Analysis& analysis, const Variant& varia
 
 // Points each access at a copy of its memory. The summary gains a slot for each base, which says where that
 // is.
-void relocate_accesses(Analysis& analysis, const Mode& mode);
+void relocate_accesses(llvm::Module& kernel, Analysis& analysis, const Mode& mode);
 
 // Replaces the markers of slots by constants or parameters. The analysis's pointers are void after this.
 void substitute_slots(llvm::Module& kernel, const Summary& summary, const Variant& variant);

@@ -19,10 +19,11 @@ std::int64_t threads_worth_using(const Call& call, const Plan& plan, std::int64_
             : steps < 1000;
     return looks_small ? 1 : most;
   }
-  // Under a policy the standard library would start its threads too.
-  const bool may_start = started_threads() != 0 || call.abi.policy >= lambdajit_par ||
-                         cost::pays(cost::starting_workers, cost::likely_gain / 2,
-                                    double(call.kernel->memory.time()), call.skeleton.ends_early ? 0 : work);
+  // Under a policy the standard library would start its threads too, and a sliced call works meanwhile.
+  const bool may_start =
+      started_threads() != 0 || (call.abi.policy >= lambdajit_par && call.skeleton.is_sliceable) ||
+      cost::pays(cost::starting_workers, call.abi.policy >= lambdajit_par ? 1 : cost::likely_gain,
+                 double(call.kernel->memory.time()), call.skeleton.ends_early ? 0 : work);
   return may_start ? std::int64_t(std::min(double(most), work / cost::work_for_a_thread(work))) : 1;
 }
 
@@ -37,6 +38,7 @@ Placement choose_placement(const Call& call, Plan& plan) {
 
   std::int64_t threads = settings.most_threads();
   if (!settings.forces_device()) {
+    if (call.worker_start.is_under_way()) return Placement::awaits_workers;
     if (threads == 1 || started_threads() == 1) return Placement::one_thread;
     if (call.steps_left() == 1) return Placement::too_small;
     plan.can_share = !call.may_block();

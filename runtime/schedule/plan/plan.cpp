@@ -116,6 +116,8 @@ CodeChoice why_own_code(const Call& call) {
   if (call.trouble == Progress::not_a_number) return CodeChoice::found_nan;
   if (verdict.obstacle.kind == Obstacle::mapped_twice) return CodeChoice::mapped_twice;
   if (verdict.obstacle.kind == Obstacle::guarded_file) return CodeChoice::guarded_file;
+  if ((abi.kernel->flags & lambdajit_kernel_has_scratch) != 0 && verdict.stable != Stable::all)
+    return CodeChoice::allocates;
   const std::uint32_t effect = call.bound->evaluation.reached_effect;
   if ((abi.kernel->flags & lambdajit_kernel_sets_errno) != 0 && effect != absent &&
       !summary.effects[effect].is_atomic)
@@ -180,7 +182,10 @@ Demands demands_on_cpu(const Call& call) {
 bool is_gain_likely(const Call& call, const Plan& plan) {
   const Variant& variant = plan.jit->variant;
   const Summary& summary = call.kernel->summary;
-  if (variant.streams() || !is_bounded(*call.abi.kernel) || !variant.tables.empty()) return true;
+  const bool has_output =
+      llvm::any_of(summary.accesses, [](const Access& access) { return access.kind == AccessKind::write; });
+  if ((variant.streams() && has_output) || !is_bounded(*call.abi.kernel) || !variant.tables.empty())
+    return true;
   if (llvm::any_of(variant.constants,
                    [&](const auto& constant) { return summary.slots[constant.slot].pays; }))
     return true;
@@ -196,7 +201,9 @@ bool is_gain_likely(const Call& call, const Plan& plan) {
 double share_for_compiling(const Call& call, const Plan& plan) {
   const Kernel& kernel = *call.kernel;
   double share = is_gain_likely(call, plan) ? cost::likely_gain : cost::unlikely_gain;
-  if (plan.threads < available_threads()) share *= 4;  // It takes no core from the program.
+  if (plan.threads < available_threads() && plan.placement != Placement::awaits_workers &&
+      plan.version->speed.is_measured())
+    share *= 4;  // It takes no core from the program.
   // A quarter of what the built code is saving.
   if (plan.built != nullptr && kernel.own.speed.is_measured() && kernel.built.speed.is_measured())
     share +=
@@ -316,7 +323,8 @@ Plan make_plan(const Call& call) {
   const bool awaits_job = plan.code == CodeChoice::being_prepared || kernel.memory.state == Job::working ||
                           (plan.placement == Placement::unanalysed && kernel.analysis.state == Job::working);
   const bool awaits_timing = call.time_per_step(*plan.version) == 0 && plan.threads == 1;
-  plan.is_provisional = plan.version != plan.jit && (awaits_job || awaits_timing);
+  plan.is_provisional = (plan.version != plan.jit && (awaits_job || awaits_timing)) ||
+                        plan.placement == Placement::awaits_workers;
   const bool is_at_its_best = plan.version == plan.jit || (may_use_jit && plan.built != nullptr);
   if (call.settings.device == device::automatic && (is_at_its_best || (may_use_jit && call.bytes_on_gpu > 0)))
     consider_gpu(call, plan);

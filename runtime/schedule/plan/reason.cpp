@@ -16,6 +16,7 @@ std::string explain_placement(const Call& call, const Plan& plan) {
     case Placement::sequenced_policy: return "its policy keeps it on the calling thread";
     case Placement::serial_asked_for: return "the device is set to serial";
     case Placement::one_thread: return "only one thread may be used";
+    case Placement::awaits_workers: return "the threads were still starting";
     case Placement::forked: return "this is a forked child, and oneTBB's threads stayed in the parent";
     case Placement::no_bitcode:
       return std::string("independence cannot be proven, because ") + why_no_bitcode(*call.abi.kernel);
@@ -75,6 +76,7 @@ std::string why_no_jit(const Call& call, const Plan& plan) {
     case CodeChoice::being_prepared: return "JIT code is not ready yet";
     case CodeChoice::analysis_failed: return "analysis failed: " + call.kernel->analysis.failure;
     case CodeChoice::compiler_failed: return "compiling failed: " + plan.jit->failure;
+    case CodeChoice::allocates: return "what an element allocates is not seen to be small and its own";
     case CodeChoice::may_throw: return "with no policy, an exception must be able to reach the caller";
     case CodeChoice::needs_own_copies: return "the callable changes itself, so each thread needs a copy";
     case CodeChoice::keeps_order: return "JIT code would not keep the standard algorithm's order";

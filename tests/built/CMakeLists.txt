@@ -1,0 +1,1 @@
+lambdajit_add_test(built built_test.cpp race_test.cpp)

@@ -1,0 +1,179 @@
+// The code that the plugin builds, which serves a first call with no compiler.
+#include <cmath>
+#include <lambdajit/algorithms/extremes.hpp>
+#include <lambdajit/algorithms/filter.hpp>
+#include <lambdajit/algorithms/scan.hpp>
+#include <lambdajit/algorithms/sort.hpp>
+#include <lambdajit/stencil.hpp>
+
+#include "tests/runtime/runtime_test.hpp"
+
+namespace lambdajit::test {
+namespace {
+
+class Built : public RuntimeTest {
+ protected:
+  void SetUp() override {
+    if (!__builtin_cpu_supports("x86-64-v3")) GTEST_SKIP() << "needs AVX2";
+  }
+
+  static options without_jit() { return {.device = device::cpu, .jit = jit_mode::off, .threads = 3}; }
+
+  // Expects one call, on threads and in built code, and nothing of the compiler. Gives its reason.
+  std::string run_built(const std::function<void()>& code) {
+    const Events events = observe(without_jit(), code);
+    EXPECT_EQ(events.all.size(), 1U) << events;
+    EXPECT_EQ(how(events.last_call()), "cpu built") << events;
+    return events.last_call().reason;
+  }
+};
+
+constexpr auto collatz = [](int x) {
+  int steps = 0;
+  for (auto v = unsigned(x + 1001); v > 1; ++steps) v = v % 2 != 0 ? 3 * v + 1 : v / 2;
+  return steps;
+};
+
+TEST_F(Built, AFirstCallIsProvenAndInLanes) {
+  in = seeded_values(200'000, -1000, 1000);
+  const Events events = transform({.cache_size = 0}, collatz);
+  EXPECT_EQ(events.count("analyse"), 0);
+  EXPECT_NE(events.last_call().code, "aot") << events;
+  EXPECT_THAT(events.last_call().reason, HasSubstr("one element per SIMD lane"));
+}
+
+TEST_F(Built, ServesEverySkeleton) {
+  std::vector<int> expected(n);
+  out = expected;
+  std::inclusive_scan(in.begin(), in.end(), expected.begin());
+  run_built([&] { lambdajit::inclusive_scan(in.begin(), in.end(), out.begin()); });
+  EXPECT_EQ(out, expected);
+  run_built([&] { EXPECT_EQ(lambdajit::accumulate(in.begin(), in.end(), 0), expected.back()); });
+  run_built([&] { EXPECT_EQ(lambdajit::reduce(policy::par, in.begin(), in.end()), expected.back()); });
+  run_built([&] { EXPECT_EQ(lambdajit::min_element(in.begin(), in.end()), std::ranges::min_element(in)); });
+
+  const auto is_odd = [](int x) { return x % 2 != 0; };
+  std::ranges::copy_if(in, expected.begin(), is_odd);
+  run_built([&] { lambdajit::copy_if(in.begin(), in.end(), out.begin(), is_odd); });
+  EXPECT_EQ(out, expected);
+
+  std::ranges::sort(expected = out = in);
+  EXPECT_THAT(run_built([&] { lambdajit::sort(out.begin(), out.end()); }), HasSubstr("the comparator's key"));
+  EXPECT_EQ(out, expected);
+
+  run_built([&] {
+    lambdajit::stencil(grid(in, 40, 50), grid(out, 40, 50), boundary::clamp,
+                       [](auto at) { return at(-1, 0) - at(0, 1); });
+  });
+  EXPECT_EQ(out[3 * 50 + 7], in[2 * 50 + 7] - in[3 * 50 + 8]);
+}
+
+TEST_F(Built, HasTheBitsOfTheProgramsOwnCodeAndOfJitCode) {
+  const std::vector<float> values = seeded_values(n, 0.1F, 9.0F);
+  const auto curve = [power = at_run_time(2.0F)](float x) { return std::pow(x, power) * x + x / 3; };
+  std::vector<float> own(n), built(n), jit(n);
+  std::ranges::transform(values, own.begin(), curve);
+  const auto into = [&](std::vector<float>& result) {
+    lambdajit::transform(values.begin(), values.end(), result.begin(), curve);
+  };
+  run_built([&] { into(built); });
+  EXPECT_EQ(observe(jit_on_cpu(), [&] { into(jit); }).last_call().code, "jit");
+  EXPECT_EQ(built, own);
+  EXPECT_EQ(jit, own);
+}
+
+int offsets[16];
+
+TEST_F(Built, SharesTheProgramsGlobals) {
+  std::iota(std::begin(offsets), std::end(offsets), 5);
+  EXPECT_EQ(how(transform(without_jit(), [](int x) { return x + offsets[x & 15]; }).last_call()),
+            "cpu built");
+}
+
+TEST_F(Built, DoesNotRunACallThatItsProofDoesNotCover) {
+  std::vector<int> chain(n, 0);
+  const auto next = [](int x) { return x + 1; };
+  const Events events = observe(
+      without_jit(), [&] { lambdajit::transform(chain.begin(), chain.end() - 1, chain.begin() + 1, next); });
+  EXPECT_EQ(chain.back(), n - 1);
+  EXPECT_EQ(how(events.last_call()), "serial aot");
+}
+
+TEST_F(Built, IsIgnoredIfAnotherBuildMadeIt) {
+  const auto twice = [](int& x) { x *= 2; };
+  using Kernel = detail::map_kernel<int*, detail::none, detail::none, decltype(twice)>;
+  using Context = detail::context<lambdajit_no_policy>;
+  out.assign(n, 21);
+  Kernel kernel{out.data(), {}, {}, twice};
+  lambdajit_kernel_state state{};
+  lambdajit_kernel descriptor = *detail::descriptor_of<Context, Kernel>();
+  const std::string other(256, 'x');
+  descriptor.state = &state;
+  descriptor.built = other.data();
+  const Events events = observe(without_jit(), [&] {
+    detail::enter_runtime(Context{detail::site::here()}, &descriptor, kernel, n, n, nullptr);
+  });
+  EXPECT_EQ(out, std::vector(n, 42));
+  EXPECT_EQ(how(events.last_call()), "cpu aot");
+  EXPECT_EQ(events.count("analyse"), 1);
+}
+
+TEST_F(Built, APrintOnARarePathKeepsTheLanes) {
+  const auto checked = [](int x) {
+    if (x > 5000) std::fprintf(stderr, "%d is too large\n", x);
+    return collatz(x);
+  };
+  for (const options& given : {without_jit(), jit_on_cpu()})
+    EXPECT_THAT(transform(given, checked, policy::par).last_call().reason,
+                HasSubstr("; one element per SIMD lane"));
+}
+
+TEST_F(Built, ALocalVectorLiesOnTheStackUnlessItIsLarge) {
+  for (const int length : {50, 50'000}) {
+    const auto folded = [&length](int x) {
+      std::vector<int> line(length);
+      for (int k = 1; k < length; ++k) line[k] = line[k / 2] ^ (x + k);
+      return line[length - 1] + line[length / 3];
+    };
+    in.resize(200);
+    const Event call = transform(jit_on_cpu(), folded, policy::par).last_call();
+    EXPECT_EQ(how(call), length == 50 ? "cpu jit" : "cpu aot") << call;
+    EXPECT_EQ(call.reason.find("allocates") == std::string::npos, length == 50) << call;
+  }
+}
+
+TEST_F(Built, AnExceptionFromACalleeEndsTheProgram) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [&] {
+    const scope settings({.device = device::serial, .jit = jit_mode::off});
+    try {
+      lambdajit::for_each(policy::par, in.begin(), in.end(), [](int x) {
+        if (x > 900) throw x;
+      });
+    } catch (int) {
+      std::_Exit(0);
+    }
+  };
+  EXPECT_EXIT(run(), ::testing::KilledBySignal(SIGABRT), "terminate called after throwing");
+}
+
+TEST_F(Built, TheLastElementsErrnoRemains) {
+  const auto both = [](double x) { return std::log(x) + std::exp(x); };
+  for (const bool overflows_last : {false, true}) {
+    std::vector<double> values(n, 1), results(n);
+    values[n - 2] = overflows_last ? -1 : 1000;
+    values[n - 1] = overflows_last ? 1000 : -1;
+    for (const options& given : {without_jit(), jit_on_cpu()}) {
+      int found = 0;
+      const Events events = observe(given, [&] {
+        lambdajit::transform(values.begin(), values.end(), results.begin(), both);
+        found = errno;
+      });
+      EXPECT_EQ(found, overflows_last ? ERANGE : EDOM);
+      EXPECT_NE(events.last_call().code, "aot");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lambdajit::test
