@@ -36,6 +36,32 @@ TEST_F(Gathers, ARawPointerBoundsNothing) {
                  [&, from = in.data(), at = std::vector<std::size_t>(n, 3)](int i) { out[i] = from[at[i]]; });
 }
 
+TEST_F(Gathers, TheBestEntrySoFarIsOneOfThoseThatWereSeen) {
+  const auto by_pointer = [&](const int* first, const int* last) {
+    return [=, this](int i) {
+      const int* best = nullptr;
+      for (const int* entry = first; entry != last; ++entry) {
+        if (*entry % 7 == i % 7) best = entry;
+      }
+      out[64 + i] = best != nullptr ? best[1] : -1;
+    };
+  };
+  expect_parallel(n, by_pointer(out.data(), out.data() + 63));
+  expect_refused("overlap", n, by_pointer(out.data(), out.data() + 64));
+
+  const auto by_index = [&](const int* data, int count) {
+    return [=, this](int i) {
+      int best = 0;
+      for (int k = 1; k < count; ++k) {
+        if (data[k] % 7 == i % 7) best = k;
+      }
+      out[64 + i] = data[best + 1];
+    };
+  };
+  expect_parallel(n, by_index(out.data(), 63));
+  expect_refused("overlap", n, by_index(out.data(), 64));
+}
+
 TEST_F(Gathers, TheRangeOfAnIntIsNoBoundToSpeakOf) {
   expect_refused("reads through `data` at an index with no known bound", n,
                  [&, data = out.data()](int i) { data[64 + i] = data[index[i]]; });

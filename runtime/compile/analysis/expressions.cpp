@@ -324,7 +324,8 @@ NodeId Expressions::merge(llvm::PHINode& phi, llvm::Value* origin) {
     const llvm::Loop* loop = loops_.getLoopFor(block);
     const auto* counted = dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(&phi));
     llvm::BasicBlock* before = loop->getLoopPredecessor();
-    if (counted == nullptr || counted->getLoop() != loop || before == nullptr) return any(phi.getType());
+    if (counted == nullptr) return remembered(phi, origin);
+    if (counted->getLoop() != loop || before == nullptr) return any(phi.getType());
     return recurrence(*counted, incoming(before));
   }
   NodeId merged = nodes_.leaf(Op::nothing, width_of(phi.getType()));
@@ -336,6 +337,39 @@ NodeId Expressions::merge(llvm::PHINode& phi, llvm::Value* origin) {
                       nodes_.make({.op = Op::when, .width = nodes_[value].width, .a = steps, .b = value}));
   }
   return merged;
+}
+
+// A variable that a loop only ever assigns, such as the best entry so far, is one of the values assigned.
+NodeId Expressions::remembered(llvm::PHINode& variable, llvm::Value* origin) {
+  const unsigned width = width_of(variable.getType());
+  NodeId values = nodes_.leaf(Op::nothing, width);
+  bool is_known = true;
+  llvm::SmallSetVector<llvm::Instruction*, 8> choices;
+  const auto assign = [&](llvm::Value* value, const Fact* facts) {
+    if (isa<llvm::PHINode, llvm::SelectInst>(value) && uniform(value) == absent &&
+        isa<llvm::SCEVUnknown>(evolution_.getSCEV(value))) {
+      choices.insert(llvm::cast<llvm::Instruction>(value));
+      return;
+    }
+    const NodeId one = range(value, {facts, origin});
+    is_known = is_known && nodes_[one].op != Op::any;
+    // Never folded to `one`, which stands for the value of the current iteration.
+    values = nodes_.make({.op = Op::either, .width = std::uint8_t(width), .a = values, .b = one});
+  };
+  choices.insert(&variable);
+  for (std::size_t k = 0; k < choices.size() && is_known; ++k) {
+    llvm::BasicBlock* block = choices[k]->getParent();
+    if (auto* choice = dyn_cast<llvm::SelectInst>(choices[k])) {
+      assign(choice->getTrueValue(), conditions_.given(conditions_.in(block), choice->getCondition(), true));
+      assign(choice->getFalseValue(),
+             conditions_.given(conditions_.in(block), choice->getCondition(), false));
+      continue;
+    }
+    const auto* join = llvm::cast<llvm::PHINode>(choices[k]);
+    for (llvm::BasicBlock* from : join->blocks())
+      assign(join->getIncomingValueForBlock(from), conditions_.on_edge(from, block));
+  }
+  return is_known ? values : any(variable.getType());
 }
 
 NodeId Expressions::recurrence(const llvm::SCEVAddRecExpr& recurrence, NodeId start) {

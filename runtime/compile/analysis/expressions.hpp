@@ -69,6 +69,7 @@ class Expressions {
   NodeId operation(llvm::Value* value, Operand operand);
   NodeId pointer_offset(llvm::GEPOperator& step, Operand operand);
   NodeId merge(llvm::PHINode& phi, llvm::Value* origin);
+  NodeId remembered(llvm::PHINode& variable, llvm::Value* origin);
   NodeId recurrence(const llvm::SCEVAddRecExpr& recurrence, NodeId start);
   NodeId apply_facts(NodeId node, const llvm::SCEV* expression, const Fact* facts, bool with_offsets);
   NodeId any(const llvm::Type* type);
