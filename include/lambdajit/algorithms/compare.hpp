@@ -12,11 +12,16 @@
 namespace lambdajit {
 namespace detail {
 
+// `Finder` if the call only compares bytes.
+template <class Finder, class Op, class Default, class It, class It2>
+using for_bytes =
+    std::conditional_t<compares_as_bytes<It, It2>() && std::is_same_v<Op, Default>, Finder, one_by_one>;
+
 struct mismatch_adapter {
-  template <std::uint32_t Flags, class Context, class It, class It2, class Equal>
+  template <std::uint32_t Flags, class Finder = one_by_one, class Context, class It, class It2, class Equal>
   static std::pair<It, It2> among(Context context, std::int64_t count, It first, It2 first2, Equal equal) {
     const std::int64_t found =
-        find_first<Flags>(context, count, first, first2, negated<It, It2>(std::move(equal)));
+        find_first<Flags, Finder>(context, count, first, first2, negated<It, It2>(std::move(equal)));
     return {advanced(first, found), advanced(first2, found)};
   }
 
@@ -40,7 +45,8 @@ struct mismatch_adapter {
     }
     if constexpr (can_jump<It> && can_jump<It2>) {
       const std::int64_t count = std::min(length(first, last), length(first2, last2));
-      return among<0>(context, count, first, first2, std::move(equal));
+      using finder = for_bytes<by_blocks_of_bytes, Equal, std::equal_to<>, It, It2>;
+ return among<0, finder>(context, count, first, first2, std::move(equal));
     } else {
       return in_order(context, why_not_split<It, It2>(), first, last,
                       [&] { return std::mismatch(first, last, first2, last2, std::move(equal)); });
@@ -49,12 +55,24 @@ struct mismatch_adapter {
 };
 
 struct equal_adapter {
+  template <std::uint32_t Flags, class Context, class It, class It2, class Equal>
+  static bool among(Context context, std::int64_t count, It first, It2 first2, Equal equal) {
+    // Only a policy promises that an open-ended range goes on past its first difference.
+    using finder = std::conditional_t<Flags == 0 || Context::policy != lambdajit_no_policy,
+                                      for_bytes<by_blocks_of_bytes, Equal, std::equal_to<>, It, It2>, one_by_one>;
+    return find_first<Flags, finder>(context, count, first, first2, negated<It, It2>(std::move(equal))) == count;
+  }
+
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static bool run(Context context, It first, It last, It2 first2, Equal equal = {}) {
     if constexpr (is_trivial_call<Context, It, It2> && std::is_same_v<Equal, std::equal_to<>>) {
       if (is_unwatched()) return std::equal(first, last, first2);
     }
-    return mismatch_adapter::run(context, first, last, first2, std::move(equal)).first == last;
+    if constexpr (can_jump<It> && can_jump<It2>) {
+      return among<lambdajit_call_open_ended>(context, length(first, last), first, first2, std::move(equal));
+    } else {
+      return mismatch_adapter::run(context, first, last, first2, std::move(equal)).first == last;
+    }
   }
 
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
@@ -64,7 +82,7 @@ struct equal_adapter {
     }
     if constexpr (can_jump<It> && can_jump<It2>) {
       if (length(first, last) == length(first2, last2))
-        return mismatch_adapter::run(context, first, last, first2, last2, std::move(equal)).first == last;
+        return among<0>(context, length(first, last), first, first2, std::move(equal));
       return in_order(context, "the lengths differ, so no element is compared", 0, [] { return false; });
     } else {
       return in_order(context, why_not_split<It, It2>(), first, last,
@@ -82,8 +100,9 @@ struct lexicographical_compare_adapter {
     if constexpr (may_reorder<Context, Less, It, It2> && std::is_copy_constructible_v<Less>) {
       const std::int64_t count = std::min(length(first, last), length(first2, last2));
       const auto differ = [](auto& before, auto&& a, auto&& b) { return before(a, b) || before(b, a); };
+      using finder = for_bytes<by_blocks_of_bytes, Less, std::less<>, It, It2>;
       const std::int64_t found =
-          find_first(context, count, first, first2, wrap<reference_t<It>&, reference_t<It2>&>(less, differ));
+          find_first<0, finder>(context, count, first, first2, wrap<reference_t<It>&, reference_t<It2>&>(less, differ));
       if (found == count) return count < length(first2, last2);
       return run_user_code<Context>(
           [&] { return static_cast<bool>(less(*advanced(first, found), *advanced(first2, found))); });

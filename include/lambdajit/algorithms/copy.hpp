@@ -55,6 +55,14 @@ struct move_element {
   }
 };
 
+template <class In, class Out>
+struct library_piece<move_element, In, Out, none, std::enable_if_t<copies_as_bytes<In, Out>()>> {
+  static constexpr bool exists = true;
+  static void run(move_element, In first, Out result, none, std::int64_t count) {
+    std::move(first, advanced(first, count), result);
+  }
+};
+
 struct move_adapter {
   template <class Context, class In, class Out>
   static Out run(Context context, In first, In last, Out result) {

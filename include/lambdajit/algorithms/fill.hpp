@@ -49,6 +49,14 @@ struct constant {
   const T& operator()() const { return value; }
 };
 
+template <class T, class Out>
+struct library_piece<constant<T>, none, none, Out, std::enable_if_t<is_segmented<Out> && std::is_scalar_v<T>>> {
+  static constexpr bool exists = true;
+  static void run(const constant<T>& given, none, none, Out result, std::int64_t count) {
+    std::fill(result, advanced(result, count), given.value);
+  }
+};
+
 template <class Generate, bool IsCounted>
 struct fill_by {
   static constexpr bool may_wait = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <utility>
 
 #include "../detail/callables.hpp"
@@ -30,10 +31,25 @@ struct find_if_not_adapter {
   }
 };
 
+template <class It, class T>
+constexpr bool seeks_byte() {
+  if constexpr (is_contiguous<It>()) {
+    using byte = value_t<It>;
+    if (std::is_same_v<byte, std::byte>) return std::is_same_v<T, std::byte>;
+    return std::is_integral_v<byte> && sizeof(byte) == 1 && std::is_integral_v<T>;
+  }
+  return false;
+}
+
 struct find_adapter {
   template <class Context, class It, class T>
   static It run(Context context, It first, It last, const T& value) {
-    return find_if_adapter::run(context, first, last, equals<held_value<T>>(value));
+    if constexpr (seeks_byte<It, T>()) {
+      return advanced(first, find_first<0, by_memchr>(context, length(first, last), first, none{},
+                                                      equals<held_value<T>>(value)));
+    } else {
+      return find_if_adapter::run(context, first, last, equals<held_value<T>>(value));
+    }
   }
 };
 

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "../counting_iterator.hpp"
+#include "../detail/buffer.hpp"
+#include "../detail/contiguous.hpp"
 #include "../detail/in_order.hpp"
 #include "../detail/merge_sort.hpp"
 
@@ -26,7 +28,9 @@ class sorted_pair {
         less_(less) {}
 
   std::int64_t size() const { return count_ + count2_; }
-  std::int64_t piece_size(int threads) const { return pieces_of(size(), 8 * threads); }
+  std::int64_t piece_size(int threads) const {
+    return std::min<std::int64_t>(pieces_of(size(), 8 * threads), 1 << 15);
+  }
   std::int64_t pieces(int threads) const { return pieces_of(size(), piece_size(threads)); }
 
   // With `KeepsEquals`, no cut parts equal elements. No cut lies before the last, whatever the comparator
@@ -168,7 +172,64 @@ struct tally {
   tally operator++(int) { return {count++}; }
 };
 
-// Each piece runs twice, first to count its output, which needs no copy of any element.
+// An output iterator that notes where each element lies.
+template <class Element>
+struct address_list {
+  using iterator_category = std::output_iterator_tag;
+  using value_type = void;
+  using difference_type = std::int64_t;
+  using pointer = void;
+  using reference = void;
+  struct sink {
+    Element** slot;
+    sink& operator=(Element& element) { return *slot = std::addressof(element), *this; }
+  };
+  Element** end;
+  sink operator*() const { return {end}; }
+  address_list& operator++() { return ++end, *this; }
+  address_list operator++(int) { return {end++}; }
+};
+
+// Both of these give the length of the output. `run_piece(piece, out)` gives the end of a piece's output.
+// A piece cannot write until the length of those before it is known, so it first lists its elements.
+template <class Element, class Pair, class RunPiece, class Out>
+std::int64_t list_then_write(const Pair& both, int threads, RunPiece run_piece, Out result) {
+  std::int64_t longest = 0;
+  for (std::int64_t piece = 0; piece < both.pieces(threads); ++piece)
+    longest = std::max(longest, both.merged_before(piece + 1) - both.merged_before(piece));
+  struct alignas(64) share {
+    std::int64_t count, start;
+  };
+  const buffer<Element*> lists(longest * threads);
+  std::vector<share> shares(static_cast<std::size_t>(threads));
+  std::int64_t written = 0;
+  chain_blocks(both.pieces(threads), 1, threads,
+               [&](lambdajit_phase phase, int thread, std::int64_t piece, std::int64_t) {
+                 share& own = shares.data()[thread];
+                 Element** const list = lists.begin() + thread * longest;
+                 if (phase == lambdajit_gather) {
+                   own.count = run_piece(piece, address_list<Element>{list}).end - list;
+                 } else if (phase == lambdajit_advance) {
+                   own.start = std::exchange(written, written + own.count);
+                 } else {
+                   Out out = advanced(result, own.start);
+                   for (std::int64_t k = 0, count = own.count; k < count; ++k, (void)++out) *out = *list[k];
+                 }
+               });
+  return written;
+}
+
+// For elements that may have no lasting address, each piece runs twice.
+template <class RunPiece, class Out>
+std::int64_t count_then_write(std::int64_t pieces, int threads, RunPiece run_piece, Out result) {
+  std::vector<std::int64_t> starts(static_cast<std::size_t>(pieces) + 1);
+  std::int64_t* const start = starts.data();
+  for_each_piece(pieces, threads, [&](std::int64_t k) { start[k + 1] = run_piece(k, tally{}).count; });
+  std::partial_sum(starts.begin(), starts.end(), start);
+  for_each_piece(pieces, threads, [&](std::int64_t k) { run_piece(k, advanced(result, start[k])); });
+  return starts.back();
+}
+
 template <class Operation>
 struct set_operation {
   template <class Context, class It, class It2, class Out, class Less = std::less<>>
@@ -184,13 +245,12 @@ struct set_operation {
           return both.on_piece(
               piece, [&](auto... ends) { return Operation::in_library(ends..., out, std::ref(less)); });
         };
-        const std::int64_t pieces = both.pieces(threads);
-        std::vector<std::int64_t> starts(static_cast<std::size_t>(pieces) + 1);
-        std::int64_t* const start = starts.data();
-        for_each_piece(pieces, threads, [&](std::int64_t k) { start[k + 1] = run_piece(k, tally{}).count; });
-        std::partial_sum(starts.begin(), starts.end(), start);
-        for_each_piece(pieces, threads, [&](std::int64_t k) { run_piece(k, advanced(result, start[k])); });
-        result = advanced(result, starts.back());
+        using element = std::remove_reference_t<reference_t<It>>;
+        if constexpr (is_contiguous<It>() && is_contiguous<It2>() && std::is_same_v<element&, reference_t<It2>>) {
+          result = advanced(result, detail::list_then_write<element>(both, threads, run_piece, result));
+        } else {
+          result = advanced(result, detail::count_then_write(both.pieces(threads), threads, run_piece, result));
+        }
       };
       run_in_pieces(context, both.size(), [&] { result = in_library(); }, on_threads);
       return result;

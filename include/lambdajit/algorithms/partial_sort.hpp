@@ -67,6 +67,9 @@ template <class Context, class Less, class... Its>
 inline constexpr bool can_select_nth =
     is_vouched<Context> && can_split<Its...> && std::is_copy_constructible_v<Less>;
 
+// Few elements ever enter so small a heap, so the library makes one pass with hardly a store.
+inline bool is_for_heap(std::int64_t wanted, std::int64_t count) { return wanted <= count / 512 && !is_watched(); }
+
 struct nth_element_adapter {
   template <class Context, class It, class Less = std::less<>>
   static void run(Context context, It first, It nth, It last, Less less = {}) {
@@ -86,6 +89,8 @@ struct partial_sort_adapter {
     if constexpr (can_select_nth<Context, Less, It>) {
       run_in_parts(context, length(first, last), [&](Context part) {
         if (middle == first) return;
+        if (is_for_heap(length(first, middle), length(first, last)))
+          return run_user_code<Context>([&] { std::partial_sort(first, middle, last, std::ref(less)); });
         select_nth(part, first, middle, last, less);
         sort_adapter::run(part, first, middle, less);
       });
@@ -106,6 +111,12 @@ struct partial_sort_copy_adapter {
       const std::int64_t wanted = std::min(count, length(result, result_last));
       run_in_parts(context, count, [&](Context part) {
         if (wanted == 0) return;
+        using copy_kernel = map_kernel<In, T*, none, construct_from_element<false>>;
+        if (is_for_heap(wanted, count) && may_take_short_cut<Context, copy_kernel, In, Less>() &&
+            may_take_short_cut<Context, sort_kernel<sort_kind::unstable, true, Out, Less>, Out, Less>()) {
+          run_user_code<Context>([&] { std::partial_sort_copy(first, last, result, result_last, std::ref(less)); });
+          return;
+        }
         if (wanted == count) {
           copy_adapter::run(part, first, last, result);
         } else {

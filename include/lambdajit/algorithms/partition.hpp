@@ -7,6 +7,7 @@
 
 #include "../detail/buffer.hpp"
 #include "../detail/select.hpp"
+#include "../detail/short_cuts.hpp"
 #include "memory.hpp"
 #include "reorder.hpp"
 
@@ -119,6 +120,10 @@ struct partition_adapter {
       const std::int64_t count = length(first, last);
       std::int64_t kept = 0;
       if constexpr (has_plain_elements<It> && std::is_copy_constructible_v<Predicate>) {
+        using kernel_type = select_kernel<false, It, none, It, value_t<It>*, value_t<It>*, Predicate>;
+        // On one thread, buffers and copies gain nothing.
+        if (would_run_inline<Context, kernel_type>(count))
+          return run_user_code<Context>([&] { return std::partition(first, last, std::ref(predicate)); });
         run_in_parts(context, count,
                      [&](Context part) { kept = partition_by_blocks(part, first, count, predicate); });
       } else {

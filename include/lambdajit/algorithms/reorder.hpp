@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "../detail/buffer.hpp"
 #include "../detail/pieces.hpp"
+#include "../detail/short_cuts.hpp"
 #include "copy.hpp"
 
 namespace lambdajit {
@@ -50,15 +52,68 @@ struct reverse_copy_adapter {
   }
 };
 
+// Puts the `right` elements before the `left` ones, on this thread.
+template <class It>
+void rotate_inline(It first, std::int64_t left, std::int64_t right) {
+  if constexpr (is_contiguous<It>() && has_plain_elements<It>) {
+    // A short side waits here while the other moves in one go.
+    char waiting[1024];
+    const auto left_size = static_cast<std::size_t>(left) * sizeof(value_t<It>);
+    const auto right_size = static_cast<std::size_t>(right) * sizeof(value_t<It>);
+    char* const bytes = reinterpret_cast<char*>(std::addressof(*first));
+    if (left_size <= std::min(right_size, sizeof waiting)) {
+      __builtin_memcpy(waiting, bytes, left_size);
+      __builtin_memmove(bytes, bytes + left_size, right_size);
+      __builtin_memcpy(bytes + right_size, waiting, left_size);
+      return;
+    }
+    if (right_size <= sizeof waiting) {
+      __builtin_memcpy(waiting, bytes + left_size, right_size);
+      __builtin_memmove(bytes + right_size, bytes, left_size);
+      __builtin_memcpy(bytes, waiting, right_size);
+      return;
+    }
+  }
+  std::rotate(first, advanced(first, left), advanced(first, left + right));
+}
+
+// Swaps the shorter side into its place for as long as that is a good share of the work. Reversals, which can
+// be shared out however short a side is, store every element twice.
+template <class Context, class It>
+void rotate_sides(Context context, It first, std::int64_t left, std::int64_t right) {
+  using swap_kernel = map_kernel<It, It, none, swap_elements>;
+  using reverse_kernel = map_kernel<It, backwards<It>, none, swap_elements>;
+  const auto may_run_inline = [] {
+    return may_take_short_cut<Context, swap_kernel, It, swap_elements>() ||
+           may_take_short_cut<Context, reverse_kernel, It, swap_elements>();
+  };
+  const std::int64_t good_share = std::max<std::int64_t>((left + right) / 16, may_run_inline() ? 1024 : 1);
+  std::int64_t begin = 0;
+  while (std::min(left, right) >= good_share) {
+    const std::int64_t shorter = std::min(left, right), middle = begin + left;
+    map(context, shorter, advanced(first, middle - shorter), advanced(first, middle), none{}, swap_elements{});
+    if (left <= right) {
+      begin += shorter, right -= shorter;
+    } else {
+      left -= shorter;
+    }
+  }
+  if (left == 0 || right == 0) return;
+  const It from = advanced(first, begin), middle = advanced(from, left), to = advanced(middle, right);
+  if constexpr (is_contiguous<It>() || is_segmented<It>) {
+    if (may_run_inline()) return run_user_code<Context>([&] { detail::rotate_inline(from, left, right); });
+  }
+  reverse_adapter::run(context, from, middle);
+  reverse_adapter::run(context, middle, to);
+  reverse_adapter::run(context, from, to);
+}
+
 struct rotate_adapter {
   template <class Context, class It>
   static It run(Context context, It first, It middle, It last) {
     if constexpr (may_reorder<Context, std::equal_to<>, It>) {
       run_in_parts(context, length(first, last), [&](Context part) {
-        if (middle == first || middle == last) return;
-        reverse_adapter::run(part, first, middle);
-        reverse_adapter::run(part, middle, last);
-        reverse_adapter::run(part, first, last);
+        detail::rotate_sides(part, first, length(first, middle), length(middle, last));
       });
       return advanced(first, length(middle, last));
     } else {

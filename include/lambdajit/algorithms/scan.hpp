@@ -1,15 +1,41 @@
 // The scans and partial_sum.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 #include <utility>
 
 #include "../detail/in_order.hpp"
 #include "../detail/scan.hpp"
+#include "../detail/search.hpp"
 
 namespace lambdajit {
 namespace detail {
+
+// A sum of doubles that starts from a literal `0` is an `int`, and is cut to one after each addition.
+template <class Context, class T, class In, class Out, class Op, class Function>
+constexpr bool sums_doubles_as_int() {
+  if constexpr (Context::unordered && is_contiguous<In>() && can_split<Out>) {
+    return std::is_same_v<T, int> && std::is_same_v<value_t<In>, double> && std::is_same_v<Op, std::plus<>> &&
+           std::is_same_v<Function, identity>;
+  }
+  return false;
+}
+
+// Otherwise, cutting an element before it is added to an `int` that is not negative gives the same sum.
+struct may_carry_or_borrow {
+  bool operator()(double value) const {
+    constexpr double largest = 0x1p30, largest_fraction = 1 - 0x1p-20;
+    const double bounded = std::min(largest, std::max(0.0, value));
+    const bool nears_next = bounded - static_cast<int>(bounded) > largest_fraction;
+    return bounded != value || nears_next;
+  }
+};
+
+struct cut_to_int {
+  int operator()(double value) const { return static_cast<int>(value); }
+};
 
 // `standard(first)` runs the library's own algorithm. It is generic, so it is compiled only where it is used.
 template <std::uint32_t Flags, class T, class Context, class In, class Out, class Op, class Function,
@@ -21,6 +47,15 @@ Out scan_or(Context context, In first, In last, Out result, T* init, Op& op, Fun
   if constexpr (copies_freely && can_scan<Context, T, In, Out, Op, Function>()) {
     const std::int64_t count = length(first, last);
     scan<Flags, T>(context, count, first, result, init, std::move(op), std::move(function));
+    return advanced(result, count);
+  } else if constexpr (sums_doubles_as_int<Context, T, In, Out, Op, Function>()) {
+    const std::int64_t count = length(first, last);
+    finish_deferred_calls();
+    run_in_parts(Context{context.where, context.part_of}, count, [&](Context part) {
+      if (*init >= 0 && find_first(part, count, first, none{}, may_carry_or_borrow{}) == count)
+        return scan<Flags, T>(part, count, first, result, init, op, cut_to_int{});
+      in_order(part, "this scan cuts each sum to an int; start it from 0.0", count, [&] { standard(first); });
+    });
     return advanced(result, count);
   } else {
     const char* why = !can_split<In, Out> || !copies_freely

@@ -14,10 +14,12 @@ inline constexpr std::int64_t short_run = 16;
 template <class It, class Less>
 void insertion_sort(It first, std::int64_t count, Less& less) {
   for (std::int64_t i = 1; i < count; ++i) {
+    if (!less(*advanced(first, i), *advanced(first, i - 1))) continue;
     value_t<It> moving = std::move(*advanced(first, i));
     std::int64_t k = i;
-    for (; k > 0 && less(moving, *advanced(first, k - 1)); --k)
+    do {
       *advanced(first, k) = std::move(*advanced(first, k - 1));
+    } while (--k > 0 && less(moving, *advanced(first, k - 1)));
     *advanced(first, k) = std::move(moving);
   }
 }

@@ -1,13 +1,30 @@
 // The map skeleton: step i calls a function on element i of up to two ranges, and may store the result.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
+#include "contiguous.hpp"
 #include "iterators.hpp"
 #include "launch.hpp"
 
 namespace lambdajit::detail {
+
+// A specialisation has `run(function, first, first2, result, count)`, if the library has a faster way with a
+// whole piece than a loop: `memmove`, `memset`, or a deque's segments.
+template <class Function, class First, class First2, class Result, class = void>
+struct library_piece {
+  static constexpr bool exists = false;
+};
+
+template <class First, class Result>
+struct library_piece<identity, First, none, Result, std::enable_if_t<copies_as_bytes<First, Result>()>> {
+  static constexpr bool exists = true;
+  static void run(identity, First first, none, Result result, std::int64_t count) {
+    std::copy(first, advanced(first, count), result);
+  }
+};
 
 template <class First, class First2, class Result, class Function, std::uint32_t Flags = 0>
 struct map_kernel {
@@ -37,7 +54,12 @@ struct map_kernel {
     First in = advanced(first, begin);
     First2 in2 = advanced(first2, begin);
     Result out = advanced(result, begin);
-    for (std::int64_t i = begin; i < end; ++i, (void)++in, (void)++in2, (void)++out) apply(in, in2, out);
+    using piece = library_piece<Function, First, First2, Result>;
+    if constexpr (piece::exists) {
+      piece::run(function, in, in2, out, end - begin);
+    } else {
+      for (std::int64_t i = begin; i < end; ++i, (void)++in, (void)++in2, (void)++out) apply(in, in2, out);
+    }
   }
 
   static constexpr lambdajit_skeleton skeleton = lambdajit_map;

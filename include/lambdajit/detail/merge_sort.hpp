@@ -1,4 +1,4 @@
-// A stable merge sort on threads for any movable type, with one copy of the range as extra memory.
+// A merge sort on threads for any movable type, with one copy of the range as extra memory.
 #pragma once
 
 #include <algorithm>
@@ -54,21 +54,37 @@ class merge_sorter {
 
   void merge(std::int64_t middle) { merge_pairs(buffer_, first_, middle, count_); }
 
-  void sort() {
+  void stable_sort() {
     int passes = 0;
     while (std::int64_t{16} << passes < count_) ++passes;
-    std::int64_t run = passes % 2 == 1 ? 16 : 8;  // An odd number of passes ends in the range itself.
+    const std::int64_t run = passes % 2 == 1 ? 16 : 8;
     in_pieces([&](std::int64_t begin, std::int64_t end) {
       for (; begin < end; begin += run)
         detail::insertion_sort(buffer_ + begin, std::min(run, end - begin), less_);
     });
+    merge_all(run);
+  }
+
+  // A quicksort moves elements far less often, so it makes runs that are as long as the threads allow.
+  void sort() {
+    std::int64_t runs = 2;
+    while (runs < threads_) runs *= 4;
+    const std::int64_t run = pieces_of(count_, runs);
+    for_each_piece(pieces_of(count_, run), threads_, [&](std::int64_t k) {
+      detail::bounded_sort(buffer_ + k * run, std::min(run, count_ - k * run), less_);
+    });
+    merge_all(run);
+  }
+
+ private:
+  // Makes an odd number of passes, which ends in the range itself.
+  void merge_all(std::int64_t run) {
     for (merge_pairs(buffer_, first_, run, 2 * run); 2 * run < count_; run *= 4) {
       merge_pairs(first_, buffer_, 2 * run, 4 * run);
       merge_pairs(buffer_, first_, 4 * run, 8 * run);
     }
   }
 
- private:
   template <class Run>
   void in_pieces(Run run, int threads = 0) {
     for_each_piece(pieces_of(count_, piece_), threads != 0 ? threads : threads_,
@@ -106,10 +122,12 @@ class merge_sorter {
 
   template <class From, class To>
   void merge_runs(From from, std::int64_t a, std::int64_t a_end, std::int64_t b, std::int64_t b_end, To out) {
-    for (; a < a_end || b < b_end; ++out) {
-      const bool takes_b = a >= a_end || (b < b_end && less_(*advanced(from, b), *advanced(from, a)));
+    for (; a < a_end && b < b_end; ++out) {
+      const bool takes_b = static_cast<bool>(less_(*advanced(from, b), *advanced(from, a)));
       *out = std::move(*advanced(from, takes_b ? b++ : a++));
     }
+    for (; a < a_end; ++out) *out = std::move(*advanced(from, a++));
+    for (; b < b_end; ++out) *out = std::move(*advanced(from, b++));
   }
 
   It first_;

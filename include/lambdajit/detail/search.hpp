@@ -3,24 +3,22 @@
 
 #include <algorithm>
 
+#include "finders.hpp"
 #include "iterators.hpp"
 #include "pieces.hpp"
+#include "short_cuts.hpp"
 
 namespace lambdajit::detail {
 
-template <std::uint32_t Flags, class First, class First2, class Function>
+template <std::uint32_t Flags, class Finder, class First, class First2, class Function>
 struct search_kernel {
   First first;
   First2 first2;
   Function function;
 
+  template <class By = Finder>
   std::int64_t find(std::int64_t begin, std::int64_t end) {
-    First in = advanced(first, begin);
-    First2 in2 = advanced(first2, begin);
-    for (; begin < end; ++begin, (void)++in, (void)++in2) {
-      if (call_on(function, in, in2)) break;
-    }
-    return begin;
+    return begin + By::find(advanced(first, begin), advanced(first2, begin), end - begin, function);
   }
 
   void step(std::int64_t i, void* answer, void*) {
@@ -32,13 +30,16 @@ struct search_kernel {
   void run_in_order(std::int64_t count, void* total) { *static_cast<std::int64_t*>(total) = find(0, count); }
 
   void run_on_threads(std::int64_t count, void* total, int threads) {
+    constexpr bool vectorises =
+        std::is_same_v<Finder, one_by_one> && is_contiguous<First>() && std::is_arithmetic_v<value_t<First>>;
+    using finder = std::conditional_t<vectorises, by_blocks_of_steps, Finder>;
     auto* best = static_cast<std::int64_t*>(total);
     const std::int64_t size = std::min<std::int64_t>(pieces_of(count, 16 * threads), 16384);
     for_each_piece(pieces_of(count, size), threads, [&](std::int64_t piece) {
       std::int64_t known = __atomic_load_n(best, __ATOMIC_RELAXED);
       if (known < piece * size) return;
       const std::int64_t end = std::min(count, (piece + 1) * size);
-      const std::int64_t found = find(piece * size, end);
+      const std::int64_t found = find<finder>(piece * size, end);
       while (found < std::min(known, end) &&
              !__atomic_compare_exchange_n(best, &known, found, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
       }
@@ -54,13 +55,31 @@ struct search_kernel {
       {"step", embedded_element<search_kernel, &search_kernel::step>}, {}};
 };
 
+// How many steps to try inline, so that an early match does not pay for entering the runtime.
+[[gnu::always_inline]] inline std::int64_t first_stretch(const lambdajit_kernel& kernel, std::int64_t count) {
+  const bool has_large_frame = (kernel.flags & lambdajit_kernel_large_frame) != 0 && kernel.bitcode != nullptr;
+  if (has_large_frame || is_watched() || !has_run_on_host(kernel)) return 0;
+  const std::int64_t cheap = __atomic_load_n(&kernel.state->inline_below, __ATOMIC_RELAXED);
+  // Steps of unknown cost may be slow, so the threads keep nearly all of them.
+  return cheap != 0 ? std::min(cheap, count) : std::min<std::int64_t>(count / 256, 256);
+}
+
 // The first i for which `function(first[i], first2[i])`, or `count`. `first2` may be `none`.
-template <std::uint32_t Flags = 0, class Context, class First, class First2, class Function>
+template <std::uint32_t Flags = 0, class Finder = one_by_one, class Context, class First, class First2,
+          class Function>
 std::int64_t find_first(Context context, std::int64_t count, First first, First2 first2, Function function) {
-  search_kernel<Flags, First, First2, Function> kernel{first, first2, std::move(function)};
-  std::int64_t found = count;
-  launch(context, kernel, count, count, &found);
-  return found;
+  using kernel_type = search_kernel<Flags, Finder, First, First2, Function>;
+  const lambdajit_kernel* descriptor = descriptor_of<Context, kernel_type>();
+  const bool is_inline = is_small(*descriptor, count);
+  const std::int64_t tried = is_inline ? count : first_stretch(*descriptor, count);
+  const std::int64_t early =
+      run_user_code<Context>([&] { return Finder::find(first, first2, tried, function); });
+  if (is_inline || early < tried) return early;
+
+  kernel_type kernel{advanced(first, tried), advanced(first2, tried), std::move(function)};
+  std::int64_t found = count - tried;
+  enter_runtime(context, descriptor, kernel, found, found, &found);
+  return tried + found;
 }
 
 }  // namespace lambdajit::detail

@@ -3,8 +3,11 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 
+#include "../counting_iterator.hpp"
 #include "merge_sort.hpp"
+#include "short_cuts.hpp"
 
 namespace lambdajit::detail {
 
@@ -75,8 +78,10 @@ struct sort_kernel {
 #endif
     if constexpr (Kind == sort_kind::merge) {
       sorter->merge(*static_cast<std::int64_t*>(middle));
-    } else {
+    } else if constexpr (Kind == sort_kind::unstable && HasPolicy) {
       sorter->sort();
+    } else {
+      sorter->stable_sort();
     }
   }
 
@@ -93,12 +98,73 @@ struct sort_kernel {
       {}};
 };
 
-// For a merge, `middle` is the length of the first run.
+// Finishes a sort whose range ascends, or strictly descends, already. On any other it soon gives up.
+template <class It, class Less>
+bool sort_if_monotonic(It first, std::int64_t count, Less& less) {
+  const auto descends = [&](std::int64_t i) {
+    return static_cast<bool>(less(*advanced(first, i), *advanced(first, i - 1)));
+  };
+  const bool is_reversed = descends(1);
+  for (std::int64_t i = 2; i < count; ++i) {
+    if (descends(i) != is_reversed) return false;
+  }
+  for (std::int64_t i = 0; is_reversed && i < count / 2; ++i)
+    std::iter_swap(advanced(first, i), advanced(first, count - 1 - i));
+  return true;
+}
+
+// With no policy, nobody can tell how integers came into their usual order.
+template <class T, class Less>
+inline constexpr bool is_order_of_integers =
+    std::is_integral_v<T> && (std::is_same_v<Less, std::less<>> || std::is_same_v<Less, std::less<T>> ||
+                              std::is_same_v<Less, std::greater<>> || std::is_same_v<Less, std::greater<T>>);
+
 template <sort_kind Kind, class Context, class First, class Function>
-void sort_range(Context context, std::int64_t count, First first, Function function,
-                std::int64_t middle = -1) {
-  sort_kernel<Kind, Context::policy != lambdajit_no_policy, First, Function> kernel{first,
-                                                                                    std::move(function)};
+void sort_range(Context context, std::int64_t count, First first, Function function) {
+  constexpr bool has_policy = Context::policy != lambdajit_no_policy;
+  using kernel_type = sort_kernel<Kind, has_policy, First, Function>;
+  if constexpr (has_policy || (is_contiguous<First>() && is_order_of_integers<value_t<First>, Function>)) {
+    if (count > short_run && may_take_short_cut<Context, kernel_type, First, Function>() &&
+        run_user_code<Context>([&] { return detail::sort_if_monotonic(first, count, function); }))
+      return;
+  }
+  kernel_type kernel{first, std::move(function)};
+  std::int64_t no_middle = -1;
+  launch(context, kernel, count, count, &no_middle);
+}
+
+// The places [begin, end) that merging [0, middle) with [middle, count) can change.
+template <class It, class Less>
+std::pair<std::int64_t, std::int64_t> unsettled_by_merge(It first, std::int64_t middle, std::int64_t count,
+                                                         Less& less) {
+  const auto before = [&](std::int64_t a, std::int64_t b) {
+    return static_cast<bool>(less(*advanced(first, a), *advanced(first, b)));
+  };
+  const auto first_without = [](std::int64_t low, std::int64_t high, auto property) {
+    return *std::partition_point(counting_iterator(low), counting_iterator(high), property);
+  };
+  if (!before(middle, middle - 1)) return {middle, middle};
+  return {first_without(0, middle - 1, [&](std::int64_t i) { return !before(middle, i); }),
+          first_without(middle + 1, count, [&](std::int64_t i) { return before(i, middle - 1); })};
+}
+
+// `middle` is the length of the first run.
+template <class Context, class First, class Function>
+void merge_range(Context context, std::int64_t count, First first, Function function, std::int64_t middle) {
+  constexpr bool has_policy = Context::policy != lambdajit_no_policy;
+  using kernel_type = sort_kernel<sort_kind::merge, has_policy, First, Function>;
+  const bool takes_short_cuts = count != 0 && may_take_short_cut<Context, kernel_type, First, Function>();
+  std::pair<std::int64_t, std::int64_t> unsettled{0, count};
+  if constexpr (has_policy) {
+    if (takes_short_cuts)
+      unsettled = run_user_code<Context>([&] { return detail::unsettled_by_merge(first, middle, count, function); });
+  }
+  count = unsettled.second - unsettled.first;
+  middle -= unsettled.first;
+  kernel_type kernel{advanced(first, unsettled.first), std::move(function)};
+  // The library copies only the shorter run, and stops once that is placed. The kernel copies both, twice.
+  if (takes_short_cuts && std::min(middle, count - middle) <= count / 16)
+    return run_user_code<Context>([&] { kernel.run_in_library(count, &middle); });
   launch(context, kernel, count, count, &middle);
 }
 

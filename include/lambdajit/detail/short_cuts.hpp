@@ -1,0 +1,36 @@
+// When an adapter may read and move elements itself, to spare a kernel all or part of its work.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "contiguous.hpp"
+#include "launch.hpp"
+#include "trivial.hpp"
+
+namespace lambdajit::detail {
+
+// A setting wants to see every call whole, or a deferred call has yet to write the elements.
+inline bool is_watched() { return __atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0; }
+
+// The runtime has seen the kernel, and has not had to keep it from running inline for its use of GPU memory.
+inline bool has_run_on_host(const lambdajit_kernel& kernel) {
+  return __atomic_load_n(&kernel.state->runtime, __ATOMIC_RELAXED) != nullptr &&
+         __atomic_load_n(&kernel.state->inline_below, __ATOMIC_RELAXED) != 1;
+}
+
+// Even a first call may, if the types show that `Function` and `It` reach only the host's memory.
+template <class Context, class Kernel, class It, class Function>
+bool may_take_short_cut() {
+  if (is_watched()) return false;
+  if (has_run_on_host(*descriptor_of<Context, Kernel>())) return true;
+  return is_in_host_memory<It> && std::is_empty_v<Function> && is_unwatched();
+}
+
+// Whether `launch` would run so many steps inline. A call that is made of several then need not be.
+template <class Context, class Kernel>
+bool would_run_inline(std::int64_t steps) {
+  return is_small(*descriptor_of<Context, Kernel>(), steps);
+}
+
+}  // namespace lambdajit::detail
