@@ -22,6 +22,11 @@ add_dependencies(surroundings_test simulated_cuda)
 gtest_discover_tests(surroundings_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_cuda>)
 
+lambdajit_add_program(short_cuts_test short_cuts_test.cpp)
+target_link_libraries(short_cuts_test PRIVATE lambdajit_test_support)
+target_link_options(short_cuts_test PRIVATE LINKER:--wrap=lambdajit_run)
+gtest_discover_tests(short_cuts_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_TEST)
+
 lambdajit_add_program(differential differential.cpp)
 add_test(NAME algorithms.calls_and_stores_are_those_of_libstdc++ COMMAND differential)
 
@@ -35,3 +40,4 @@ add_test(NAME algorithms.calls_and_stores_are_those_of_libc++ COMMAND differenti
 target_compile_options(algorithms_test PRIVATE ${without_built_code})
 target_compile_options(surroundings_test PRIVATE ${without_built_code})
 target_compile_options(differential PRIVATE ${without_built_code})
+target_compile_options(short_cuts_test PRIVATE ${without_built_code})

@@ -17,11 +17,24 @@ template <class Finder, class Op, class Default, class It, class It2>
 using for_bytes =
     std::conditional_t<compares_as_bytes<It, It2>() && std::is_same_v<Op, Default>, Finder, one_by_one>;
 
+// With no end given, a sequential call gets by with a second range that stops at the first difference.
+template <class Context>
+inline constexpr std::uint32_t without_second_end =
+    is_vouched<Context> ? 0 : std::uint32_t{lambdajit_call_open_ended};
+
+// The first place where the ranges differ, or `count`.
+template <std::uint32_t Flags, class Context, class It, class It2, class Equal>
+std::int64_t find_difference(Context context, std::int64_t count, It first, It2 first2, Equal equal) {
+  using finder =
+      std::conditional_t<Flags == 0, for_bytes<by_blocks_of_bytes, Equal, std::equal_to<>, It, It2>,
+                         one_by_one>;
+  return find_first<Flags, finder>(context, count, first, first2, negated<It, It2>(std::move(equal)));
+}
+
 struct mismatch_adapter {
-  template <std::uint32_t Flags, class Finder = one_by_one, class Context, class It, class It2, class Equal>
+  template <std::uint32_t Flags, class Context, class It, class It2, class Equal>
   static std::pair<It, It2> among(Context context, std::int64_t count, It first, It2 first2, Equal equal) {
-    const std::int64_t found =
-        find_first<Flags, Finder>(context, count, first, first2, negated<It, It2>(std::move(equal)));
+    const std::int64_t found = find_difference<Flags>(context, count, first, first2, std::move(equal));
     return {advanced(first, found), advanced(first2, found)};
   }
 
@@ -31,7 +44,8 @@ struct mismatch_adapter {
       if (is_unwatched()) return std::mismatch(first, last, first2);
     }
     if constexpr (can_jump<It> && can_jump<It2>) {
-      return among<lambdajit_call_open_ended>(context, length(first, last), first, first2, std::move(equal));
+      return among<without_second_end<Context>>(context, length(first, last), first, first2,
+                                                std::move(equal));
     } else {
       return in_order(context, why_not_split<It, It2>(), first, last,
                       [&] { return std::mismatch(first, last, first2, std::move(equal)); });
@@ -45,8 +59,7 @@ struct mismatch_adapter {
     }
     if constexpr (can_jump<It> && can_jump<It2>) {
       const std::int64_t count = std::min(length(first, last), length(first2, last2));
-      using finder = for_bytes<by_blocks_of_bytes, Equal, std::equal_to<>, It, It2>;
- return among<0, finder>(context, count, first, first2, std::move(equal));
+      return among<0>(context, count, first, first2, std::move(equal));
     } else {
       return in_order(context, why_not_split<It, It2>(), first, last,
                       [&] { return std::mismatch(first, last, first2, last2, std::move(equal)); });
@@ -57,10 +70,7 @@ struct mismatch_adapter {
 struct equal_adapter {
   template <std::uint32_t Flags, class Context, class It, class It2, class Equal>
   static bool among(Context context, std::int64_t count, It first, It2 first2, Equal equal) {
-    // Only a policy promises that an open-ended range goes on past its first difference.
-    using finder = std::conditional_t<Flags == 0 || Context::policy != lambdajit_no_policy,
-                                      for_bytes<by_blocks_of_bytes, Equal, std::equal_to<>, It, It2>, one_by_one>;
-    return find_first<Flags, finder>(context, count, first, first2, negated<It, It2>(std::move(equal))) == count;
+    return find_difference<Flags>(context, count, first, first2, std::move(equal)) == count;
   }
 
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
@@ -69,7 +79,8 @@ struct equal_adapter {
       if (is_unwatched()) return std::equal(first, last, first2);
     }
     if constexpr (can_jump<It> && can_jump<It2>) {
-      return among<lambdajit_call_open_ended>(context, length(first, last), first, first2, std::move(equal));
+      return among<without_second_end<Context>>(context, length(first, last), first, first2,
+                                                std::move(equal));
     } else {
       return mismatch_adapter::run(context, first, last, first2, std::move(equal)).first == last;
     }
@@ -101,8 +112,8 @@ struct lexicographical_compare_adapter {
       const std::int64_t count = std::min(length(first, last), length(first2, last2));
       const auto differ = [](auto& before, auto&& a, auto&& b) { return before(a, b) || before(b, a); };
       using finder = for_bytes<by_blocks_of_bytes, Less, std::less<>, It, It2>;
-      const std::int64_t found =
-          find_first<0, finder>(context, count, first, first2, wrap<reference_t<It>&, reference_t<It2>&>(less, differ));
+      const std::int64_t found = find_first<0, finder>(
+          context, count, first, first2, wrap<reference_t<It>&, reference_t<It2>&>(less, differ));
       if (found == count) return count < length(first2, last2);
       return run_user_code<Context>(
           [&] { return static_cast<bool>(less(*advanced(first, found), *advanced(first2, found))); });

@@ -50,7 +50,8 @@ struct constant {
 };
 
 template <class T, class Out>
-struct library_piece<constant<T>, none, none, Out, std::enable_if_t<is_segmented<Out> && std::is_scalar_v<T>>> {
+struct library_piece<constant<T>, none, none, Out,
+                     std::enable_if_t<is_segmented<Out> && std::is_scalar_v<T>>> {
   static constexpr bool exists = true;
   static void run(const constant<T>& given, none, none, Out result, std::int64_t count) {
     std::fill(result, advanced(result, count), given.value);

@@ -76,8 +76,14 @@ struct find_first_of_adapter {
       }
       return false;
     };
-    return find_if_adapter::run(context, first, last,
-                                wrap<reference_t<It>&, reference_t<It2>>(std::move(equal), is_among));
+    auto test = wrap<reference_t<It>&, reference_t<It2>>(std::move(equal), is_among);
+    if constexpr (can_jump<It> && can_jump<It2> && is_built_in<Equal, It, It2>) {
+      constexpr std::int64_t cheap_comparisons = 8192;
+      return advanced(first, find_first(context, length(first, last), first, none{}, std::move(test),
+                                        cheap_comparisons / (length(first2, last2) + 1)));
+    } else {
+      return find_if_adapter::run(context, first, last, std::move(test));
+    }
   }
 };
 

@@ -185,14 +185,16 @@ struct address_list {
     sink& operator=(Element& element) { return *slot = std::addressof(element), *this; }
   };
   Element** end;
+  std::int64_t operator-(address_list start) const { return end - start.end; }
   sink operator*() const { return {end}; }
   address_list& operator++() { return ++end, *this; }
   address_list operator++(int) { return {end++}; }
 };
 
 // Both of these give the length of the output. `run_piece(piece, out)` gives the end of a piece's output.
-// A piece cannot write until the length of those before it is known, so it first lists its elements.
-template <class Element, class Pair, class RunPiece, class Out>
+// A piece cannot write until the length of those before it is known, so it first lists its elements:
+// as copies if `ByValue`, else by address.
+template <bool ByValue, class Element, class Pair, class RunPiece, class Out>
 std::int64_t list_then_write(const Pair& both, int threads, RunPiece run_piece, Out result) {
   std::int64_t longest = 0;
   for (std::int64_t piece = 0; piece < both.pieces(threads); ++piece)
@@ -200,17 +202,21 @@ std::int64_t list_then_write(const Pair& both, int threads, RunPiece run_piece, 
   struct alignas(64) share {
     std::int64_t count, start;
   };
-  const buffer<Element*> lists(longest * threads);
+  using entry = std::conditional_t<ByValue, std::remove_const_t<Element>, Element*>;
+  using lister = std::conditional_t<ByValue, entry*, address_list<Element>>;
+  const buffer<entry> lists(longest * threads);
   std::vector<share> shares(static_cast<std::size_t>(threads));
   std::int64_t written = 0;
   chain_blocks(both.pieces(threads), 1, threads,
                [&](lambdajit_phase phase, int thread, std::int64_t piece, std::int64_t) {
                  share& own = shares.data()[thread];
-                 Element** const list = lists.begin() + thread * longest;
+                 entry* const list = lists.begin() + thread * longest;
                  if (phase == lambdajit_gather) {
-                   own.count = run_piece(piece, address_list<Element>{list}).end - list;
+                   own.count = run_piece(piece, lister{list}) - lister{list};
                  } else if (phase == lambdajit_advance) {
                    own.start = std::exchange(written, written + own.count);
+                 } else if constexpr (ByValue) {
+                   std::copy_n(list, own.count, advanced(result, own.start));
                  } else {
                    Out out = advanced(result, own.start);
                    for (std::int64_t k = 0, count = own.count; k < count; ++k, (void)++out) *out = *list[k];
@@ -246,10 +252,15 @@ struct set_operation {
               piece, [&](auto... ends) { return Operation::in_library(ends..., out, std::ref(less)); });
         };
         using element = std::remove_reference_t<reference_t<It>>;
-        if constexpr (is_contiguous<It>() && is_contiguous<It2>() && std::is_same_v<element&, reference_t<It2>>) {
-          result = advanced(result, detail::list_then_write<element>(both, threads, run_piece, result));
+        constexpr bool by_value =
+            copies_as_bytes<It, Out>() && copies_as_bytes<It2, Out>() && sizeof(element) <= 32;
+        if constexpr (by_value || (is_contiguous<It>() && is_contiguous<It2>() &&
+                                   std::is_same_v<element&, reference_t<It2>>)) {
+          result =
+              advanced(result, detail::list_then_write<by_value, element>(both, threads, run_piece, result));
         } else {
-          result = advanced(result, detail::count_then_write(both.pieces(threads), threads, run_piece, result));
+          result =
+              advanced(result, detail::count_then_write(both.pieces(threads), threads, run_piece, result));
         }
       };
       run_in_pieces(context, both.size(), [&] { result = in_library(); }, on_threads);

@@ -68,7 +68,9 @@ inline constexpr bool can_select_nth =
     is_vouched<Context> && can_split<Its...> && std::is_copy_constructible_v<Less>;
 
 // Few elements ever enter so small a heap, so the library makes one pass with hardly a store.
-inline bool is_for_heap(std::int64_t wanted, std::int64_t count) { return wanted <= count / 512 && !is_watched(); }
+inline bool is_for_heap(std::int64_t wanted, std::int64_t count) {
+  return wanted <= std::max(count / 512, std::min<std::int64_t>(count / 16, 8)) && !is_watched();
+}
 
 struct nth_element_adapter {
   template <class Context, class It, class Less = std::less<>>
@@ -114,7 +116,8 @@ struct partial_sort_copy_adapter {
         using copy_kernel = map_kernel<In, T*, none, construct_from_element<false>>;
         if (is_for_heap(wanted, count) && may_take_short_cut<Context, copy_kernel, In, Less>() &&
             may_take_short_cut<Context, sort_kernel<sort_kind::unstable, true, Out, Less>, Out, Less>()) {
-          run_user_code<Context>([&] { std::partial_sort_copy(first, last, result, result_last, std::ref(less)); });
+          run_user_code<Context>(
+              [&] { std::partial_sort_copy(first, last, result, result_last, std::ref(less)); });
           return;
         }
         if (wanted == count) {

@@ -91,7 +91,8 @@ void rotate_sides(Context context, It first, std::int64_t left, std::int64_t rig
   std::int64_t begin = 0;
   while (std::min(left, right) >= good_share) {
     const std::int64_t shorter = std::min(left, right), middle = begin + left;
-    map(context, shorter, advanced(first, middle - shorter), advanced(first, middle), none{}, swap_elements{});
+    map(context, shorter, advanced(first, middle - shorter), advanced(first, middle), none{},
+        swap_elements{});
     if (left <= right) {
       begin += shorter, right -= shorter;
     } else {
@@ -140,14 +141,22 @@ struct rotate_copy_adapter {
 
 #ifdef __cpp_lib_shift
 // Only `distance` elements at a time can move independently. Gives false if that makes too many rounds.
-template <class Context, class It>
+template <bool Rightwards, class Context, class It>
 bool shift_in_rounds(Context context, It first, std::int64_t count, std::int64_t distance) {
   constexpr std::int64_t most_rounds = 16;
   if (distance <= 0 || distance >= count || count / distance > most_rounds) return false;
   run_in_parts(context, count, [&](Context part) {
-    for (std::int64_t from = distance; from < count; from += distance) {
-      map(part, std::min(distance, count - from), advanced(first, from), advanced(first, from - distance),
-          none{}, move_element{});
+    for (std::int64_t done = distance; done < count; done += distance) {
+      const std::int64_t size = std::min(distance, count - done);
+      if constexpr (!Rightwards) {
+        map(part, size, advanced(first, done), advanced(first, done - distance), none{}, move_element{});
+      } else if constexpr (copies_as_bytes<It, It>()) {  // Forwards is faster, and the order cannot show.
+        const It from = advanced(first, count - done - size);
+        map(part, size, from, advanced(from, distance), none{}, move_element{});
+      } else {
+        const backwards<It> from{advanced(first, count - done)};
+        map(part, size, from, advanced(from, -distance), none{}, move_element{});
+      }
     }
   });
   return true;
@@ -162,8 +171,12 @@ constexpr const char* why_not_shift() {
 struct shift_left_adapter {
   template <class Context, class It>
   static It run(Context context, It first, It last, difference_t<It> distance) {
+    if constexpr (is_trivial_call<Context, It>) {
+      if (is_unwatched()) return std::shift_left(first, last, distance);
+    }
     if constexpr (can_split<It>) {
-      if (shift_in_rounds(context, first, length(first, last), distance)) return advanced(last, -distance);
+      if (shift_in_rounds<false>(context, first, length(first, last), distance))
+        return advanced(last, -distance);
     }
     return in_order(context, why_not_shift<It>(), first, last,
                     [&] { return std::shift_left(first, last, distance); });
@@ -173,8 +186,11 @@ struct shift_left_adapter {
 struct shift_right_adapter {
   template <class Context, class It>
   static It run(Context context, It first, It last, difference_t<It> distance) {
+    if constexpr (is_trivial_call<Context, It>) {
+      if (is_unwatched()) return std::shift_right(first, last, distance);
+    }
     if constexpr (can_split<It>) {
-      if (shift_in_rounds(context, backwards<It>{last}, length(first, last), distance)) {
+      if (shift_in_rounds<true>(context, first, length(first, last), distance)) {
         return advanced(first, distance);
       }
     }

@@ -19,7 +19,14 @@ struct replace_element {
   }
   template <class Predicate, class Element, class Target>
   void operator()(Predicate& test, Element&& element, Target&& target) const {
-    if (test(element)) {
+    using T = std::remove_const_t<std::remove_reference_t<Held>>;
+    if constexpr (std::is_arithmetic_v<T> && !std::is_volatile_v<T> && std::is_same_v<Target, T&> &&
+                  std::is_same_v<const std::remove_reference_t<Element>, const T>) {
+      // With both loaded, the choice needs no branch.
+      const bool is_replaced = static_cast<bool>(test(element));
+      const T replacement = value, kept = element;
+      target = is_replaced ? replacement : kept;
+    } else if (test(element)) {
       std::forward<Target>(target) = value;
     } else {
       std::forward<Target>(target) = std::forward<Element>(element);

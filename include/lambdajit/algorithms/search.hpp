@@ -6,62 +6,59 @@
 #include <utility>
 
 #include "../counting_iterator.hpp"
+#include "../detail/candidates.hpp"
 #include "../detail/in_order.hpp"
-#include "../detail/search.hpp"
 #include "compare.hpp"
 
 namespace lambdajit {
 namespace detail {
 
-// Tries each place where the pattern fits, from the front or from the back.
+// Each stage of these searches has its own copy of the predicate.
+template <class Context, class Equal, class... Its>
+inline constexpr bool can_seek_run =
+    may_reorder<Context, Equal, Its...> && std::is_copy_constructible_v<Equal>;
+
+// Step i is the i-th place where the pattern fits, from the front or from the back.
 template <bool FromBack, class Context, class It, class It2, class Equal>
 It find_pattern(Context context, It first, It last, It2 pattern, std::int64_t size, Equal equal) {
-  const std::int64_t places = size == 0 ? 0 : at_least_zero(length(first, last) - size + 1);
-  const It start = FromBack && places > 0 ? advanced(first, places - 1) : first;
-  const auto matches = [start, pattern, size](auto& same, std::int64_t i) {
+  const std::int64_t count = length(first, last);
+  const std::int64_t places = size == 0 ? 0 : at_least_zero(count - size + 1);
+  const auto place = [start = FromBack && places > 0 ? advanced(first, places - 1) : first](
+                         std::int64_t i, std::int64_t k = 0) {
+    return advanced(start, (FromBack ? -i : i) + k);
+  };
+  const auto starts_alike = [place, pattern](auto& same, std::int64_t i) {
+    return static_cast<bool>(same(*place(i), *advanced(pattern, 0)));
+  };
+  const auto matches = [place, pattern, size](auto& same, std::int64_t i) {
     for (std::int64_t k = 0; k < size; ++k) {
-      if (!same(*advanced(start, (FromBack ? -i : i) + k), *advanced(pattern, k))) return false;
+      if (!same(*place(i, k), *advanced(pattern, k))) return false;
     }
     return true;
   };
-  const std::int64_t found = find_first(context, places, counting_iterator<std::int64_t>(0), none{},
-                                        wrap<reference_t<It>, reference_t<It2>>(std::move(equal), matches));
-  if (size == 0) return FromBack ? last : first;
-  return found == places ? last : advanced(start, FromBack ? -found : found);
-}
-
-// One step would have to go along the whole of a long pattern. So this seeks its first element, and shares out
-// the comparison of the rest, until there have been too many false starts.
-template <class Context, class It, class It2, class Equal>
-It find_long_pattern(Context context, It first, It last, It2 pattern, std::int64_t size, Equal equal) {
-  constexpr int most_false_starts = 8;
-  const auto starts_pattern = [pattern](auto& same, auto&& element) {
-    return static_cast<bool>(same(std::forward<decltype(element)>(element), *advanced(pattern, 0)));
-  };
-  const std::int64_t count = length(first, last), places = count - size + 1;
-  std::int64_t at = 0;
-  run_in_parts(context, count, [&](Context part) {
-    for (int round = 0; round < most_false_starts; ++round, ++at) {
-      at += find_first(part, places - at, advanced(first, at), none{},
-                       wrap<reference_t<It>, reference_t<It2>>(equal, starts_pattern));
-      if (at == places || equal_adapter::among<0>(part, size, advanced(first, at), pattern, equal)) return;
+  const auto on_host = [&](std::int64_t begin, std::int64_t end) {
+    auto starts = wrap<reference_t<It>, reference_t<It2>>(equal, starts_alike);
+    for (;; ++begin) {
+      begin += one_by_one::find(counting_iterator(begin), none{}, end - begin, starts);
+      if (begin == end || matches(starts.function, begin)) return begin;
     }
-    at = length(first, find_pattern<false>(part, advanced(first, at), last, pattern, size, equal));
+  };
+  std::int64_t found = 0;
+  run_in_parts(context, count, [&](Context part) {
+    found = detail::find_by_candidates(
+        part, places, wrap<reference_t<It>, reference_t<It2>>(equal, starts_alike),
+        [&](std::int64_t i) { return find_difference<0>(part, size, place(i), pattern, equal) == size; },
+        wrap<reference_t<It>, reference_t<It2>>(equal, matches), on_host);
   });
-  return at < places ? advanced(first, at) : last;
+  if (size == 0) return FromBack ? last : first;
+  return found == places ? last : place(found);
 }
 
 struct search_adapter {
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static It run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
-    if constexpr (may_reorder<Context, Equal, It, It2>) {
-      const std::int64_t size = length(first2, last2);
-      if constexpr (std::is_copy_constructible_v<Equal>) {
-        constexpr std::int64_t long_pattern = 1024;
-        if (size >= long_pattern && size <= length(first, last))
-          return find_long_pattern(context, first, last, first2, size, std::move(equal));
-      }
-      return find_pattern<false>(context, first, last, first2, size, std::move(equal));
+    if constexpr (can_seek_run<Context, Equal, It, It2>) {
+      return find_pattern<false>(context, first, last, first2, length(first2, last2), std::move(equal));
     } else {
       return in_order(context, why_not_reorder<Context, It, It2>(), first, last,
                       [&] { return std::search(first, last, first2, last2, std::move(equal)); });
@@ -78,7 +75,7 @@ struct search_adapter {
 struct find_end_adapter {
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static It run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
-    if constexpr (may_reorder<Context, Equal, It, It2>) {
+    if constexpr (can_seek_run<Context, Equal, It, It2>) {
       return find_pattern<true>(context, first, last, first2, length(first2, last2), std::move(equal));
     } else {
       return in_order(context, why_not_reorder<Context, It, It2>(), first, last,
@@ -87,40 +84,68 @@ struct find_end_adapter {
   }
 };
 
-// A run of `size` elements holds the last of some block of `size`, so a step looks first at that one alone.
+// A run of `size` elements holds the last of some block of `size`. Step i asks whether that is block i.
 template <class Context, class It, class T, class Equal>
 It find_run(Context context, It first, It last, std::int64_t size, const T& value, Equal equal) {
-  const std::int64_t count = length(first, last);
-  const auto ends_in_run = [first, count, size, &value](auto& same, std::int64_t block) {
+  using places = counting_iterator<std::int64_t>;
+  const std::int64_t count = length(first, last), blocks = size == 0 ? 0 : count / size;
+  const auto with_equal = [&](auto rule) { return wrap<reference_t<It>, const T&>(equal, rule); };
+  const auto is_value = [first, sought = equal_to_value<held_value<T>>{value}](auto& same,
+                                                                               std::int64_t place) {
+    return static_cast<bool>(same(*advanced(first, place), sought.value));
+  };
+  const auto ends_in_value = [is_value, size](auto& same, std::int64_t block) {
+    return is_value(same, block * size + size - 1);
+  };
+  const auto ends_in_run = [is_value, count, size](auto& same, std::int64_t block) {
     const std::int64_t end = block * size + size - 1;
     std::int64_t run = 0;
-    while (run < size && same(*advanced(first, end - run), value)) ++run;
+    while (run < size && is_value(same, end - run)) ++run;
     if (run == 0) return false;
     for (std::int64_t k = 1; k < size; ++k, ++run) {
-      if (run == size || end + k >= count || !same(*advanced(first, end + k), value)) break;
+      if (run == size || end + k >= count || !is_value(same, end + k)) break;
     }
     return run == size;
   };
-  const auto differs = [first, &value](auto& same, std::int64_t minus_place) {
-    return !same(*advanced(first, -minus_place), value);
+  const auto on_host = [&](std::int64_t begin, std::int64_t end) {
+    auto test = with_equal(ends_in_run);
+    while (begin < end && !test(begin)) ++begin;
+    return begin;
   };
-  std::int64_t at = size == 0 ? 0 : count;
+  const auto differs_at = [is_value](auto& same, std::int64_t place) { return !is_value(same, place); };
+  const auto differs_at_minus = [is_value](auto& same, std::int64_t minus) {
+    return !is_value(same, -minus);
+  };
+
+  std::int64_t start = 0;
   run_in_parts(context, count, [&](Context part) {
-    const std::int64_t blocks = size == 0 ? 0 : count / size;
-    const std::int64_t block = find_first(part, blocks, counting_iterator<std::int64_t>(0), none{},
-                                          wrap<reference_t<It>, const T&>(equal, ends_in_run));
-    if (block == blocks) return;
-    const std::int64_t end = block * size + size - 1;
-    at = end - find_first(part, size - 1, counting_iterator<std::int64_t>(1 - end), none{},
-                          wrap<reference_t<It>, const T&>(equal, differs));
+    std::int64_t measured = -1;
+    const auto find_start = [&](std::int64_t block) {
+      const std::int64_t end = block * size + size - 1;
+      start = end - find_first(part, size - 1, places(1 - end), none{}, with_equal(differs_at_minus));
+      measured = block;
+    };
+    const auto confirm = [&](std::int64_t block) {
+      find_start(block);
+      const std::int64_t next = block * size + size, missing = start + size - next;
+      return start + size <= count &&
+             find_first(part, missing, places(next), none{}, with_equal(differs_at)) == missing;
+    };
+    const std::int64_t found = detail::find_by_candidates(part, blocks, with_equal(ends_in_value), confirm,
+                                                          with_equal(ends_in_run), on_host);
+    if (found == blocks) {
+      start = size == 0 ? 0 : count;
+    } else if (found != measured) {
+      find_start(found);
+    }
   });
-  return advanced(first, at);
+  return advanced(first, start);
 }
 
 struct search_n_adapter {
   template <class Context, class It, class Size, class T, class Equal = std::equal_to<>>
   static It run(Context context, It first, It last, Size count, const T& value, Equal equal = {}) {
-    if constexpr (may_reorder<Context, Equal, It, const T*> && std::is_copy_constructible_v<Equal>) {
+    if constexpr (can_seek_run<Context, Equal, It, const T*>) {
       return find_run(context, first, last, at_least_zero(count), value, std::move(equal));
     } else {
       return in_order(context, why_not_reorder<Context, It>(), first, last,

@@ -34,8 +34,8 @@ struct inplace_merge_adapter {
   static void run(Context context, It first, It middle, It last, Less less = {}) {
     if constexpr (can_split<It>) {
       // With one run there is nothing to store.
-      merge_range(context, middle == first || middle == last ? 0 : length(first, last),
-                                   first, std::move(less), middle == last ? 0 : length(first, middle));
+      merge_range(context, middle == first || middle == last ? 0 : length(first, last), first,
+                  std::move(less), middle == last ? 0 : length(first, middle));
     } else {
       in_order(context, why_not_split<It>(), first, last,
                [&] { std::inplace_merge(first, middle, last, std::move(less)); });

@@ -26,7 +26,8 @@ template <class T, class Value>
 inline constexpr bool is_in_host_memory<__gnu_cxx::__normal_iterator<T*, std::vector<Value>>> = true;
 #ifndef _GLIBCXX_DEBUG
 template <class T, class Reference>
-inline constexpr bool is_segmented<std::_Deque_iterator<T, Reference, std::remove_reference_t<Reference>*>> = true;
+inline constexpr bool is_segmented<std::_Deque_iterator<T, Reference, std::remove_reference_t<Reference>*>> =
+    true;
 #endif
 #elif defined(_LIBCPP_VERSION)
 template <class T>

@@ -68,7 +68,8 @@ struct by_blocks_of_bytes {
   }
 };
 
-// Tests a block of steps with no branch, so that it vectorises. That goes past the match, as threads do anyway.
+// Tests a block of steps with no branch, so that it vectorises. That goes past the match, as threads do
+// anyway.
 struct by_blocks_of_steps {
   template <class First, class First2, class Function>
   static std::int64_t find(First in, First2 in2, std::int64_t count, Function& function) {

@@ -36,7 +36,7 @@ class merge_sorter {
   // Gets all its memory before it moves an element.
   merge_sorter(It first, std::int64_t count, Less& less, int threads)
       : first_(first), count_(count), less_(less), threads_(threads) {
-    while (piece_ * 4 * threads < count) piece_ *= 2;
+    while (piece_ * (threads == 1 ? 1 : 4 * threads) < count) piece_ *= 2;
     splits_.resize(pieces_of(count, piece_) + 1);
     buffer_ = std::allocator<value_type>().allocate(count);
     in_pieces([&](std::int64_t begin, std::int64_t end) {
@@ -86,7 +86,8 @@ class merge_sorter {
   }
 
   template <class Run>
-  void in_pieces(Run run, int threads = 0) {
+  void in_pieces(Run run, int threads = 0) noexcept {
+    if (count_ <= piece_) return run(0, count_);
     for_each_piece(pieces_of(count_, piece_), threads != 0 ? threads : threads_,
                    [&](std::int64_t piece) { run(piece * piece_, std::min(count_, (piece + 1) * piece_)); });
   }

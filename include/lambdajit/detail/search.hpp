@@ -10,6 +10,21 @@
 
 namespace lambdajit::detail {
 
+// Lowers `best` to the first match. `find(begin, end)` gives that of a piece, or `end`.
+template <class Find>
+void find_on_threads(std::int64_t count, int threads, std::int64_t& best, Find find) {
+  const std::int64_t size = std::min<std::int64_t>(pieces_of(count, 16 * threads), 16384);
+  for_each_piece(pieces_of(count, size), threads, [&](std::int64_t piece) {
+    std::int64_t known = __atomic_load_n(&best, __ATOMIC_RELAXED);
+    if (known < piece * size) return;
+    const std::int64_t end = std::min(count, (piece + 1) * size);
+    const std::int64_t found = find(piece * size, end);
+    while (found < std::min(known, end) &&
+           !__atomic_compare_exchange_n(&best, &known, found, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+  });
+}
+
 template <std::uint32_t Flags, class Finder, class First, class First2, class Function>
 struct search_kernel {
   First first;
@@ -33,17 +48,8 @@ struct search_kernel {
     constexpr bool vectorises =
         std::is_same_v<Finder, one_by_one> && is_contiguous<First>() && std::is_arithmetic_v<value_t<First>>;
     using finder = std::conditional_t<vectorises, by_blocks_of_steps, Finder>;
-    auto* best = static_cast<std::int64_t*>(total);
-    const std::int64_t size = std::min<std::int64_t>(pieces_of(count, 16 * threads), 16384);
-    for_each_piece(pieces_of(count, size), threads, [&](std::int64_t piece) {
-      std::int64_t known = __atomic_load_n(best, __ATOMIC_RELAXED);
-      if (known < piece * size) return;
-      const std::int64_t end = std::min(count, (piece + 1) * size);
-      const std::int64_t found = find<finder>(piece * size, end);
-      while (found < std::min(known, end) &&
-             !__atomic_compare_exchange_n(best, &known, found, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-      }
-    });
+    detail::find_on_threads(count, threads, *static_cast<std::int64_t*>(total),
+                            [&](std::int64_t begin, std::int64_t end) { return find<finder>(begin, end); });
   }
 
   using value_type = bool;
@@ -56,25 +62,30 @@ struct search_kernel {
 };
 
 // How many steps to try inline, so that an early match does not pay for entering the runtime.
-[[gnu::always_inline]] inline std::int64_t first_stretch(const lambdajit_kernel& kernel, std::int64_t count) {
-  const bool has_large_frame = (kernel.flags & lambdajit_kernel_large_frame) != 0 && kernel.bitcode != nullptr;
+[[gnu::always_inline]] inline std::int64_t first_stretch(const lambdajit_kernel& kernel, std::int64_t count,
+                                                         std::int64_t known_cheap) {
+  const bool has_large_frame =
+      (kernel.flags & lambdajit_kernel_large_frame) != 0 && kernel.bitcode != nullptr;
   if (has_large_frame || is_watched() || !has_run_on_host(kernel)) return 0;
-  const std::int64_t cheap = __atomic_load_n(&kernel.state->inline_below, __ATOMIC_RELAXED);
+  const std::int64_t cheap =
+      std::max(known_cheap, __atomic_load_n(&kernel.state->inline_below, __ATOMIC_RELAXED));
   // Steps of unknown cost may be slow, so the threads keep nearly all of them.
   return cheap != 0 ? std::min(cheap, count) : std::min<std::int64_t>(count / 256, 256);
 }
 
 // The first i for which `function(first[i], first2[i])`, or `count`. `first2` may be `none`.
+// `known_cheap` steps take no longer than a visit to the runtime, though the plugin cannot tell.
 template <std::uint32_t Flags = 0, class Finder = one_by_one, class Context, class First, class First2,
           class Function>
-std::int64_t find_first(Context context, std::int64_t count, First first, First2 first2, Function function) {
+std::int64_t find_first(Context context, std::int64_t count, First first, First2 first2, Function function,
+                        std::int64_t known_cheap = 0) {
   using kernel_type = search_kernel<Flags, Finder, First, First2, Function>;
   const lambdajit_kernel* descriptor = descriptor_of<Context, kernel_type>();
   const bool is_inline = is_small(*descriptor, count);
-  const std::int64_t tried = is_inline ? count : first_stretch(*descriptor, count);
+  const std::int64_t tried = is_inline ? count : first_stretch(*descriptor, count, known_cheap);
   const std::int64_t early =
       run_user_code<Context>([&] { return Finder::find(first, first2, tried, function); });
-  if (is_inline || early < tried) return early;
+  if (is_inline || early < tried || (tried == count && count != 0)) return early;
 
   kernel_type kernel{advanced(first, tried), advanced(first2, tried), std::move(function)};
   std::int64_t found = count - tried;

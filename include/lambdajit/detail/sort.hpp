@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "../counting_iterator.hpp"
+#include "callables.hpp"
 #include "merge_sort.hpp"
 #include "short_cuts.hpp"
 
@@ -153,18 +154,24 @@ template <class Context, class First, class Function>
 void merge_range(Context context, std::int64_t count, First first, Function function, std::int64_t middle) {
   constexpr bool has_policy = Context::policy != lambdajit_no_policy;
   using kernel_type = sort_kernel<sort_kind::merge, has_policy, First, Function>;
-  const bool takes_short_cuts = count != 0 && may_take_short_cut<Context, kernel_type, First, Function>();
-  std::pair<std::int64_t, std::int64_t> unsettled{0, count};
-  if constexpr (has_policy) {
-    if (takes_short_cuts)
-      unsettled = run_user_code<Context>([&] { return detail::unsettled_by_merge(first, middle, count, function); });
+  std::int64_t begin = 0;
+  bool is_for_library = false;
+  if (count != 0 && may_take_short_cut<Context, kernel_type, First, Function>()) {
+    if constexpr (has_policy || is_built_in<Function, First>) {
+      const auto unsettled =
+          run_user_code<Context>([&] { return detail::unsettled_by_merge(first, middle, count, function); });
+      const std::int64_t width = unsettled.second - unsettled.first;
+      if constexpr (has_policy) {
+        begin = unsettled.first, count = width, middle -= begin;
+      } else {  // Nothing is cut off, since with a NaN the library's result would be another.
+        is_for_library = width <= count / 2;
+      }
+    }
+    // The library copies only the shorter run, and stops once that is placed. The kernel copies both, twice.
+    is_for_library = is_for_library || std::min(middle, count - middle) <= count / 16;
   }
-  count = unsettled.second - unsettled.first;
-  middle -= unsettled.first;
-  kernel_type kernel{advanced(first, unsettled.first), std::move(function)};
-  // The library copies only the shorter run, and stops once that is placed. The kernel copies both, twice.
-  if (takes_short_cuts && std::min(middle, count - middle) <= count / 16)
-    return run_user_code<Context>([&] { kernel.run_in_library(count, &middle); });
+  kernel_type kernel{advanced(first, begin), std::move(function)};
+  if (is_for_library) return run_user_code<Context>([&] { kernel.run_in_library(count, &middle); });
   launch(context, kernel, count, count, &middle);
 }
 

@@ -1,0 +1,46 @@
+// A search whose test of a step is itself a loop, which neither vectorises nor can be shared between threads.
+// So a plain search finds a candidate, and another confirms it, until there have been too many false starts.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "../counting_iterator.hpp"
+#include "search.hpp"
+
+namespace lambdajit::detail {
+
+// Gives the first of `count` steps that passes, or `count`.
+//   is_candidate(step)      has no loop, and holds for every step that passes
+//   confirm(step)           whether a candidate passes; it makes calls of its own
+//   passes(step)            the whole test, for a kernel that can run anywhere
+//   on_host(begin, end)     the first that passes, or `end`, by code that is faster there
+template <class Context, class Candidate, class Confirm, class Passes, class OnHost>
+std::int64_t find_by_candidates(Context context, std::int64_t count, Candidate is_candidate, Confirm confirm,
+                                Passes passes, OnHost on_host) {
+  using steps = counting_iterator<std::int64_t>;
+  constexpr int most_false_starts = 4;
+  std::int64_t begin = 0;
+  for (int round = 0; round < most_false_starts; ++round, ++begin) {
+    begin += find_first(context, count - begin, steps(begin), none{}, is_candidate);
+    if (begin == count || confirm(begin)) return begin;
+  }
+  const std::int64_t left = count - begin;
+  if (!may_take_short_cut<Context, search_kernel<0, one_by_one, steps, none, Candidate>, steps, Candidate>())
+    return begin + find_first(context, left, steps(begin), none{}, std::move(passes));
+
+  const auto find = [&](std::int64_t from, std::int64_t to) {
+    return on_host(begin + from, begin + to) - begin;
+  };
+  std::int64_t found = left;
+  if constexpr (Context::policy >= lambdajit_par) {
+    run_in_pieces(
+        context, left, [&] { found = find(0, left); },
+        [&](int threads) { detail::find_on_threads(left, threads, found, find); });
+  } else {
+    found = run_user_code<Context>([&] { return find(0, left); });
+  }
+  return begin + found;
+}
+
+}  // namespace lambdajit::detail
