@@ -40,4 +40,17 @@ add_peer(benchmark_start_up_plain ${CMAKE_CURRENT_SOURCE_DIR}/costs/start_up.cpp
 add_custom_target(cpu_benchmarks DEPENDS benchmark_cases_clang benchmark_cases_gcc benchmark_start_up_plain)
 add_dependencies(cpu_benchmarks benchmark_cases benchmark_calls benchmark_start_up)
 
+# Every algorithm beside the library's. A type takes a minute to build, so each is also a program by itself.
+add_library(every_algorithm_main OBJECT EXCLUDE_FROM_ALL costs/every_algorithm_main.cpp)
+add_executable(benchmark_every_algorithm EXCLUDE_FROM_ALL)
+target_link_libraries(benchmark_every_algorithm PRIVATE every_algorithm_main)
+foreach(type byte int double record string)
+  add_library(every_algorithm_${type} OBJECT EXCLUDE_FROM_ALL costs/every_algorithm_calls.cpp)
+  lambdajit_build_with_plugin(every_algorithm_${type})
+  target_compile_definitions(every_algorithm_${type} PRIVATE ELEMENT=${type})
+  add_executable(benchmark_every_algorithm_${type} EXCLUDE_FROM_ALL)
+  target_link_libraries(benchmark_every_algorithm_${type} PRIVATE every_algorithm_main every_algorithm_${type})
+  target_link_libraries(benchmark_every_algorithm PRIVATE every_algorithm_${type})
+endforeach()
+
 add_subdirectory(gpu)
