@@ -69,7 +69,7 @@ inline constexpr bool can_select_nth =
 
 // Few elements ever enter so small a heap, so the library makes one pass with hardly a store.
 inline bool is_for_heap(std::int64_t wanted, std::int64_t count) {
-  return wanted <= std::max(count / 512, std::min<std::int64_t>(count / 16, 8)) && !is_watched();
+  return wanted <= std::max(count / 512, std::min<std::int64_t>(count / 8, 8)) && !is_watched();
 }
 
 struct nth_element_adapter {

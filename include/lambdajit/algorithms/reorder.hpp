@@ -145,6 +145,10 @@ template <bool Rightwards, class Context, class It>
 bool shift_in_rounds(Context context, It first, std::int64_t count, std::int64_t distance) {
   constexpr std::int64_t most_rounds = 16;
   if (distance <= 0 || distance >= count || count / distance > most_rounds) return false;
+  // Such short rounds are not worth a call each.
+  if (distance < 16 &&
+      may_take_short_cut<Context, map_kernel<It, It, none, move_element>, It, move_element>())
+    return false;
   run_in_parts(context, count, [&](Context part) {
     for (std::int64_t done = distance; done < count; done += distance) {
       const std::int64_t size = std::min(distance, count - done);

@@ -54,29 +54,43 @@ class merge_sorter {
 
   void merge(std::int64_t middle) { merge_pairs(buffer_, first_, middle, count_); }
 
-  void stable_sort() {
-    int passes = 0;
-    while (std::int64_t{16} << passes < count_) ++passes;
-    const std::int64_t run = passes % 2 == 1 ? 16 : 8;
-    in_pieces([&](std::int64_t begin, std::int64_t end) {
-      for (; begin < end; begin += run)
-        detail::insertion_sort(buffer_ + begin, std::min(run, end - begin), less_);
-    });
-    merge_all(run);
-  }
-
-  // A quicksort moves elements far less often, so it makes runs that are as long as the threads allow.
+  // The runs that are merged between threads are as long as their number allows.
+  template <bool IsStable>
   void sort() {
     std::int64_t runs = 2;
     while (runs < threads_) runs *= 4;
     const std::int64_t run = pieces_of(count_, runs);
-    for_each_piece(pieces_of(count_, run), threads_, [&](std::int64_t k) {
-      detail::bounded_sort(buffer_ + k * run, std::min(run, count_ - k * run), less_);
-    });
+    const auto sort_run = [&](std::int64_t k) noexcept {
+      const std::int64_t begin = k * run, end = std::min(begin + run, count_);
+      if constexpr (IsStable) {
+        sort_depth_first(begin, end, /*ends_in_buffer=*/true);
+      } else {  // A quicksort moves elements far less often.
+        detail::bounded_sort(buffer_ + begin, end - begin, less_);
+      }
+    };
+    if (threads_ == 1) {
+      sort_run(0), sort_run(1);
+    } else {
+      for_each_piece(pieces_of(count_, run), threads_, sort_run);
+    }
     merge_all(run);
   }
 
  private:
+  // Depth first, so that what the elements point to is still in the cache when they are merged.
+  void sort_depth_first(std::int64_t begin, std::int64_t end, bool ends_in_buffer) {
+    if (end - begin <= short_run / 2) {
+      detail::insertion_sort(buffer_ + begin, end - begin, less_);
+      if (!ends_in_buffer) merge_runs(buffer_, begin, end, end, end, advanced(first_, begin));
+      return;
+    }
+    const std::int64_t middle = begin + (end - begin) / 2;
+    sort_depth_first(begin, middle, !ends_in_buffer);
+    sort_depth_first(middle, end, !ends_in_buffer);
+    if (ends_in_buffer) return merge_runs(first_, begin, middle, middle, end, buffer_ + begin);
+    merge_runs(buffer_, begin, middle, middle, end, advanced(first_, begin));
+  }
+
   // Makes an odd number of passes, which ends in the range itself.
   void merge_all(std::int64_t run) {
     for (merge_pairs(buffer_, first_, run, 2 * run); 2 * run < count_; run *= 4) {
@@ -125,7 +139,14 @@ class merge_sorter {
   void merge_runs(From from, std::int64_t a, std::int64_t a_end, std::int64_t b, std::int64_t b_end, To out) {
     for (; a < a_end && b < b_end; ++out) {
       const bool takes_b = static_cast<bool>(less_(*advanced(from, b), *advanced(from, a)));
-      *out = std::move(*advanced(from, takes_b ? b++ : a++));
+      if constexpr (is_plain<value_type>) {
+        *out = std::move(*advanced(from, takes_b ? b : a));
+        b += int{takes_b}, a += int{!takes_b};
+      } else if (takes_b) {  // A branch lets the next comparison start to fetch what the elements own.
+        *out = std::move(*advanced(from, b++));
+      } else {
+        *out = std::move(*advanced(from, a++));
+      }
     }
     for (; a < a_end; ++out) *out = std::move(*advanced(from, a++));
     for (; b < b_end; ++out) *out = std::move(*advanced(from, b++));

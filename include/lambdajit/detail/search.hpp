@@ -62,15 +62,16 @@ struct search_kernel {
 };
 
 // How many steps to try inline, so that an early match does not pay for entering the runtime.
-[[gnu::always_inline]] inline std::int64_t first_stretch(const lambdajit_kernel& kernel, std::int64_t count,
-                                                         std::int64_t known_cheap) {
+template <class Context>
+std::int64_t first_stretch(const lambdajit_kernel& kernel, std::int64_t count, std::int64_t known_cheap) {
   const bool has_large_frame =
       (kernel.flags & lambdajit_kernel_large_frame) != 0 && kernel.bitcode != nullptr;
   if (has_large_frame || is_watched() || !has_run_on_host(kernel)) return 0;
   const std::int64_t cheap =
       std::max(known_cheap, __atomic_load_n(&kernel.state->inline_below, __ATOMIC_RELAXED));
+  if (cheap != 0) return std::min(cheap, count);
   // Steps of unknown cost may be slow, so the threads keep nearly all of them.
-  return cheap != 0 ? std::min(cheap, count) : std::min<std::int64_t>(count / 256, 256);
+  return std::min<std::int64_t>(count / (Context::policy >= lambdajit_par ? 128 : 16), 256);
 }
 
 // The first i for which `function(first[i], first2[i])`, or `count`. `first2` may be `none`.
@@ -81,11 +82,13 @@ std::int64_t find_first(Context context, std::int64_t count, First first, First2
                         std::int64_t known_cheap = 0) {
   using kernel_type = search_kernel<Flags, Finder, First, First2, Function>;
   const lambdajit_kernel* descriptor = descriptor_of<Context, kernel_type>();
-  const bool is_inline = is_small(*descriptor, count);
-  const std::int64_t tried = is_inline ? count : first_stretch(*descriptor, count, known_cheap);
+  const std::int64_t stretch = first_stretch<Context>(*descriptor, count, known_cheap);
+  // The runtime judges by the calls that it sees, which are the rest.
+  const bool is_inline = (stretch == count && count != 0) || is_small(*descriptor, count - stretch);
+  const std::int64_t tried = is_inline ? count : stretch;
   const std::int64_t early =
       run_user_code<Context>([&] { return Finder::find(first, first2, tried, function); });
-  if (is_inline || early < tried || (tried == count && count != 0)) return early;
+  if (is_inline || early < tried) return early;
 
   kernel_type kernel{advanced(first, tried), advanced(first2, tried), std::move(function)};
   std::int64_t found = count - tried;

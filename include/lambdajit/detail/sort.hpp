@@ -79,10 +79,8 @@ struct sort_kernel {
 #endif
     if constexpr (Kind == sort_kind::merge) {
       sorter->merge(*static_cast<std::int64_t*>(middle));
-    } else if constexpr (Kind == sort_kind::unstable && HasPolicy) {
-      sorter->sort();
     } else {
-      sorter->stable_sort();
+      sorter->template sort<Kind == sort_kind::stable || !HasPolicy>();
     }
   }
 
