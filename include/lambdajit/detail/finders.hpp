@@ -73,16 +73,28 @@ struct by_blocks_of_bytes {
 struct by_blocks_of_steps {
   template <class First, class First2, class Function>
   static std::int64_t find(First in, First2 in2, std::int64_t count, Function& function) {
-    constexpr int block = 128;
+    constexpr bool is_wide = sizeof(value_t<First>) >= 8;
+#ifdef __AVX2__
+    constexpr bool uses_bits = is_wide;  // Faster only where a vector can shift each lane by its own count.
+#else
+    constexpr bool uses_bits = false;
+#endif
+    constexpr int block = uses_bits ? 64 : 128;
     // As wide as an element, which spares the vectors a change of width.
-    using flag = std::conditional_t<sizeof(value_t<First>) >= 8, std::uint64_t, std::uint32_t>;
+    using flag = std::conditional_t<is_wide, std::uint64_t, std::uint32_t>;
     std::int64_t i = 0;
     for (; count - i >= block; i += block) {
-      flag passed[block];
       flag any = 0;
-      for (int k = 0; k < block; ++k, (void)++in, (void)++in2)
-        any |= passed[k] = call_on(function, in, in2) ? ~flag{0} : 0;
-      if (any != 0) return i + (std::find(passed, passed + block, ~flag{0}) - passed);
+      if constexpr (uses_bits) {
+        for (int k = 0; k < block; ++k, (void)++in, (void)++in2)
+          any |= call_on(function, in, in2) ? flag{1} << k : 0;
+        if (any != 0) return i + __builtin_ctzll(any);
+      } else {
+        flag passed[block];
+        for (int k = 0; k < block; ++k, (void)++in, (void)++in2)
+          any |= passed[k] = call_on(function, in, in2) ? ~flag{0} : 0;
+        if (any != 0) return i + (std::find(passed, passed + block, ~flag{0}) - passed);
+      }
     }
     for (; i < count && !call_on(function, in, in2); ++in, (void)++in2) ++i;
     return i;

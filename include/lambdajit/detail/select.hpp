@@ -6,6 +6,8 @@
 #include <new>
 #include <vector>
 
+#include "buffer.hpp"
+#include "contiguous.hpp"
 #include "iterators.hpp"
 #include "pieces.hpp"
 
@@ -107,14 +109,59 @@ struct select_kernel {
     }
   }
 
+  // Stores every value, and counts only those that pass, so that there is no branch to mispredict.
+  std::int64_t pack(value_type* __restrict kept, [[maybe_unused]] value_type* __restrict rejected,
+                    std::int64_t begin, std::int64_t end) {
+    std::int64_t count = 0;
+    for (std::int64_t i = begin; i < end; ++i) {
+      const bool passed = passes(i);
+      load(i, kept + count, nullptr);
+      if constexpr (!is_none<Rejects>) load(i, rejected + (i - begin - count), nullptr);
+      count += passed ? 1 : 0;
+    }
+    return count;
+  }
+
+  void select_by_packing(std::int64_t count, std::int64_t block, int threads, std::int64_t& total) {
+    struct alignas(64) tallies {
+      std::int64_t kept, kept_before;
+    };
+    const std::int64_t stride = is_none<Rejects> ? block : 2 * block;
+    const detail::buffer<value_type> values(threads * stride);
+    std::vector<tallies> each(threads);
+    chain_blocks(count, block, threads,
+                 [&](lambdajit_phase phase, int thread, std::int64_t begin, std::int64_t end) {
+                   value_type* const kept = values.begin() + thread * stride;
+                   tallies& own = each[thread];
+                   if (phase == lambdajit_gather) {
+                     own.kept = pack(kept, kept + block, begin, end);
+                   } else if (phase == lambdajit_advance) {
+                     own.kept_before = std::exchange(total, total + own.kept);
+                   } else {
+                     const tallies found = own;
+                     for (std::int64_t k = 0; k < found.kept; ++k)
+                       store(found.kept_before + k, kept + k, nullptr);
+                     for (std::int64_t k = 0; !is_none<Rejects> && k < end - begin - found.kept; ++k)
+                       reject(begin - found.kept_before + k, kept + block + k, nullptr);
+                   }
+                 });
+  }
+
   void run_on_threads(std::int64_t count, void* total, int threads) {
     const std::int64_t block = std::min<std::int64_t>(pieces_of(count, 4 * threads), 8192);
+    if constexpr (has_plain_values && is_contiguous<Source>() && sizeof(value_type) <= 16) {
+      select_by_packing(count, block, threads, *static_cast<std::int64_t*>(total));
+    } else {
+      select_by_gathering(count, block, threads, *static_cast<std::int64_t*>(total));
+    }
+  }
+
+  void select_by_gathering(std::int64_t count, std::int64_t block, int threads, std::int64_t& kept) {
     std::vector<workspace> workspaces(threads);
     for (workspace& each : workspaces) {
       each.buffer.reserve(block);
       if constexpr (holds_values && !is_none<Rejects>) each.rejected.reserve(block);
     }
-    std::int64_t& kept = *static_cast<std::int64_t*>(total);
     chain_blocks(count, block, threads,
                  [&](lambdajit_phase phase, int thread, std::int64_t begin, std::int64_t end) {
                    workspace& own = workspaces[thread];
