@@ -18,6 +18,9 @@ template <class Context, class Equal, class... Its>
 inline constexpr bool can_seek_run =
     may_reorder<Context, Equal, Its...> && std::is_copy_constructible_v<Equal>;
 
+// From this length on, a comparison or a search gains from a kernel of its own.
+inline constexpr std::int64_t long_stretch = 2048;
+
 // Step i is the i-th place where the pattern fits, from the front or from the back.
 template <bool FromBack, class Context, class It, class It2, class Equal>
 It find_pattern(Context context, It first, It last, It2 pattern, std::int64_t size, Equal equal) {
@@ -27,8 +30,15 @@ It find_pattern(Context context, It first, It last, It2 pattern, std::int64_t si
                          std::int64_t i, std::int64_t k = 0) {
     return advanced(start, (FromBack ? -i : i) + k);
   };
-  const auto starts_alike = [place, pattern](auto& same, std::int64_t i) {
-    return static_cast<bool>(same(*place(i), *advanced(pattern, 0)));
+  // The runtime reads ahead, and so vectorises, only in a range that it walks forwards.
+  const auto starts = std::get<FromBack>(std::pair(first, counting_iterator<std::int64_t>(0)));
+  const auto starts_alike = [place, pattern](auto& same, auto&& start) {
+    if constexpr (FromBack) {
+      return static_cast<bool>(same(*place(start), *advanced(pattern, 0)));
+    } else {
+      static_cast<void>(place);
+      return static_cast<bool>(same(std::forward<decltype(start)>(start), *advanced(pattern, 0)));
+    }
   };
   const auto matches = [place, pattern, size](auto& same, std::int64_t i) {
     for (std::int64_t k = 0; k < size; ++k) {
@@ -37,18 +47,19 @@ It find_pattern(Context context, It first, It last, It2 pattern, std::int64_t si
     return true;
   };
   const auto on_host = [&](std::int64_t begin, std::int64_t end) {
-    auto starts = wrap<reference_t<It>, reference_t<It2>>(equal, starts_alike);
+    auto test = wrap<reference_t<It>, reference_t<It2>>(equal, starts_alike);
     for (;; ++begin) {
-      begin += one_by_one::find(counting_iterator(begin), none{}, end - begin, starts);
-      if (begin == end || matches(starts.function, begin)) return begin;
+      begin += one_by_one::find(advanced(starts, begin), none{}, end - begin, test);
+      if (begin == end || matches(test.function, begin)) return begin;
     }
   };
   std::int64_t found = 0;
   run_in_parts(context, count, [&](Context part) {
     found = detail::find_by_candidates(
-        part, places, wrap<reference_t<It>, reference_t<It2>>(equal, starts_alike),
+        part, places, starts, wrap<reference_t<It>, reference_t<It2>>(equal, starts_alike),
         [&](std::int64_t i) { return find_difference<0>(part, size, place(i), pattern, equal) == size; },
-        wrap<reference_t<It>, reference_t<It2>>(equal, matches), on_host);
+        wrap<reference_t<It>, reference_t<It2>>(equal, matches), on_host,
+        size >= long_stretch || (!FromBack && places >= long_stretch));
   });
   if (size == 0) return FromBack ? last : first;
   return found == places ? last : place(found);
@@ -122,17 +133,20 @@ It find_run(Context context, It first, It last, std::int64_t size, const T& valu
     std::int64_t measured = -1;
     const auto find_start = [&](std::int64_t block) {
       const std::int64_t end = block * size + size - 1;
-      start = end - find_first(part, size - 1, places(1 - end), none{}, with_equal(differs_at_minus));
+      start = end;
+      if (size > 1)
+        start -= find_first(part, size - 1, places(1 - end), none{}, with_equal(differs_at_minus));
       measured = block;
     };
     const auto confirm = [&](std::int64_t block) {
       find_start(block);
       const std::int64_t next = block * size + size, missing = start + size - next;
-      return start + size <= count &&
-             find_first(part, missing, places(next), none{}, with_equal(differs_at)) == missing;
+      if (missing == 0 || start + size > count) return missing == 0;
+      return find_first(part, missing, places(next), none{}, with_equal(differs_at)) == missing;
     };
-    const std::int64_t found = detail::find_by_candidates(part, blocks, with_equal(ends_in_value), confirm,
-                                                          with_equal(ends_in_run), on_host);
+    const std::int64_t found =
+        detail::find_by_candidates(part, blocks, places(0), with_equal(ends_in_value), confirm,
+                                   with_equal(ends_in_run), on_host, size >= long_stretch);
     if (found == blocks) {
       start = size == 0 ? 0 : count;
     } else if (found != measured) {
