@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <utility>
 
 #include "../detail/callables.hpp"
@@ -30,10 +31,25 @@ struct find_if_not_adapter {
   }
 };
 
+template <class It, class T>
+constexpr bool seeks_byte() {
+  if constexpr (is_contiguous<It>()) {
+    using byte = value_t<It>;
+    if (std::is_same_v<byte, std::byte>) return std::is_same_v<T, std::byte>;
+    return std::is_integral_v<byte> && sizeof(byte) == 1 && std::is_integral_v<T>;
+  }
+  return false;
+}
+
 struct find_adapter {
   template <class Context, class It, class T>
   static It run(Context context, It first, It last, const T& value) {
-    return find_if_adapter::run(context, first, last, equals<held_value<T>>(value));
+    if constexpr (seeks_byte<It, T>()) {
+      return advanced(first, find_first<0, by_memchr>(context, length(first, last), first, none{},
+                                                      equals<held_value<T>>(value)));
+    } else {
+      return find_if_adapter::run(context, first, last, equals<held_value<T>>(value));
+    }
   }
 };
 
@@ -60,8 +76,14 @@ struct find_first_of_adapter {
       }
       return false;
     };
-    return find_if_adapter::run(context, first, last,
-                                wrap<reference_t<It>&, reference_t<It2>>(std::move(equal), is_among));
+    auto test = wrap<reference_t<It>&, reference_t<It2>>(std::move(equal), is_among);
+    if constexpr (can_jump<It> && can_jump<It2> && is_built_in<Equal, It, It2>) {
+      constexpr std::int64_t cheap_comparisons = 8192;
+      return advanced(first, find_first(context, length(first, last), first, none{}, std::move(test),
+                                        cheap_comparisons / (length(first2, last2) + 1)));
+    } else {
+      return find_if_adapter::run(context, first, last, std::move(test));
+    }
   }
 };
 

@@ -1,4 +1,4 @@
-// A stable merge sort on threads for any movable type, with one copy of the range as extra memory.
+// A merge sort on threads for any movable type, with one copy of the range as extra memory.
 #pragma once
 
 #include <algorithm>
@@ -36,7 +36,7 @@ class merge_sorter {
   // Gets all its memory before it moves an element.
   merge_sorter(It first, std::int64_t count, Less& less, int threads)
       : first_(first), count_(count), less_(less), threads_(threads) {
-    while (piece_ * 4 * threads < count) piece_ *= 2;
+    while (piece_ * (threads == 1 ? 1 : 4 * threads) < count) piece_ *= 2;
     splits_.resize(pieces_of(count, piece_) + 1);
     buffer_ = std::allocator<value_type>().allocate(count);
     in_pieces([&](std::int64_t begin, std::int64_t end) {
@@ -54,23 +54,54 @@ class merge_sorter {
 
   void merge(std::int64_t middle) { merge_pairs(buffer_, first_, middle, count_); }
 
+  // The runs that are merged between threads are as long as their number allows.
+  template <bool IsStable>
   void sort() {
-    int passes = 0;
-    while (std::int64_t{16} << passes < count_) ++passes;
-    std::int64_t run = passes % 2 == 1 ? 16 : 8;  // An odd number of passes ends in the range itself.
-    in_pieces([&](std::int64_t begin, std::int64_t end) {
-      for (; begin < end; begin += run)
-        detail::insertion_sort(buffer_ + begin, std::min(run, end - begin), less_);
-    });
+    std::int64_t runs = 2;
+    while (runs < threads_) runs *= 4;
+    const std::int64_t run = pieces_of(count_, runs);
+    const auto sort_run = [&](std::int64_t k) noexcept {
+      const std::int64_t begin = k * run, end = std::min(begin + run, count_);
+      if constexpr (IsStable) {
+        sort_depth_first(begin, end, /*ends_in_buffer=*/true);
+      } else {  // A quicksort moves elements far less often.
+        detail::bounded_sort(buffer_ + begin, end - begin, less_);
+      }
+    };
+    if (threads_ == 1) {
+      sort_run(0), sort_run(1);
+    } else {
+      for_each_piece(pieces_of(count_, run), threads_, sort_run);
+    }
+    merge_all(run);
+  }
+
+ private:
+  // Depth first, so that what the elements point to is still in the cache when they are merged.
+  void sort_depth_first(std::int64_t begin, std::int64_t end, bool ends_in_buffer) {
+    if (end - begin <= short_run / 2) {
+      detail::insertion_sort(buffer_ + begin, end - begin, less_);
+      if (!ends_in_buffer) merge_runs(buffer_, begin, end, end, end, advanced(first_, begin));
+      return;
+    }
+    const std::int64_t middle = begin + (end - begin) / 2;
+    sort_depth_first(begin, middle, !ends_in_buffer);
+    sort_depth_first(middle, end, !ends_in_buffer);
+    if (ends_in_buffer) return merge_runs(first_, begin, middle, middle, end, buffer_ + begin);
+    merge_runs(buffer_, begin, middle, middle, end, advanced(first_, begin));
+  }
+
+  // Makes an odd number of passes, which ends in the range itself.
+  void merge_all(std::int64_t run) {
     for (merge_pairs(buffer_, first_, run, 2 * run); 2 * run < count_; run *= 4) {
       merge_pairs(first_, buffer_, 2 * run, 4 * run);
       merge_pairs(buffer_, first_, 4 * run, 8 * run);
     }
   }
 
- private:
   template <class Run>
-  void in_pieces(Run run, int threads = 0) {
+  void in_pieces(Run run, int threads = 0) noexcept {
+    if (count_ <= piece_) return run(0, count_);
     for_each_piece(pieces_of(count_, piece_), threads != 0 ? threads : threads_,
                    [&](std::int64_t piece) { run(piece * piece_, std::min(count_, (piece + 1) * piece_)); });
   }
@@ -106,10 +137,19 @@ class merge_sorter {
 
   template <class From, class To>
   void merge_runs(From from, std::int64_t a, std::int64_t a_end, std::int64_t b, std::int64_t b_end, To out) {
-    for (; a < a_end || b < b_end; ++out) {
-      const bool takes_b = a >= a_end || (b < b_end && less_(*advanced(from, b), *advanced(from, a)));
-      *out = std::move(*advanced(from, takes_b ? b++ : a++));
+    for (; a < a_end && b < b_end; ++out) {
+      const bool takes_b = static_cast<bool>(less_(*advanced(from, b), *advanced(from, a)));
+      if constexpr (is_plain<value_type>) {
+        *out = std::move(*advanced(from, takes_b ? b : a));
+        b += int{takes_b}, a += int{!takes_b};
+      } else if (takes_b) {  // A branch lets the next comparison start to fetch what the elements own.
+        *out = std::move(*advanced(from, b++));
+      } else {
+        *out = std::move(*advanced(from, a++));
+      }
     }
+    for (; a < a_end; ++out) *out = std::move(*advanced(from, a++));
+    for (; b < b_end; ++out) *out = std::move(*advanced(from, b++));
   }
 
   It first_;
