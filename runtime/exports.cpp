@@ -3,6 +3,7 @@
 
 #include "lambdajit/abi.hpp"
 #include "runtime/base/allocation.hpp"
+#include "runtime/device/gpu.hpp"
 #include "runtime/device/team.hpp"
 #include "runtime/model/scope.hpp"
 #include "runtime/proof/stencil_check.hpp"
@@ -34,6 +35,8 @@ const char* lambdajit_run(const lambdajit_call* call) {
   return needs_gpu || settings.verify ? run_at_once(*call, settings, needs_gpu)
                                       : lambdajit::region::submit(*call, settings);
 }
+
+bool lambdajit_may_meet_gpu_memory() { return lambdajit::Gpu::of_caller(false).has_value(); }
 
 void lambdajit_end_in_order(const lambdajit_call* call) {
   lambdajit::end_in_order(*call, lambdajit::current_settings());

@@ -130,6 +130,9 @@ LAMBDAJIT_API extern int lambdajit_watchers;
 LAMBDAJIT_API extern int lambdajit_trivial_watchers;
 LAMBDAJIT_API bool lambdajit_watches_trivial_calls();
 
+// Whether this thread has a GPU's context, so that a pointer may lead where the host cannot read.
+LAMBDAJIT_API bool lambdajit_may_meet_gpu_memory();
+
 // These return null, or the message of an error; in that case they have done nothing.
 LAMBDAJIT_API const char* lambdajit_run(const lambdajit_call* call);
 LAMBDAJIT_API const char* lambdajit_configure(const lambdajit_setting* settings, std::size_t count);

@@ -76,11 +76,11 @@ bool needs_gpu(const lambdajit_call& call, const Settings& settings) {
       !skeleton_of(call).has_steps) {
     return false;
   }
-  const ProgramState program_state;
   const bool is_first =
       std::atomic_ref(call.kernel->state->runtime).load(std::memory_order_relaxed) == nullptr;
   const std::optional<int> callers = Gpu::of_caller(is_first);
   if (!callers) return false;
+  const ProgramState program_state;
   lambdajit_call newest = call;
   newest.kernel = &newest_descriptor(*call.kernel);
   return Gpu::is_needed_by(newest, await_summary(newest, settings), *callers);

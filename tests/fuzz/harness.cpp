@@ -97,7 +97,8 @@ struct Decision {
   std::string line;
   bool has(const char* text) const { return line.find(text) != std::string::npos; }
   bool is_parallel() const {
-    return (has(" cpu jit ") || has(" cpu aot ") || has(" cuda jit ")) && !has("n=0 ") && !has("n=1 ");
+    return (has(" cpu jit ") || has(" cpu built ") || has(" cpu aot ") || has(" cuda jit ")) &&
+           !has("n=0 ") && !has("n=1 ");
   }
 };
 
@@ -125,7 +126,8 @@ class Trial {
       // A lambda's first call starts in order, and proves only the steps that are left. The second proves
       // all.
       for (int attempt = 0; attempt < 2; ++attempt) {
-        compare("threads", {.device = device::cpu, .jit = jit_mode::off});
+        const char* code = round % 3 == 1 ? "code=aot" : "code=built";
+        compare("threads", {.device = device::cpu, .jit = jit_mode::off, .schedule = code});
         play_backwards();
         if (got_.difference(expected_) == nullptr) break;
       }

@@ -22,7 +22,7 @@ class Fault:
     wrong: str
 
 
-PROVE, RANGE, GUARD = "proof/prove.cpp", "proof/range.cpp", "specialise/variant.cpp"
+PROVE, RANGE, GUARD = "proof/prove.cpp", "proof/range.cpp", "proof/guard.cpp"
 FAULTS = [
     Fault(
         "different pointers never overlap",
@@ -54,10 +54,16 @@ FAULTS = [
     Fault("narrow integers never wrap", RANGE, "if (a.max - shift > high) return bounded(low, high);", ""),
     Fault("a remainder is its dividend", RANGE, "if (x.min >= 0 && x.max < y.min)", "if (x.min >= 0)"),
     Fault("a scan's operator is associative", "proof/whole_call.cpp", "summary.is_associative ?", "true ?"),
-    Fault("constants are not guarded", GUARD, "call.value_of(c.slot) == c.value", "true"),
+    Fault("constants are not guarded", GUARD, "demands.value_of(c.slot) == c.value", "true"),
     Fault("a table's contents are not guarded", GUARD, "now.bytes == table.bytes", "true"),
-    Fault("aliasing is not guarded", GUARD, "(isolated & ~call.verdict.isolated) == 0", "true"),
-    Fault("the mode is not guarded", GUARD, "mode == call.mode", "mode.skeleton == call.mode.skeleton"),
+    Fault("aliasing is not guarded", GUARD, "(variant.isolated & ~verdict.isolated) == 0", "true"),
+    Fault(
+        "the mode is not guarded",
+        GUARD,
+        "variant.mode == demands.mode",
+        "variant.mode.skeleton == demands.mode.skeleton",
+    ),
+    Fault("built code serves any order", GUARD, "&& order_holds &&", "&&"),
 ]
 
 
@@ -71,6 +77,8 @@ def build_with(fault: Fault, build: Path, folder: Path) -> None:
     words = shlex.split(next(entry["command"] for entry in entries if Path(entry["file"]) == source))
     faulty = str(folder / "faulty.o")
     subprocess.run([*words[: words.index("-o")], "-w", "-c", folder / "faulty.cpp", "-o", faulty], check=True)
+
+    (folder / "lambdajit").symlink_to(build / "lib/lambdajit")  # The runtime looks beside itself.
 
     # The object takes the place of the archive's member.
     commands = subprocess.check_output(["ninja", "-C", build, "-t", "commands", "lambdajit"], text=True)

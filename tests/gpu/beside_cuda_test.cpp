@@ -78,6 +78,18 @@ TEST_F(GpuBesideCuda, GpuMemoryNeedsNoSetting) {
               ::testing::ThrowsMessage<error>(HasSubstr("uses GPU memory")));
 }
 
+TEST_F(GpuBesideCuda, ALargeCallTakesNoShortCutOnTheHostBecauseItsSiteOnceDid) {
+  const auto sort_and_find = [](int* first) {
+    lambdajit::sort(par, first, first + n);
+    return lambdajit::find_if(par, first, first + n, [](int v) { return v > 1; }) - first;
+  };
+  std::vector<int> on_host = values;
+  for (int round = 0; round < 3; ++round)
+    EXPECT_EQ(sort_and_find(on_host.data()), std::ranges::count(values, 1));
+  const DeviceArray<int> data(values);
+  EXPECT_EQ(sort_and_find(data.begin()), std::ranges::count(values, 1));
+}
+
 #ifdef HAS_LIBDEVICE
 TEST_F(GpuBesideCuda, LibdeviceRoundsAsItDoesUnderNvcc) {
   const auto in = seeded_values(500, 1.0F, 1000.0F);

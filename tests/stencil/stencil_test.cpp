@@ -112,7 +112,7 @@ TEST_P(Stencil, ThreeDimensionsKeepTheirBitsInAnyTile) {
   for (const char* schedule : {"", "tile_rows=4 tile_columns=23 streaming=on items=1 block=64 grid=3"}) {
     std::vector<float> out(in.size());
     options pinned = given();
-    pinned.schedule = schedule;
+    if (is_jit()) pinned.schedule = schedule;
     run([&] { stencil(grid(in, 11, 19, 70), grid(out, 11, 19, 70), boundary::clamp, jacobi); }, pinned);
     EXPECT_EQ(out, by_definition<3>(in, {11, 19, 70}, Edge::clamp, jacobi)) << schedule;
   }

@@ -66,9 +66,11 @@ template <class Context>
 std::int64_t first_stretch(const lambdajit_kernel& kernel, std::int64_t count, std::int64_t known_cheap) {
   const bool has_large_frame =
       (kernel.flags & lambdajit_kernel_large_frame) != 0 && kernel.bitcode != nullptr;
-  if (has_large_frame || is_watched() || !has_run_on_host(kernel)) return 0;
-  const std::int64_t cheap =
-      std::max(known_cheap, __atomic_load_n(&kernel.state->inline_below, __ATOMIC_RELAXED));
+  if (has_large_frame || is_watched()) return 0;
+  const std::int64_t inline_below = __atomic_load_n(&kernel.state->inline_below, __ATOMIC_RELAXED);
+  if (count < inline_below) return count;
+  if (!runs_on_host(kernel)) return 0;
+  const std::int64_t cheap = std::max(known_cheap, inline_below);
   if (cheap != 0) return std::min(cheap, count);
   // Steps of unknown cost may be slow, so the threads keep nearly all of them.
   return std::min<std::int64_t>(count / (Context::policy >= lambdajit_par ? 128 : 16), 256);

@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "runtime/base/clock.hpp"
+#include "runtime/base/program_state.hpp"
 
 namespace lambdajit::cuda {
 namespace {
@@ -14,12 +15,13 @@ namespace {
 // By name, since asking the loader for a library that is not there would search the disk.
 bool has_program_loaded_driver(bool is_urgent) {
   constinit static std::atomic<std::int64_t> next_look = 0;  // Looking takes the loader's lock.
-  if (!is_urgent && now() < next_look.load(std::memory_order_relaxed)) return false;
+  if (!is_urgent && roughly_now() < next_look.load(std::memory_order_relaxed)) return false;
+  const ProgramState program_state;
   const auto is_driver = [](dl_phdr_info* library, std::size_t, void*) {
     return int(llvm::sys::path::filename(library->dlpi_name).starts_with("libcuda.so"));
   };
   if (dl_iterate_phdr(is_driver, nullptr) != 0 && adopt_programs_driver()) return true;
-  next_look = now() + 10 * millisecond;
+  next_look = roughly_now() + 8 * millisecond;
   return false;
 }
 
@@ -27,6 +29,7 @@ bool has_program_loaded_driver(bool is_urgent) {
 
 std::optional<int> callers_device(bool is_urgent) {
   if (!is_driver_loaded() && !has_program_loaded_driver(is_urgent)) return std::nullopt;
+  const ProgramState program_state;
   int device = 0;
   return driver().current_device.address(&device) == 0 ? std::optional(device) : std::nullopt;
 }

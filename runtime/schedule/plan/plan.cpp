@@ -180,6 +180,7 @@ Demands demands_on_cpu(const Call& call) {
 }
 
 bool is_gain_likely(const Call& call, const Plan& plan) {
+  if (call.may_block()) return false;  // Such elements get no lanes, and their captures stay in memory.
   const Variant& variant = plan.jit->variant;
   const Summary& summary = call.kernel->summary;
   const bool has_output =
