@@ -47,7 +47,7 @@ TEST_F(Gathers, TheBestEntrySoFarIsOneOfThoseThatWereSeen) {
     };
   };
   expect_parallel(n, by_pointer(out.data(), out.data() + 63));
-  expect_refused("overlap", n, by_pointer(out.data(), out.data() + 64));
+  expect_refused("may write what another reads", n, by_pointer(out.data(), out.data() + 64));
 
   const auto by_index = [&](const int* data, int count) {
     return [=, this](int i) {
@@ -59,7 +59,7 @@ TEST_F(Gathers, TheBestEntrySoFarIsOneOfThoseThatWereSeen) {
     };
   };
   expect_parallel(n, by_index(out.data(), 63));
-  expect_refused("overlap", n, by_index(out.data(), 64));
+  expect_refused("may write what another reads", n, by_index(out.data(), 64));
 }
 
 TEST_F(Gathers, TheRangeOfAnIntIsNoBoundToSpeakOf) {

@@ -234,6 +234,21 @@ class Writer:
     def value(self, letter: str, depth: int = 2) -> str:
         return f"{TYPES[letter]}({self.floating(depth) if letter in 'fd' else self.integer(depth)})"
 
+    def best_so_far(self, name: str) -> str:
+        """Declares an index that a loop sometimes assigns."""
+        first = self.any_index(0) if self.chance(0.5) else self.parameter("b")
+        entry = first
+
+        def assign(_: str) -> str:
+            nonlocal entry
+            entry = self.combined(self.counters[-1], "+", self.any_index(0))
+            return f"if ({self.condition(1)}) {name} = {entry.text};"
+
+        text = f"int {name} = {first.text};" + self.loop(assign)
+        self.integers.append(f"u32({name})")
+        self.coordinates.append(Index(name, min(first.low, entry.low), max(first.high, entry.high)))
+        return text
+
     def local(self) -> str:
         """Declares a variable, perhaps computed by a loop, which later expressions may use."""
         name = f"v{len(self.integers) + len(self.floats)}"
@@ -253,6 +268,8 @@ class Writer:
             self.coordinates.append(Index(name, -3, self.most_elements))
             quotient = f"{self.use('k')} / {self.use('m')}"
             return f"int {name} = {self.use('b')}; if ({self.use('flag')}) {name} = {quotient};"
+        if self.chance(0.15):
+            return self.best_so_far(name)
         text = f"u32 {name} = {self.integer(1)};"
         self.integers.append(name)
         return text + self.pick(
