@@ -127,7 +127,10 @@ class Action : public clang::PluginASTAction {
         with_callees_ = false;
         continue;
       }
-      if (argument.starts_with("levels=") && (levels_ = parse_levels(argument.split('=').second))) continue;
+      if (argument.starts_with("levels=")) {
+        levels_ = parse_levels(argument.split('=').second);
+        if (levels_) continue;
+      }
       diagnostics.Report(
           diagnostics.getCustomDiagID(clang::DiagnosticsEngine::Error,
                                       "unknown argument '%0' for the LambdaJIT plugin; it takes "

@@ -264,7 +264,7 @@ TEST_F(ShortCuts, AShiftOfTrivialElementsIsTheLibrarys) {
 
 TEST_F(ShortCuts, ASetOperationComparesInOnePass) {
   const scope forced(on_threads);
-  const auto a = rising<Counted>(), b = a;
+  const auto a = rising<Counted>(), b = rising<Counted>();
   std::vector<Counted> out(n);
   const Work library =
       work_of([&] { std::set_intersection(a.begin(), a.end(), b.begin(), b.end(), out.begin()); });

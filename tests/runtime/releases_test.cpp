@@ -20,7 +20,7 @@ class EarlierRelease : public RuntimeTest {
  protected:
   // What lies behind the structures of version 1 belongs to the program.
   EarlierRelease() {
-    std::memset(&descriptor.built, 0xee, sizeof descriptor.built);
+    std::memset(static_cast<void*>(&descriptor.built), 0xee, sizeof descriptor.built);
     state.sampled_below = 77;
   }
 

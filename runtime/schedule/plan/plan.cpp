@@ -303,7 +303,8 @@ Plan make_plan(const Call& call) {
   Kernel& kernel = *call.kernel;
   Plan plan{&kernel.own};
   if (is_too_small(call)) return plan;
-  if ((plan.need = need_for_memory(call, plan))) return plan;
+  plan.need = need_for_memory(call, plan);
+  if (plan.need) return plan;
   plan.code = consider_jit(call, plan);
   if (plan.need) return plan;
   const bool may_use_jit = plan.code == CodeChoice::jit;

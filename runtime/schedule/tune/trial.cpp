@@ -79,8 +79,7 @@ void Trial::finish(std::int64_t time, std::int64_t steps) {
   }
   try {
     if (is_holding_) tuner_->record(call_, leg_, time, steps);
-  } catch (
-      const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the steps have run, which is what counts.
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the steps have run.
   }
 }
 
