@@ -10,7 +10,7 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include "likely_mode.hpp"
+#include "likely_variant.hpp"
 #include "runtime/compile/codegen.hpp"
 #include "runtime/compile/cpu/build_loop.hpp"
 #include "runtime/compile/cpu/target.hpp"
@@ -121,26 +121,27 @@ class Builder {
     std::optional<Analysis> analysis = analyse(*parsed->kernel, Stable::all);
     if (llvm::errorToBool(check_summary_size(analysis->summary))) return;
     const std::string summary = serialise(analysis->summary);
-    std::optional<Mode> mode = likely_mode(analysis->summary, kernel.usage, kernel.flags);
-    if (instructions > most_instructions_to_build) mode.reset();
-    if (mode && !levels_.knows_libmvec) mode->own_maths = false;
+    const std::optional<Variant> likely = likely_variant(analysis->summary, kernel.usage, kernel.flags);
+    Variant variant = likely.value_or(Variant());
+    Mode& mode = variant.mode;
+    if (!levels_.knows_libmvec) mode.own_maths = false;
 
-    std::string bytes = to_bytes(summary, has_lines, mode.value_or(Mode()));
+    std::string bytes = to_bytes(summary, has_lines, mode, variant.constants);
     llvm::PointerType* pointer = llvm::PointerType::getUnqual(program_.getContext());
     llvm::SmallVector<llvm::Constant*> entries(Built::levels, llvm::ConstantPointerNull::get(pointer));
-    for (int k = 0; k < Built::levels && mode; ++k) {
+    for (int k = 0; k < Built::levels && likely && instructions <= most_instructions_to_build; ++k) {
       if (!levels_.wanted[k]) continue;
-      if (!analysis || mode->stable != Stable::all) {
+      if (!analysis || mode.stable != Stable::all) {
         analysis.reset();
         parsed = std::make_unique<Parsed>(kernel.bitcode);
-        analysis = analyse(*parsed->kernel, mode->stable);
+        analysis = analyse(*parsed->kernel, mode.stable);
       }
       llvm::Expected<llvm::Function*> entry =
-          add_code(*parsed->kernel, *analysis, *mode, Built::lowest_level + k, kernel, bytes);
+          add_code(*parsed->kernel, *analysis, variant, Built::lowest_level + k, kernel, bytes);
       analysis.reset();
       if (llvm::Function* made = llvm::expectedToOptional(std::move(entry)).value_or(nullptr))
         entries[k] = made;
-      if (skeleton_of(mode->skeleton).is_n_log_n) break;  // A sort gains little from wider vectors.
+      if (skeleton_of(mode.skeleton).is_n_log_n) break;  // A sort gains little from wider vectors.
     }
 
     auto& built = *llvm::cast<llvm::GlobalVariable>(kernel.built);
@@ -157,12 +158,12 @@ class Builder {
 
  private:
   // Appends the code's remarks to `bytes`.
-  llvm::Expected<llvm::Function*> add_code(llvm::Module& module, Analysis& analysis, const Mode& mode,
+  llvm::Expected<llvm::Function*> add_code(llvm::Module& module, Analysis& analysis, const Variant& variant,
                                            int level, const EmbeddedKernel& kernel, std::string& bytes) {
     const Target target{.processor = "x86-64-v" + std::to_string(level)};
-    llvm::Expected<Lowered> lowered = lower(module, analysis, Variant{mode}, target, {});
+    llvm::Expected<Lowered> lowered = lower(module, analysis, variant, target, {});
     if (!lowered) return lowered.takeError();
-    fit_for_program(*lowered->module, target, mode);
+    fit_for_program(*lowered->module, target, variant.mode);
     if (llvm::Error error = verify(*lowered->module)) return error;
     llvm::SmallVector<std::pair<std::string, std::size_t>> addresses;
     for (const llvm::GlobalValue& symbol : lowered->module->global_values()) {

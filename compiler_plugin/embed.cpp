@@ -1,5 +1,6 @@
 #include "embed.hpp"
 
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
@@ -33,10 +34,14 @@ std::optional<Marker> read_marker(llvm::CallInst& call) {
   if (plain == nullptr || table == nullptr) return std::nullopt;
   if (plain->getOperand(0)->getUniqueInteger() != lambdajit_abi_version) return std::nullopt;
 
-  const llvm::Constant* usage = initialiser_of(call.getArgOperand(2));
+  llvm::Constant* usage = initialiser_of(call.getArgOperand(2));
   std::array<std::uint32_t, sizeof(lambdajit_usage) / 4> words{};
-  for (const auto [k, word] : llvm::enumerate(words))
-    word = usage->getAggregateElement(k)->getUniqueInteger().getZExtValue();
+  for (const auto [k, word] : llvm::enumerate(words)) {
+    word = llvm::ConstantFoldLoadFromConst(usage, llvm::Type::getInt32Ty(call.getContext()),
+                                           llvm::APInt(64, 4 * k), call.getDataLayout())
+               ->getUniqueInteger()
+               .getZExtValue();
+  }
 
   Marker marker{plain, std::bit_cast<lambdajit_usage>(words), {}};
   for (unsigned k = 0; !table->getAggregateElement(k)->isNullValue(); ++k) {

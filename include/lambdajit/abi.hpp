@@ -170,7 +170,8 @@ struct lambdajit_usage {
   lambdajit_policy policy;
   std::uint32_t flags;
   std::uint32_t value_size, value_alignment;
-  std::uint32_t stencil_rank, stencil_output_size;
+  std::uint32_t stencil_rank, stencil_grids;
+  std::uint32_t stencil_sizes[8];  // Of the elements of the output and of the first inputs.
 };
 
 // The plugin replaces each call of this with a descriptor that holds the bitcode of `elements`.

@@ -59,7 +59,8 @@ struct Built {
   static constexpr int lowest_level = 3, levels = 2;  // x86-64-v3 and v4.
 
   char identity[sizeof build_identity];
-  // The summary as a string; then, if there is code, its mode, and remarks for each entry that is not null.
+  // The summary as a string; then, if there is code, its mode and constants, and remarks for each entry that
+  // is not null.
   const char* bytes;
   std::uint64_t size;
   void* entries[levels];

@@ -59,8 +59,7 @@ struct Mode {
 
 struct Variant {
   struct Constant {
-    std::uint32_t slot;
-    std::uint64_t value;
+    std::uint64_t slot, value;
   };
   struct ConstantTable {
     std::uint32_t base;

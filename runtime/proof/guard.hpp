@@ -13,7 +13,7 @@ struct Demands {
   std::uint32_t most_lanes = 128;  // Less if a thread gets fewer steps than that.
 
   // For an end pointer, its distance from the begin.
-  std::uint64_t value_of(std::uint32_t slot) const {
+  std::uint64_t value_of(std::size_t slot) const {
     const std::uint32_t begin = call->summary.slots[slot].relative_to;
     return call->evaluation.slots[slot] - (begin != absent ? call->evaluation.slots[begin] : 0);
   }
@@ -22,7 +22,7 @@ struct Demands {
 // The variant has the call's mode, and all else that it assumes holds.
 bool accepts(const Variant& variant, const Demands& demands);
 
-// Code for `mode`, which assumes no value, takes no freedom that `allowed` lacks.
-bool is_within(const Mode& mode, const Mode& allowed, const Summary& summary);
+// The constants of built code hold, and it takes no freedom that the call's mode lacks.
+bool is_within(const Variant& built, const Demands& demands);
 
 }  // namespace lambdajit

@@ -54,7 +54,7 @@ bool Kernel::adopt_built(const lambdajit_kernel& descriptor, const Settings& set
   llvm::StringRef bytes(given.bytes, given.size);
   std::string serialised;
   bool has_lines = false;
-  take_bytes(bytes, serialised, has_lines, built.variant.mode);
+  take_bytes(bytes, serialised, has_lines, built.variant.mode, built.variant.constants);
   summary = *deserialise(serialised);
   for (int k = 0; k < Built::levels && Built::lowest_level + k <= vector_level(); ++k) {
     if (given.entries[k] != nullptr && built.remarks.take(bytes)) built.entry = given.entries[k];

@@ -68,6 +68,20 @@ TEST_F(Built, ServesEverySkeleton) {
   EXPECT_EQ(out[3 * 50 + 7], in[2 * 50 + 7] - in[3 * 50 + 8]);
 }
 
+TEST_F(Built, AStencilsCodeIsForDenseRowsAlone) {
+  const std::vector<short> heights = seeded_values<short>(4000, -99, 99);
+  out.assign(2000, 0);
+  const auto slope = [&](const auto& input) {
+    lambdajit::stencil(input, grid(out, 40, 50), boundary::clamp,
+                       [](auto at) { return at(0, 1) - at(0, 0); });
+  };
+  EXPECT_THAT(run_built([&] { slope(grid(heights, 40, 50)); }), HasSubstr("specialised on"));
+  EXPECT_EQ(out[57], heights[58] - heights[57]);
+  const Events events = observe(without_jit(), [&] { slope(grid(heights, 40, 100).every({1, 2})); });
+  EXPECT_EQ(events.last_call().code, "aot") << events;
+  EXPECT_EQ(out[57], heights[115] - heights[114]);
+}
+
 TEST_F(Built, HasTheBitsOfTheProgramsOwnCodeAndOfJitCode) {
   const std::vector<float> values = seeded_values(n, 0.1F, 9.0F);
   const auto curve = [power = at_run_time(2.0F)](float x) { return std::pow(x, power) * x + x / 3; };

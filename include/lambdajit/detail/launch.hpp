@@ -43,7 +43,7 @@ constexpr lambdajit_kernel without_bitcode(lambdajit_kernel_state* state, const 
 
 template <class Context, class Kernel>
 constexpr lambdajit_usage usage_of() {
-  lambdajit_usage usage{Kernel::skeleton, Context::policy, Kernel::call_flags, 0, 0, 0, 0};
+  lambdajit_usage usage{Kernel::skeleton, Context::policy, Kernel::call_flags, 0, 0, 0, 0, {}};
   if (is_bitwise<Kernel>) usage.flags |= lambdajit_call_bitwise;
   if (Kernel::changes_itself) usage.flags |= lambdajit_call_changes_itself;
   constexpr bool is_stencil = (Kernel::call_flags & lambdajit_call_stencil) != 0;
@@ -55,7 +55,9 @@ constexpr lambdajit_usage usage_of() {
   }
   if constexpr (is_stencil) {
     usage.stencil_rank = Kernel::rank;
-    usage.stencil_output_size = Kernel::output_size;
+    usage.stencil_grids = std::extent_v<decltype(Kernel::element_sizes)>;
+    for (std::size_t k = 0; k < usage.stencil_grids && k < std::extent_v<decltype(usage.stencil_sizes)>; ++k)
+      usage.stencil_sizes[k] = Kernel::element_sizes[k];
   }
   return usage;
 }

@@ -270,7 +270,7 @@ Mode mode_of(const Call& call) {
 Version* built_code_for(const Call& call) {
   Version& built = call.kernel->built;
   if (built.state != Job::ready || why_own_code(call) != CodeChoice::jit ||
-      !is_within(built.variant.mode, mode_of(call), call.kernel->summary)) {
+      !is_within(built.variant, {call.bound, mode_of(call)})) {
     return nullptr;
   }
   // A few long steps are better spread over the threads than over the lanes.

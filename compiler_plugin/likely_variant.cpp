@@ -1,6 +1,8 @@
-#include "likely_mode.hpp"
+#include "likely_variant.hpp"
 
 #include <llvm/ADT/STLExtras.h>
+
+#include "lambdajit/stencil_abi.hpp"
 
 namespace lambdajit::plugin {
 namespace {
@@ -37,8 +39,6 @@ bool meets_rule(const Summary& summary, const lambdajit_usage& usage) {
   }
 }
 
-}  // namespace
-
 std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& usage,
                                 std::uint32_t kernel_flags) {
   const Skeleton& skeleton = skeleton_of(usage.skeleton);
@@ -62,7 +62,7 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
   Mode mode{.value_size = usage.value_size,
             .skeleton = usage.skeleton,
             .flags = usage.flags & flags_of_code,
-            .stencil = {usage.stencil_output_size, usage.stencil_rank},
+            .stencil = {usage.stencil_sizes[0], usage.stencil_rank},
             .stable = Stable::all,
             .own_maths = (usage.flags & lambdajit_call_predicate) == 0 &&
                          (kernel_flags & lambdajit_kernel_approximates) != 0,
@@ -91,6 +91,30 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
     return std::nullopt;
   mode.stable = Stable::arguments;
   return mode;
+}
+
+// In each grid a row's elements follow each other. Code that does not know this gathers them one by one.
+std::vector<Variant::Constant> dense_rows(const Summary& summary, const lambdajit_usage& usage) {
+  std::vector<Variant::Constant> constants;
+  for (const auto [k, slot] : llvm::enumerate(summary.slots)) {
+    const Node& address = summary.nodes[summary.nodes[slot.node].a];
+    if (!slot.in_arguments || !slot.is_used || address.op != Op::add) continue;
+    const std::size_t offset = summary.nodes[address.b].value - offsetof(lambdajit_stencil, output);
+    const std::size_t grid = offset / sizeof(lambdajit_grid), field = offset % sizeof(lambdajit_grid);
+    if (grid >= usage.stencil_grids) continue;
+    if (field == offsetof(lambdajit_grid, steps[2])) constants.push_back({k, 1});
+    if (field == offsetof(lambdajit_grid, strides[2])) constants.push_back({k, usage.stencil_sizes[grid]});
+  }
+  return constants;
+}
+
+}  // namespace
+
+std::optional<Variant> likely_variant(const Summary& summary, const lambdajit_usage& usage,
+                                      std::uint32_t kernel_flags) {
+  const std::optional<Mode> mode = likely_mode(summary, usage, kernel_flags);
+  if (!mode || usage.stencil_grids > std::size(usage.stencil_sizes)) return std::nullopt;
+  return Variant{.mode = *mode, .constants = dense_rows(summary, usage)};
 }
 
 }  // namespace lambdajit::plugin
