@@ -55,7 +55,7 @@ void add_call(const llvm::CallBase& call, Estimate& estimate) {
   } else if (!call.doesNotReturn()) {
     estimate.cost += 20;
     estimate.flags |= lambdajit_kernel_unbounded;
-    if (callee == nullptr || (callee->isDeclaration() && !is_self_contained(call)))
+    if (callee == nullptr || (callee->isDeclaration() && !is_self_contained(call) && !only_reads(call)))
       estimate.flags |= lambdajit_kernel_may_block;
   }
 }

@@ -1,7 +1,8 @@
 // Follows each address back to the kernel's arguments or to a global, and walks the source types along
 // the same path. That gives the runtime the user's names for its reasons, and tells it which pointers are
-// the storage of a vector.
+// the storage of a vector, or are owned.
 #include <llvm/ADT/MapVector.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Operator.h>
@@ -29,7 +30,13 @@ class Labeller {
     std::int64_t stride = 0;
     for (const auto& [index, scale] : indices) stride = std::gcd(stride, scale.getSExtValue());
     const std::optional<Place> whole = place(address);
-    return whole ? member_at(*whole, offset.getSExtValue(), stride) : std::nullopt;
+    if (!whole) return std::nullopt;
+    std::optional<Member> found = member_at(*whole, offset.getSExtValue(), stride);
+    if (found || stride == 0 || whole->is_vector_storage) return found;
+    // A pointer or an iterator that is indexed.
+    found = member_at({whole->ast, whole->type, whole->name, true}, offset.getSExtValue(), stride);
+    if (found) found->name.clear();
+    return found;
   }
 
  private:
@@ -60,6 +67,11 @@ void label_memory(llvm::Module& kernel, const Place& arguments, SourceFacts& fac
       if (!member->name.empty()) {
         access.setMetadata(format::name,
                            llvm::MDNode::get(context, llvm::MDString::get(context, member->name)));
+      }
+      if (member->ownership && llvm::isa<llvm::LoadInst>(access) && access.getType()->isPointerTy()) {
+        llvm::Constant* kind =
+            llvm::ConstantInt::get(llvm::Type::getInt8Ty(context), int(*member->ownership));
+        access.setMetadata(format::owner, llvm::MDNode::get(context, llvm::ConstantAsMetadata::get(kind)));
       }
       if (member->pointee && member->pointee->is_vector_storage && access.getType()->isPointerTy()) {
         access.setMetadata(format::vector_begin, llvm::MDNode::get(context, {}));

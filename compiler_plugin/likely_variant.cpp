@@ -31,12 +31,39 @@ bool meets_rule(const Summary& summary, const lambdajit_usage& usage) {
   switch (skeleton_of(usage.skeleton).rule) {
     case Skeleton::associative: return summary.is_associative;
     case Skeleton::harmless_ahead: return !summary.step_may_trap;
-    case Skeleton::strict_order:
-      return summary.key.value_size == usage.value_size &&
-             (usage.skeleton != lambdajit_sort || (usage.flags & lambdajit_call_stable) != 0 ||
-              summary.key.is_whole_value);
+    case Skeleton::strict_order: return summary.key.value_size == usage.value_size;
     default: return true;
   }
+}
+
+// A journal gets built code if no write needs the blocks to take turns.
+RemedyKind likely_journal(const Summary& summary, const lambdajit_usage& usage, bool is_provable) {
+  const Journal& journal = summary.journal;
+  const bool runs_ahead =
+      llvm::any_of(journal.stops, [&](NodeId guard) { return !may_be_ruled_out(summary, guard); });
+  const auto is_shared = [&](const Access& access) {
+    return access.depends_on_data || summary.nodes[access.address].uniform;
+  };
+  const auto gains = [&](const Note& note) {
+    if (note.kind == Note::append || !is_shared(summary.accesses[note.access])) return true;
+    return note.commutes() && llvm::none_of(journal.reads, [&](const JournalRead& read) {
+             return summary.accesses[read.access].address == summary.accesses[note.access].address;
+           });
+  };
+  const bool follows_pointers =
+      !journal.notes.empty() && llvm::any_of(journal.reads, [&](const JournalRead& read) {
+        return summary.accesses[read.access].base == absent;
+      });
+  const bool is_needed =
+      usage.policy == lambdajit_no_policy
+          ? (!is_provable || follows_pointers) && !journal.has_atomics()
+          : usage.policy >= lambdajit_par && journal.has_atomics() && !journal.can_stop(runs_ahead);
+  if (usage.skeleton != lambdajit_map || !journal.is_possible || !is_needed ||
+      !llvm::all_of(journal.notes, gains))
+    return RemedyKind::none;
+  return !runs_ahead             ? RemedyKind::journal
+         : journal.can_run_ahead ? RemedyKind::journal_ahead
+                                 : RemedyKind::none;
 }
 
 std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& usage,
@@ -69,11 +96,22 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
             .regroup = skeleton.sums && usage.policy >= lambdajit_unseq,
             .narrow = true};
   if (!skeleton.is_sliceable) {
+    if (usage.skeleton == lambdajit_sort && usage.policy == lambdajit_no_policy &&
+        (usage.flags & lambdajit_call_stable) == 0 && !summary.key.is_whole_value)
+      mode.remedy = RemedyKind::tie_check;
     const bool gains = !skeleton.has_comparator() || summary.key.value_size == usage.value_size;
     return is_provable && gains && (usage.policy >= lambdajit_unseq || meets_rule(summary, usage))
                ? std::optional(mode)
                : std::nullopt;
   }
+  if ((kernel_flags & lambdajit_kernel_has_scratch) == 0)
+    mode.remedy = likely_journal(summary, usage, is_provable);
+  if (usage.skeleton == lambdajit_map && usage.policy == lambdajit_no_policy && !has_effect &&
+      llvm::any_of(summary.owners, [](const Owner& owner) { return owner.is_written; }) &&
+      (kernel_flags & lambdajit_kernel_unbounded) != 0)
+    mode.remedy = RemedyKind::owner_check;
+  mode.independent = mode.remedy != RemedyKind::none;
+  if (mode.independent) return mode;
   // The lanes that a step with loops gets need no proof under `par`, and its proof fails more often.
   const bool has_loops =
       (kernel_flags & lambdajit_kernel_unbounded) != 0 && summary.cells.empty() && usage.stencil_rank == 0;

@@ -85,6 +85,25 @@ bool starts_three_pointers(const Place& vector, const clang::CXXRecordDecl* reco
   });
 }
 
+// Of the pointer at `offset`.
+std::optional<format::Ownership> ownership_in(const Place& place, const clang::CXXRecordDecl* record,
+                                              std::int64_t offset, const Place& pointee) {
+  const auto* made = dyn_cast<clang::ClassTemplateSpecializationDecl>(record);
+  if (made == nullptr || !record->isInStdNamespace()) return std::nullopt;
+  const clang::TemplateArgument& last = made->getTemplateArgs().asArray().back();
+  const clang::CXXRecordDecl* manager =
+      last.getKind() == clang::TemplateArgument::Type ? last.getAsType()->getAsCXXRecordDecl() : nullptr;
+  if (manager == nullptr || !(is_standard(manager, "allocator") || is_standard(manager, "default_delete")))
+    return std::nullopt;
+  if (is_standard(record, "vector") && offset <= 8 && starts_three_pointers(place, record, 0, pointee))
+    return offset == 0 ? format::Ownership::vector_begin : format::Ownership::vector_end;
+  if (offset != 0) return std::nullopt;
+  if (is_standard(record, "unique_ptr")) return format::Ownership::unique_ptr;
+  const bool is_string =
+      is_standard(record, "basic_string") && size_of(place) == 32 && pointee.type->isCharType();
+  return is_string ? std::optional(format::Ownership::string) : std::nullopt;
+}
+
 // A program's own `parallel_for` wraps the lambda that it is given, and that is the one its author knows.
 const clang::CXXRecordDecl* unwrap(const clang::CXXRecordDecl* callable) {
   if (!callable->isLambda()) return callable;
@@ -138,6 +157,8 @@ std::optional<Member> member_at(const Place& place, std::int64_t offset, std::in
     if (found && found->pointee && is_standard(record, "vector")) {
       found->pointee->is_vector_storage = starts_three_pointers(place, record, offset, *found->pointee);
     }
+    if (found && found->pointee && !found->ownership && stride == 0)
+      found->ownership = ownership_in(place, record, offset, *found->pointee);
     return found;
   }
   if (offset != 0 || stride != 0) return std::nullopt;

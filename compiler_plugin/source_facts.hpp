@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/model/bitcode_format.hpp"
+
 namespace clang {
 class ASTContext;
 class CXXRecordDecl;
@@ -31,6 +33,7 @@ struct Place {
 struct Member {
   std::string name;
   std::optional<Place> pointee;
+  std::optional<format::Ownership> ownership;
 };
 
 // The scalar at `offset + k * stride` bytes, for an unknown k. A stride of zero means a fixed offset.

@@ -4,6 +4,7 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/ScopedPrinter.h>
 
+#include "runtime/compile/analysis/tidy.hpp"
 #include "runtime/compile/codegen.hpp"
 #include "runtime/compile/cpu/build_loop.hpp"
 #include "runtime/compile/cpu/build_stencil.hpp"
@@ -18,6 +19,7 @@
 #include "runtime/compile/cuda/lower.hpp"
 #include "runtime/compile/cuda/shape.hpp"
 #include "runtime/compile/frames.hpp"
+#include "runtime/model/bitcode_format.hpp"
 
 namespace lambdajit {
 namespace {
@@ -60,17 +62,20 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
   Remarks& remarks = run.result.remarks;
   llvm::MDNode* independent = nullptr;
   bool has_outputs = false;
+  const bool has_journal = keeps_journal(mode.remedy);
 
   run("retarget", [&] { retarget(kernel, machine); });
   run("add-slots", [&] { add_slots_parameter(kernel, analysis); });
   run("state-independence", [&] { independent = state_independence(kernel, analysis, variant); });
-  if (mode.independent) run("privatise-cells", [&] { privatise_cells(analysis); });
-  if (mode.stencil.rank == 0 && variant.streams())
+  if (mode.independent && !has_journal) run("privatise-cells", [&] { privatise_cells(analysis); });
+  if (mode.stencil.rank == 0 && variant.streams() && !has_journal)
     run("mark-outputs", [&] { has_outputs = cpu::mark_outputs(analysis, variant.isolated); });
   run("mark-index-ranges", [&] { cpu::mark_index_ranges(analysis); });
   run("embed-tables", [&] { embed_tables(kernel, analysis, variant); });
   if (mode.is_relocated) run("relocate", [&] { relocate_accesses(kernel, analysis, mode); });
+  if (has_journal) run("note-writes", [&] { note_writes(kernel, analysis, mode, independent); });
   run("substitute-slots", [&] { substitute_slots(kernel, analysis.summary, variant); });
+  if (has_journal) run("straighten", [&] { straighten(*kernel.getFunction(format::step)); });
 
   if (mode.stencil.rank != 0) {
     run("build-stencil", [&] { return cpu::build_stencil(kernel, analysis, variant, machine, remarks); });

@@ -5,7 +5,7 @@
 
 #include "runtime/model/bounds.hpp"
 #include "runtime/model/code.hpp"
-#include "runtime/proof/bound_call.hpp"
+#include "runtime/proof/remedy.hpp"
 
 namespace lambdajit {
 
@@ -24,9 +24,10 @@ struct Task {
   Tuning tuning;
 
   // For the CPU.
-  double time_per_step = 0;      // Zero if it is unknown.
-  std::int64_t fixed_grain = 0;  // Under exact maths, the steps that are summed by themselves.
-  bool may_block = false;        // Its steps may wait for each other.
+  double time_per_step = 0;        // Zero if it is unknown.
+  std::int64_t fixed_grain = 0;    // Under exact maths, the steps that are summed by themselves.
+  bool may_block = false;          // Its steps may wait for each other.
+  const Remedy* remedy = nullptr;  // If the code has one.
 
   // For a GPU.
   Trace* trace = nullptr;
@@ -35,13 +36,23 @@ struct Task {
 };
 
 struct Progress {
-  enum Trouble : std::uint8_t { none, no_memory, not_a_number, failure };
+  enum Trouble : std::uint8_t {
+    none,
+    no_memory,
+    not_a_number,
+    ties,
+    // A journal cannot go on: a vector must grow, or a step needs the program's own code.
+    full,
+    stopped,
+    failure
+  };
 
   std::int64_t done;  // The steps before this have taken effect, and no others, except in resident memory.
   Trouble trouble = none;
-  std::string message;    // Of a failure.
-  bool is_cold = false;   // Its time says little about later calls.
-  std::int64_t busy = 0;  // The time of the CPU's threads, added up.
+  std::string message;      // Of a failure.
+  bool is_cold = false;     // Its time says little about later calls.
+  std::int64_t busy = 0;    // The time of the CPU's threads, added up.
+  std::int64_t detour = 0;  // Where a journal cannot go on, the cause lies within this many steps.
 };
 
 class Device {

@@ -13,6 +13,7 @@ class HostSteps {
   void run(std::int64_t begin, std::int64_t end, void* total = nullptr, bool fresh = false) const;
 
   void set_arguments(void* copy) { arguments_ = copy; }
+  void resize(std::size_t words) { words_.resize(words); }
   void set_slot(std::size_t slot, std::uint64_t value) { words_[slot] = value; }
   // Has a stencil prefetch the memory that lies this far from each line of its output.
   void prefetch(std::int64_t first, std::int64_t second);

@@ -164,7 +164,8 @@ std::int64_t run_pieces_in_shares(std::int64_t count, int threads, RunPiece run)
 // Blocks start in order, so the one that a thread waits for has started. On a busy machine its thread may
 // have lost its core, and would lose it again and again. So after one long wait the caller goes on alone.
 void run_chain(std::int64_t blocks, int threads,
-               llvm::function_ref<void(lambdajit_phase, int, std::int64_t)> run) {
+               llvm::function_ref<void(lambdajit_phase, int, std::int64_t)> run,
+               const std::atomic<bool>* is_over) {
   Turns turns;
   std::atomic<std::int64_t> next = 0;
   std::atomic<bool> is_crowded = false;
@@ -172,7 +173,7 @@ void run_chain(std::int64_t blocks, int threads,
   LastErrno last_errno;
   on_threads(int(std::min<std::int64_t>(threads, blocks)), [&](int thread) {
     while (!is_crowded.load(std::memory_order_relaxed) || pthread_self() == caller) {
-      const std::int64_t block = next++;
+      const std::int64_t block = is_over != nullptr && *is_over ? blocks : next++;
       if (block >= blocks) break;
       last_errno.watch(block, [&] {
         const std::int64_t start = now();

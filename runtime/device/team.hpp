@@ -3,6 +3,8 @@
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
+#include <atomic>
+
 #include "lambdajit/abi.hpp"
 
 namespace lambdajit {
@@ -24,8 +26,9 @@ void run_pieces(std::int64_t count, int threads, RunPiece run);
 // cache. One that finishes early takes from the other shares. Gives the threads' busy time, added up.
 std::int64_t run_pieces_in_shares(std::int64_t count, int threads, RunPiece run);
 
-// As `lambdajit_run_chain`.
+// As `lambdajit_run_chain`. No more blocks start once it `is_over`.
 void run_chain(std::int64_t blocks, int threads,
-               llvm::function_ref<void(lambdajit_phase, int thread, std::int64_t block)> run);
+               llvm::function_ref<void(lambdajit_phase, int thread, std::int64_t block)> run,
+               const std::atomic<bool>* is_over = nullptr);
 
 }  // namespace lambdajit

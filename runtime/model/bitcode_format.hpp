@@ -29,6 +29,16 @@ inline constexpr const char* name = "lambdajit.name";
 // are the next two pointers.
 inline constexpr const char* vector_begin = "lambdajit.vector";
 
+// On a load: it reads a pointer into storage that a container of the standard library owns, through the
+// standard allocator or deleter. Its operand is an `Ownership`.
+inline constexpr const char* owner = "lambdajit.owner";
+enum class Ownership : std::uint8_t {
+  vector_begin,
+  vector_end,
+  string,  // Of libstdc++: the pointer, the length, and 16 bytes for a short string.
+  unique_ptr,
+};
+
 // Function attribute: a maths function whose result depends on its arguments alone.
 inline constexpr const char* maths = "lambdajit-maths";
 

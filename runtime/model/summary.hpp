@@ -2,12 +2,15 @@
 // captured. Analysis makes it once per kernel; every call evaluates it on its real pointers and sizes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "runtime/model/bitcode_format.hpp"
 
 namespace lambdajit {
 
@@ -166,6 +169,78 @@ struct KeyFacts {
   bool unused = false;
 };
 
+// An access that reaches `size` bytes at `offset`, and multiples of `stride`, from its base. No size:
+// unknown.
+struct Field {
+  std::int32_t stride = 0, offset = 0, size = 0;
+};
+
+// A write that each step makes at most once, and so can leave to the runtime.
+struct Note {
+  enum Kind : std::uint8_t {
+    // Updates of an integer.
+    add,
+    subtract,
+    bit_and,
+    bit_or,
+    bit_xor,
+    smin,
+    smax,
+    umin,
+    umax,
+    // Their order shows.
+    store,
+    float_add,
+    float_subtract,
+    append,
+  };
+
+  std::uint32_t access = absent;  // Unless it appends. Then this is...
+  NodeId end = absent;            // ...the address of the vector's end.
+  std::uint32_t size;
+  std::uint32_t fence = 0;  // One for each base. An append has two: the spare capacity, and the end.
+  Field field;
+  Kind kind = store;
+  bool is_atomic = false;
+  std::array<bool, 2> unused{};
+
+  bool commutes() const { return kind < store; }
+};
+
+struct JournalRead {
+  std::uint32_t access;
+  std::uint32_t size;  // Zero if it varies.
+  Field field;
+  bool follows_write;  // In its step.
+  bool is_loose;       // No footprint will hold it, so the code tests it against the fences.
+  bool is_penned;      // The data choose its place, so code that runs ahead tests it against its footprint.
+  bool unused = false;
+};
+
+// What a map's step does on the paths that end without an effect; see journal.hpp.
+struct Journal {
+  std::vector<Note> notes;  // In the order of a step.
+  std::vector<JournalRead> reads;
+  std::vector<NodeId> stops;  // The guards of the other paths.
+  std::uint32_t fences = 0;
+  bool is_possible = false;
+  bool can_run_ahead = false;  // Its steps can be made harmless on data that they were not meant to see.
+
+  bool has_atomics() const { return std::ranges::any_of(notes, &Note::is_atomic); }
+  bool can_stop(bool runs_ahead) const {
+    return runs_ahead || (fences != 0 && std::ranges::any_of(reads, &JournalRead::is_loose));
+  }
+};
+
+// Containers whose storage the steps reach, through a pointer that they read from each.
+struct Owner {
+  std::uint32_t pointer;  // The access that reads it.
+  std::uint32_t extent;   // Of a `unique_ptr`: the bytes that are used.
+  format::Ownership kind;
+  bool is_written;
+  std::array<bool, 2> unused{};
+};
+
 struct Summary {
   std::vector<Node> nodes;
   std::vector<Slot> slots;
@@ -177,6 +252,8 @@ struct Summary {
   std::vector<std::uint32_t> cells;     // Their accesses. The code gets their addresses after the slots.
   std::vector<NodeId> signed_divisors;  // The same in every step. With -1, a division may overflow and trap.
   std::vector<char> texts;              // Names and descriptions, each ended by a zero.
+  std::vector<Owner> owners;            // Empty unless they account for every access that has no base.
+  Journal journal;
   KeyFacts key;
   bool is_associative = false;  // `combine` is, to the bit.
   bool step_may_trap = false;   // Or never end, on data that it was not meant to see.

@@ -34,6 +34,19 @@ struct StencilMode {
 inline constexpr std::uint32_t flags_of_code =
     ~(lambdajit_call_may_wait | lambdajit_call_stays_cached | lambdajit_call_has_rest);
 
+// How code gives the sequential result on threads, although its steps are not independent.
+enum class RemedyKind : std::uint8_t {
+  none,
+  journal,        // See journal.hpp.
+  journal_ahead,  // And a step may have an effect, so later ones run before it is known that they should.
+  owner_check,    // Steps write only storage of their own, which a pass first finds to hold nothing else.
+  tie_check,      // It sorts a copy, which counts only if values that tie are the same.
+};
+
+inline bool keeps_journal(RemedyKind kind) {
+  return kind == RemedyKind::journal || kind == RemedyKind::journal_ahead;
+}
+
 struct Mode {
   std::uint64_t marked = 0;      // On the GPU: the bases whose writes leave marks.
   std::uint64_t sources = 0;     // On the GPU: bases that are all one pointer, to a select's values.
@@ -52,7 +65,8 @@ struct Mode {
   bool exceeds_cache = false;    // On the CPU: outputs are better streamed.
   bool may_reserve = false;      // On the GPU: much memory may stay set aside for local arrays.
   bool is_relocated = false;     // On the CPU: each base has a word, after the slots, for where it now lies.
-  std::array<bool, 5> unused{};  // In place of padding, as the bytes go into the cache key.
+  RemedyKind remedy = RemedyKind::none;  // With one, the code is `independent`.
+  std::array<bool, 4> unused{};          // In place of padding, as the bytes go into the cache key.
 
   bool operator==(const Mode&) const = default;
 };

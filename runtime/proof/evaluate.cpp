@@ -247,6 +247,8 @@ void Evaluation::narrow_to(std::int64_t begin, std::int64_t end) {
   const auto reached = std::ranges::find_if(
       summary_.effects, [&](const Effect& effect) { return !ranges[effect.guard].is_empty(); });
   reached_effect = reached == summary_.effects.end() ? absent : reached - summary_.effects.begin();
+  reaches_stop =
+      std::ranges::any_of(summary_.journal.stops, [&](NodeId guard) { return !ranges[guard].is_empty(); });
 }
 
 }  // namespace lambdajit

@@ -56,6 +56,7 @@ class Evaluation {
   std::uint32_t unreadable_slot = absent;
   std::uint64_t reached_sites = 0;
   std::uint32_t reached_effect = absent;  // The first, with atomics last.
+  bool reaches_stop = false;              // Of the journal.
 
  private:
   std::uint64_t compute(const Node& node, NodeId id, const lambdajit_call& call, FarReader read_far);

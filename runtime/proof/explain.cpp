@@ -3,7 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "runtime/base/demangle.hpp"
-#include "runtime/proof/prove.hpp"
+#include "runtime/proof/remedy.hpp"
 
 namespace lambdajit {
 namespace {
@@ -105,6 +105,28 @@ std::string explain(const Summary& summary, const Obstacle& obstacle) {
              " where nothing is; if all may be tested, pass `par`";
   }
   return {};
+}
+
+std::string explain_remedy(const Summary& summary, const Remedy& remedy) {
+  if (remedy.kind == RemedyKind::tie_check) return "a sorted copy shows that elements which tie are the same";
+  if (remedy.kind == RemedyKind::owner_check) return "each element writes storage that is its own";
+  std::vector<std::string> parts;
+  for (const auto [note, target] : llvm::zip(summary.journal.notes, remedy.targets)) {
+    if (target.way == Remedy::apart) continue;
+    const std::string name =
+        note.kind != Note::append ? quoted(summary, summary.accesses[note.access].name) : "";
+    const std::string part = target.way == Remedy::appended ? "what the elements append is collected in order"
+                             : target.way == Remedy::table
+                                 ? "each thread has its own table for " + name
+                                 : "the writes to " + name + " are applied in order";
+    if (!llvm::is_contained(parts, part)) parts.push_back(part);
+  }
+  if (remedy.kind == RemedyKind::journal_ahead) {
+    parts.emplace_back("elements take effect only once no earlier one has thrown or called out");
+  } else if (summary.journal.can_stop(false)) {
+    parts.emplace_back("each read through a pointer is checked against what the call writes");
+  }
+  return parts.empty() ? "the elements use different fields" : llvm::join(parts, ", and ");
 }
 
 }  // namespace lambdajit

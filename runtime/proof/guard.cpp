@@ -31,7 +31,7 @@ bool is_within(const Variant& built, const Demands& demands) {
   const bool order_holds = mode.independent      ? allowed.independent
                            : allowed.independent ? demands.call->summary.cells.empty()
                                                  : allowed.vouched || !mode.vouched;
-  return mode.skeleton == allowed.skeleton && mode.flags == allowed.flags &&
+  return mode.skeleton == allowed.skeleton && mode.remedy == allowed.remedy && mode.flags == allowed.flags &&
          mode.value_size == allowed.value_size && mode.stencil == allowed.stencil && order_holds &&
          mode.stable <= allowed.stable && mode.fuse <= allowed.fuse && mode.own_maths <= allowed.own_maths &&
          mode.regroup <= allowed.regroup && mode.narrow <= allowed.narrow &&

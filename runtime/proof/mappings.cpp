@@ -18,6 +18,12 @@ namespace {
 // The heap above this has come from `brk`.
 const std::int64_t first_break = reinterpret_cast<std::int64_t>(sbrk(0));
 
+bool is_on_heap_or_stack(std::int64_t address) {
+  const Span byte{address, address + 1};
+  const Span heap{first_break, reinterpret_cast<std::int64_t>(sbrk(0))};
+  return heap.contains(byte) || stack_of_this_thread().contains(byte);
+}
+
 // An address in the access's array, or zero if it is plain to see that no `mmap` of the program's has made
 // that. A vector's may have, through its allocator.
 std::int64_t address_to_ask_about(const Summary& summary, const Evaluation& evaluation, std::uint32_t k) {
@@ -29,9 +35,7 @@ std::int64_t address_to_ask_about(const Summary& summary, const Evaluation& eval
   const auto pointer = std::int64_t(evaluation.value(base.node));
   const std::int64_t address =
       pointer >= print.low && pointer < print.high ? pointer : print.low + (print.high - print.low) / 2;
-  const Span byte{address, address + 1};
-  const Span heap{first_break, reinterpret_cast<std::int64_t>(sbrk(0))};
-  return heap.contains(byte) || stack_of_this_thread().contains(byte) ? 0 : address;
+  return is_on_heap_or_stack(address) ? 0 : address;
 }
 
 // Gives the first access whose address passes the test, which sees one for each base.
@@ -112,6 +116,13 @@ bool writes_shared_mapping(const Summary& summary, const Evaluation& evaluation)
   return find_access(summary, evaluation, true, is_shared) != absent;
 }
 
+bool is_in_shared_mapping(Span bytes) {
+  const llvm::SaveAndRestore kept(errno);
+  return !bytes.is_empty() && !is_on_heap_or_stack(bytes.low) && is_shared(bytes.low);
+}
+
+bool handles_faults() { return is_handled(SIGBUS) || is_handled(SIGSEGV); }
+
 std::uint32_t find_mapped_twice(const Summary& summary, const Evaluation& evaluation) {
   const std::uint32_t shared = find_access(summary, evaluation, true, is_shared);
   if (shared == absent) return absent;
@@ -129,7 +140,7 @@ std::uint32_t find_mapped_twice(const Summary& summary, const Evaluation& evalua
 
 std::uint32_t find_guarded_file(const Summary& summary, const Evaluation& evaluation) {
   if (find_access(summary, evaluation, false, [](std::int64_t) { return true; }) == absent) return absent;
-  if (!is_handled(SIGBUS) && !is_handled(SIGSEGV)) return absent;
+  if (!handles_faults()) return absent;
   const std::uint32_t suspect = find_access(summary, evaluation, false, may_be_of_a_file);
   if (suspect == absent) return absent;
   const auto windows = windows_of(evaluation);

@@ -9,6 +9,12 @@ namespace lambdajit {
 // Whether the call writes any shared mapping, which alone can be seen at another address too.
 bool writes_shared_mapping(const Summary& summary, const Evaluation& evaluation);
 
+// Judged by the first byte.
+bool is_in_shared_mapping(Span bytes);
+
+// Whether the program has a handler for SIGBUS or SIGSEGV.
+bool handles_faults();
+
 // Gives an access that writes memory which the call also reaches at another address, or `absent`.
 std::uint32_t find_mapped_twice(const Summary& summary, const Evaluation& evaluation);
 

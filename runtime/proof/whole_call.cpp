@@ -2,33 +2,10 @@
 
 #include <algorithm>
 
+#include "runtime/proof/read_ahead.hpp"
+
 namespace lambdajit {
 namespace {
-
-constexpr std::int64_t most_bytes_probed = 1 << 20;
-
-// Steps after the first match never run in order, so their bounds and assumptions say nothing. What they
-// would read is taken from the form of the address, which nothing has clipped.
-bool can_read_ahead(const Summary& summary, Evaluation& evaluation, const Access& access,
-                    const Footprint& print, bool ranges_are_whole) {
-  if (access.base == absent || access.depends_on_data || !print.is_known) return false;
-  const Base& base = summary.bases[access.base];
-  const std::int64_t within =
-      print.offset - std::int64_t(evaluation.value(base.node)) - std::min<std::int64_t>(print.step, 0);
-  if (ranges_are_whole && base.is_range && within >= 0 &&
-      within + print.spread + print.width <= std::abs(print.step))
-    return true;
-  const std::int64_t at_first = print.step * print.first + print.offset;
-  const std::int64_t at_last = print.step * print.last + print.offset;
-  const std::int64_t low = std::min(at_first, at_last);
-  const std::int64_t high = std::max(at_first, at_last) + print.spread + print.width;
-  if (base.storage_end != absent && print.step != 0 && low >= std::int64_t(evaluation.value(base.node)) &&
-      high <= std::int64_t(evaluation.value(base.storage_end))) {
-    return true;
-  }
-  return (print.step != 0 || access.is_table) && high - low <= most_bytes_probed &&
-         evaluation.memory.contains(low, high - low);
-}
 
 Obstacle check_search(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call) {
   const auto overflows = [&](NodeId divisor) {
@@ -37,10 +14,9 @@ Obstacle check_search(const Summary& summary, Evaluation& evaluation, const lamb
   if (summary.step_may_trap || std::ranges::any_of(summary.signed_divisors, overflows))
     return {Obstacle::may_trap};
   if ((call.kernel->flags & lambdajit_kernel_sets_errno) != 0) return {Obstacle::sets_errno};
-  const bool ranges_are_whole = (call.flags & lambdajit_call_open_ended) == 0;
   for (std::uint32_t k = 0; k < summary.accesses.size(); ++k) {
     const Footprint& print = evaluation.footprints[k];
-    if (!can_read_ahead(summary, evaluation, summary.accesses[k], print, ranges_are_whole))
+    if (!can_read_ahead(summary, evaluation, summary.accesses[k], print, call))
       return {Obstacle::reads_ahead, k};
   }
   return {};

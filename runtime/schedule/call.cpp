@@ -29,14 +29,20 @@ void Call::bind() {
   bound = is_known ? surroundings.bound
                    : &own_bound_.emplace(kernel->summary, abi, done, abi.steps,
                                          forced_gpu != nullptr ? forced_gpu->device.get() : nullptr);
+  const bool is_resting = kernel->calls_without_remedy > 0 && settings.jit != jit_mode::always;
+  const bool may_have_remedy = trouble == Progress::none && forced_gpu == nullptr &&
+                               settings.device != device::serial && !surroundings.is_proven &&
+                               !surroundings.is_stage && !is_resting;
+  remedy = may_have_remedy ? find_remedy(*bound, abi, steps_left()) : Remedy();
 }
 
 bool Call::proof_needs_compiled_code() const {
-  return !kernel->summary.cells.empty() || (skeleton.has_comparator() && kernel->summary.key.is_floating);
+  return has_remedy() || !kernel->summary.cells.empty() ||
+         (skeleton.has_comparator() && kernel->summary.key.is_floating);
 }
 
 bool Call::may_block() const {
-  return abi.policy == lambdajit_par && skeleton.is_sliceable && !surroundings.is_proven &&
+  return abi.policy == lambdajit_par && skeleton.is_sliceable && !surroundings.is_proven && !has_remedy() &&
          (abi.kernel->flags & lambdajit_kernel_may_block) != 0 &&
          !(bound != nullptr && verdict().stable == Stable::all);
 }

@@ -30,12 +30,13 @@ struct Call {
 
   std::int64_t steps_left() const { return abi.steps - done; }
   const Verdict& verdict() const { return bound->verdict; }
+  bool has_remedy() const { return bound != nullptr && remedy.kind != RemedyKind::none; }
   // Its steps are independent whatever its own summary says.
   bool is_vouched() const { return abi.policy >= lambdajit_par || surroundings.is_proven; }
   bool needs_proof() const {
     return !is_vouched() && abi.policy == lambdajit_no_policy && settings.device != device::serial;
   }
-  // Threads need private cells, and a floating-point key needs a look for NaNs.
+  // Threads need a remedy or private cells, and a floating-point key needs a look for NaNs.
   bool proof_needs_compiled_code() const;
   // Under `par` its elements may wait for each other.
   bool may_block() const;
@@ -54,8 +55,10 @@ struct Call {
 
   std::int64_t done = 0;
   BoundCall* bound = nullptr;
+  Remedy remedy;                               // For the bound steps.
   std::int64_t bytes_on_gpu = 0;               // To fetch, or later send again, if it runs on the CPU.
   Progress::Trouble trouble = Progress::none;  // That compiled code has met.
+  std::int64_t detour = 0;  // After trouble with a journal: the steps that the own code must run.
   std::string gpu_failure;
   WorkerStart worker_start;
   bool has_seen_callees = false;

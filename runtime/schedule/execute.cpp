@@ -11,6 +11,7 @@
 #include "runtime/base/program_state.hpp"
 #include "runtime/proof/copies.hpp"
 #include "runtime/proof/stencil_geometry.hpp"
+#include "runtime/schedule/detours.hpp"
 #include "runtime/schedule/inline_calls.hpp"
 #include "runtime/schedule/plan/reason.hpp"
 #include "runtime/schedule/prepare.hpp"
@@ -38,6 +39,9 @@ class Execution {
     const llvm::scope_exit tell([&] {
       if (!call_.settings.reports() || is_refused) return;
       if (outcome_.reason.empty()) outcome_.reason = "the call has too little work to share between threads";
+      if (outcome_.code != Code::own && detours_.own_steps != 0)
+        outcome_.reason +=
+            "; " + std::to_string(detours_.own_steps) + " elements ran in order, in the program's own code";
       report(call_.settings, abi, outcome_);
     });
     while (call_.done < abi.steps) {
@@ -53,6 +57,7 @@ class Execution {
     // The last leg alone may have had the cheapest elements.
     if (legs_ > 1 && first_code_ != nullptr && first_code_steps_ == abi.steps)
       first_code_->speed.record(busy_, abi.steps);
+    if (abi.steps != 0) detours_.after_call(call_);
     if (abi.steps != 0) allow_inline_calls(call_, is_own_and_alone_ ? busy_ : never);
     return {nullptr, outcome_.device};
   }
@@ -69,12 +74,15 @@ class Execution {
 
   std::int64_t longest_leg(const Plan& plan) const {
     const std::int64_t left = call_.steps_left();
+    if (call_.detour != 0) return std::min(call_.detour, left);
     if (!plan.is_provisional) return left;
     // It may be a long time until the next look, with only a few long steps to share.
     const double fewest_steps = plan.placement == Placement::awaits_workers ? 1 : 4;
     const double per_step = call_.time_per_step(*plan.version);
-    const double wanted = per_step == 0 ? double(1 + 7 * call_.done)
-                                        : plan.threads * std::max(slice_time / per_step, fewest_steps);
+    double wanted = per_step == 0 ? double(1 + 7 * call_.done)
+                                  : plan.threads * std::max(slice_time / per_step, fewest_steps);
+    if (call_.has_remedy() && plan.version->kind != Code::own)
+      wanted = std::max(wanted, double(4 * steps_for_an_entry * call_.remedy.table_entries));
     if (1.5 * wanted >= double(left)) return left;
     const std::int64_t unit =
         call_.fixed_grain() != 0 ? call_.fixed_grain() : plan.version->remarks.steps_at_once * plan.threads;
@@ -96,8 +104,9 @@ class Execution {
     tune::Trial trial({call_, plan, longest_leg(plan)}, offer);
     const tune::Schedule& schedule = trial.schedule();
     reschedule(call_, plan, *schedule.version, schedule.tuning, schedule.standing == tune::Standing::pinned);
-    if (call_.settings.reports()) describe(plan, schedule);
-    if (!trial.is_rival() || call_.done == 0) outcome_.device = plan.device;
+    const bool is_aside = call_.detour != 0 && 2 * detours_.journal_steps > call_.done + trial.steps();
+    if (call_.settings.reports() && !is_aside) describe(plan, schedule);
+    if ((!trial.is_rival() || call_.done == 0) && !is_aside) outcome_.device = plan.device;
 
     const Task task = task_of(call_, plan, trial.steps());
     const std::int64_t start =
@@ -112,7 +121,12 @@ class Execution {
     if (plan.device == device::cuda) return learn_from_gpu(plan, progress, steps, time, trial);
 
     call_.trouble = progress.trouble;
-    if (progress.trouble != Progress::none) return;
+    call_.detour = detours_.after_leg(call_, task, progress);
+    if (progress.trouble != Progress::none) {
+      is_own_and_alone_ = is_own_and_alone_ && steps == 0;
+      if (steps != 0) record_time(call_, plan, progress.busy, steps >= 8 * progress.detour ? steps : 0);
+      return;
+    }
     // A search has only gone as far as its match.
     const std::int64_t worked = call_.skeleton.ends_early
                                     ? std::min(*static_cast<const std::int64_t*>(call_.abi.total) + 1, steps)
@@ -123,7 +137,8 @@ class Execution {
     busy_ += progress.busy;
     if (legs_++ == 0) first_code_ = plan.version;
     if (plan.version == first_code_) first_code_steps_ += steps;
-    if (plan.version->kind != Code::jit && !trial.is_rival() && estimate.kind != Code::jit)
+    if (plan.version->kind != Code::jit && !trial.is_rival() && estimate.kind != Code::jit &&
+        plan.code != CodeChoice::detour)
       early_steps_ += steps;
     // The first steps of a process are mostly cache misses, so a short sample does not count yet.
     const bool is_sample = call_.done == call_.abi.steps || progress.busy >= 20 * microsecond;
@@ -176,6 +191,7 @@ class Execution {
   Call call_;
   ProgramState& program_state_;
   Outcome outcome_;
+  Detours detours_;
   int legs_ = 0;
   std::int64_t busy_ = 0;
   Version* first_code_ = nullptr;
@@ -233,6 +249,7 @@ Task task_of(const Call& call, const Plan& plan, std::int64_t steps) {
             .time_per_step = call.time_per_step(*plan.version),
             .fixed_grain = call.fixed_grain(),
             .may_block = plan.placement == Placement::may_block,
+            .remedy = call.has_remedy() && plan.version->kind != Code::own ? &call.remedy : nullptr,
             .trace = call.settings.trace,
             .resident = plan.gpu.resident};
   if (task.bound == nullptr) return task;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "../counting_iterator.hpp"
+#include "../detail/appending.hpp"
 #include "../detail/callables.hpp"
 #include "../detail/in_order.hpp"
 #include "../detail/select.hpp"
@@ -21,6 +22,11 @@ struct copy_if_adapter {
     if constexpr (can_jump<In> && can_split<Out>) {
       return advanced(result, select(context, length(first, last), first, none{}, first, result, none{},
                                      std::move(predicate)));
+    } else if constexpr (can_jump<In> && std::is_lvalue_reference_v<reference_t<In>> &&
+                         can_append<Context, Out>) {
+      detail::append(context, length(first, last), first, none{}, std::move(predicate),
+                     appends_match<Out>{result});
+      return result;
     } else {
       return in_order(context, why_not_split<In, Out>(), first, last,
                       [&] { return std::copy_if(first, last, result, std::move(predicate)); });

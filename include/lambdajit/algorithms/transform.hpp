@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "../detail/appending.hpp"
 #include "../detail/map.hpp"
 
 namespace lambdajit {
@@ -21,6 +22,10 @@ struct transform_adapter {
       const std::int64_t count = length(first, last);
       map(context, count, first, first2, result, std::move(function));
       return advanced(result, count);
+    } else if constexpr (can_jump<In> && can_jump<In2> && can_append<Context, Out>) {
+      detail::append(context, length(first, last), first, first2, std::move(function),
+                     appends_result<Out>{result});
+      return result;
     } else {
       return run_in_order(
           context, why_not_split<In, In2, Out>(), [&] { return length(first, last); },

@@ -8,6 +8,7 @@
 #include "runtime/compile/analysis/effects.hpp"
 #include "runtime/compile/analysis/escapes.hpp"
 #include "runtime/compile/analysis/field_order.hpp"
+#include "runtime/compile/analysis/owners.hpp"
 #include "runtime/compile/analysis/sites.hpp"
 #include "runtime/compile/analysis/slots.hpp"
 #include "runtime/compile/analysis/tidy.hpp"
@@ -20,13 +21,6 @@ using llvm::dyn_cast;
 using llvm::isa;
 
 constexpr int most_lifting_rounds = 8;
-
-bool is_effect(const llvm::Instruction& instruction) {
-  if (instruction.isVolatile() || instruction.isAtomic()) return true;
-  if (isa<llvm::LoadInst, llvm::StoreInst, llvm::MemIntrinsic>(instruction)) return false;
-  const auto* call = dyn_cast<llvm::CallBase>(&instruction);
-  return call != nullptr ? effect_of(*call).has_value() : instruction.mayReadOrWriteMemory();
-}
 
 bool is_plain_access(const llvm::Instruction& instruction) {
   return isa<llvm::LoadInst, llvm::StoreInst>(instruction) && !instruction.isAtomic() &&
@@ -163,6 +157,8 @@ class Analyser {
     }
     for (auto& [address, accesses] : updated) visit_fixed_location(accesses);
     for (llvm::CallBase* call : std::exchange(sites_, {})) add_site(*call);
+    if (is_map) find_journal(function, expressions, nodes_, analysis_);
+    if (is_map) summary_.owners = find_owners(analysis_);
     expressions_ = nullptr;
   }
 
@@ -196,11 +192,22 @@ class Analyser {
       }
     } else if (auto* call = dyn_cast<llvm::CallBase>(&instruction)) {
       if (call->getCalledOperand()->getName() == format::tap) return add_tap(*call);
+      if (const std::optional<Reader> reader = only_reads(*call)) return add_reads(*call, *reader);
       if (const auto effect = effect_of(*call)) add_effect(instruction, *effect);
       if (number_of_site(*call) != absent) sites_.push_back(call);
     } else if (instruction.mayReadOrWriteMemory()) {
       add_effect(instruction, std::string("has a `") + instruction.getOpcodeName() + "` instruction");
     }
+  }
+
+  // It may read less than its limit.
+  void add_reads(llvm::CallBase& call, const Reader& reader) {
+    const NodeId size = reader.bytes != nullptr
+                            ? nodes_.binary(Op::either, nodes_.constant(0),
+                                            expressions_->range(reader.bytes, call.getParent()))
+                            : nodes_.leaf(Op::any);
+    for (unsigned k = 0; k < reader.pointers; ++k)
+      add_access(call.getArgOperandUse(k), size, nullptr, AccessKind::read);
   }
 
   void add_tap(llvm::CallBase& call) {

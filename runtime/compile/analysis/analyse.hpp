@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include "runtime/compile/analysis/cells.hpp"
+#include "runtime/compile/analysis/journal.hpp"
 #include "runtime/compile/analysis/operators.hpp"
 #include "runtime/model/summary.hpp"
 
@@ -31,6 +32,7 @@ struct Analysis {
   Summary summary;
   std::vector<PointerUse> pointers;
   std::vector<Cell> cells;
+  JournalCode journal;
   KeyComparison key;
   llvm::Instruction* operation = nullptr;  // All that `combine` does, if that is one instruction.
 };

@@ -76,9 +76,42 @@ bool is_self_contained(const llvm::CallBase& call) {
   return callee != nullptr && llvm::is_contained(names, callee->getName());
 }
 
+// Like the compiler, this takes a function by its name unless the flags forbid that.
+std::optional<Reader> only_reads(const llvm::CallBase& call) {
+  struct Row {
+    llvm::StringLiteral name;
+    unsigned parameters, pointers;
+    int limit;
+  };
+  static constexpr Row rows[] = {
+      {"memcmp", 3, 2, 2},  {"bcmp", 3, 2, 2},    {"memchr", 3, 1, 2},
+      {"strncmp", 3, 2, 2}, {"strnlen", 2, 1, 1}, {"strlen", 1, 1, -1},
+      {"strcmp", 2, 2, -1}, {"strchr", 2, 1, -1}, {"_ZSt11_Hash_bytesPKvmm", 3, 1, 1}};
+  const llvm::Function* callee = call.getCalledFunction();
+  if (callee == nullptr || !callee->isDeclaration() || call.isNoBuiltin() ||
+      callee->hasFnAttribute(format::preemptible))
+    return std::nullopt;
+  const Row* row = std::ranges::find(rows, callee->getName(), &Row::name);
+  if (row == std::end(rows) || call.arg_size() != row->parameters) return std::nullopt;
+  const Reader reader{row->pointers, row->limit >= 0 ? call.getArgOperand(row->limit) : nullptr};
+  const bool fits = call.getArgOperand(0)->getType()->isPointerTy() &&
+                    call.getArgOperand(row->pointers - 1)->getType()->isPointerTy() &&
+                    (reader.bytes == nullptr || reader.bytes->getType()->isIntegerTy(64));
+  return fits ? std::optional(reader) : std::nullopt;
+}
+
+bool is_effect(const llvm::Instruction& instruction) {
+  if (instruction.isVolatile() || instruction.isAtomic()) return true;
+  if (llvm::isa<llvm::LoadInst, llvm::StoreInst, llvm::MemIntrinsic>(instruction) ||
+      marked_slot(instruction) != absent)
+    return false;
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr ? effect_of(*call).has_value() : instruction.mayReadOrWriteMemory();
+}
+
 std::optional<std::string> effect_of(const llvm::CallBase& call) {
   Visited visited;
-  if (is_harmless(call, visited)) return std::nullopt;
+  if (only_reads(call) || is_harmless(call, visited)) return std::nullopt;
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr) return "makes a call through a pointer, whose effects are unknown";
   const std::string name = readable_name(callee->getName());

@@ -1,7 +1,9 @@
 #include "runtime/compile/analysis/expressions.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
@@ -144,10 +146,16 @@ NodeId Expressions::likely_back_edges_of_list(llvm::LoadInst& load) {
   return uniform_count(evolution_.getPredicatedSymbolicMaxBackedgeTakenCount(loop, unchecked));
 }
 
+bool Expressions::loops_end(llvm::function_ref<bool(llvm::BasicBlock*)> counts) {
+  llvm::ReversePostOrderTraversal<const llvm::Function*> order(&function_);
+  return !llvm::containsIrreducibleCFG<const llvm::BasicBlock*>(order, loops_) &&
+         llvm::all_of(loops_.getLoopsInPreorder(), [&](llvm::Loop* loop) {
+           return !counts(loop->getHeader()) ||
+                  uniform_count(evolution_.getSymbolicMaxBackedgeTakenCount(loop)) != absent;
+         });
+}
+
 bool Expressions::may_trap(std::vector<NodeId>& signed_divisors) {
-  const auto may_not_end = [&](llvm::Loop* loop) {
-    return uniform_count(evolution_.getSymbolicMaxBackedgeTakenCount(loop)) == absent;
-  };
   const auto traps = [&](llvm::Instruction& instruction) {
     if (instruction.isIntDivRem() && !llvm::isSafeToSpeculativelyExecute(&instruction)) {
       const NodeId divisor = uniform(instruction.getOperand(1));
@@ -162,7 +170,7 @@ bool Expressions::may_trap(std::vector<NodeId>& signed_divisors) {
                           !call->getCalledFunction()->isDeclaration();
     return recurses || isa<llvm::UnreachableInst, llvm::AllocaInst>(instruction);
   };
-  return llvm::any_of(loops_.getLoopsInPreorder(), may_not_end) ||
+  return !loops_end([](llvm::BasicBlock*) { return true; }) ||
          llvm::any_of(llvm::instructions(function_), traps);
 }
 

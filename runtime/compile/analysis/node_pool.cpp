@@ -61,6 +61,8 @@ void NodePool::move_used_into(Summary& summary) const {
   for (CallSite& site : summary.sites)
     roots.insert(roots.end(), {&site.guard, &site.target, &site.back_edges});
 
+  for (Note& note : summary.journal.notes) roots.push_back(&note.end);
+  for (NodeId& guard : summary.journal.stops) roots.push_back(&guard);
   for (Tap& tap : summary.taps)
     roots.insert(roots.end(), {&tap.guard, &tap.offsets[0], &tap.offsets[1], &tap.offsets[2]});
 

@@ -121,6 +121,7 @@ llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, con
   if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode);
   const unsigned key_bytes = add_key_function(kernel, analysis, mode, OnNan::carry_on);
   constants["key_bytes"] = key_bytes;
+  constants["checks_ties"] = mode.remedy == RemedyKind::tie_check ? 1 : 0;
   if (key_bytes != 0) constants["infinity_bits"] = reach_of_numbers(analysis.key);
   lower_maths(kernel, mode);
   unroll_constant_loops(kernel, machine);

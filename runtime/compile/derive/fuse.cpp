@@ -27,7 +27,7 @@ llvm::Value* byte_at(llvm::IRBuilder<>& builder, llvm::Value* pointer, std::int6
 }
 
 void forget_alignment(llvm::Instruction& access, unsigned operand) {
-  if (auto* bytes = llvm::dyn_cast<llvm::MemIntrinsic>(&access)) {
+  if (auto* bytes = llvm::dyn_cast<llvm::CallBase>(&access)) {
     bytes->removeParamAttr(operand, llvm::Attribute::Alignment);
   } else {
     llvm::setLoadStoreAlignment(&access, llvm::Align(1));

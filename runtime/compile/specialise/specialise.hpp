@@ -41,6 +41,9 @@ llvm::Value* apply_cell_op(llvm::IRBuilder<>& builder, const Cell& cell, llvm::V
 // Folds a thread's copy into the real cell, atomically.
 void commit_cell(llvm::IRBuilder<>& builder, const Cell& cell, llvm::Value* address, llvm::Value* value);
 
+// Makes the step keep a journal. The summary gains a slot for each of its words, and loses its cells.
+void note_writes(llvm::Module& kernel, Analysis& analysis, const Mode& mode, llvm::MDNode* independent);
+
 // Reads of a constant table go to a copy inside the code. They leave `analysis.pointers`.
 void embed_tables(llvm::Module& kernel, Analysis& analysis, const Variant& variant);
 

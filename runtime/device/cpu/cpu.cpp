@@ -55,7 +55,9 @@ class Cpu final : public Device {
   }
 
   Progress run(const Task& task) override {
-    return skeleton_of(task.call).is_sliceable ? run_in_pieces(task) : run_whole(task);
+    if (!skeleton_of(task.call).is_sliceable) return run_whole(task);
+    if (task.remedy == nullptr) return run_in_pieces(task);
+    return keeps_journal(task.remedy->kind) ? run_with_journal(task) : run_after_owner_pass(task);
   }
 };
 

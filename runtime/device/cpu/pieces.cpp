@@ -7,6 +7,7 @@
 #include "runtime/device/cpu/tiles.hpp"
 #include "runtime/device/host_steps.hpp"
 #include "runtime/device/team.hpp"
+#include "runtime/proof/owners.hpp"
 #include "runtime/proof/traffic.hpp"
 
 namespace lambdajit::cpu {
@@ -75,6 +76,23 @@ Progress run_in_pieces(const Task& task) {
   for (std::int64_t piece = 0; parts != nullptr && piece < pieces; ++piece)
     call.merge(call.arguments, call.total, parts + piece * call.value_size);
   return {.done = task.end, .busy = busy};
+}
+
+Progress run_after_owner_pass(const Task& task) {
+  constexpr std::int64_t piece_steps = 4096;
+  const OwnerPass pass(*task.bound);
+  std::atomic<bool> is_clear = true;
+  const std::int64_t steps = task.end - task.begin;
+  const std::int64_t busy = run_pieces_in_shares(
+      llvm::divideCeilSigned(steps, piece_steps), task.threads, [&](int, std::int64_t piece) {
+        const std::int64_t from = task.begin + piece * piece_steps;
+        if (is_clear && !pass.is_clear(from, std::min(from + piece_steps, task.end))) is_clear = false;
+      });
+  if (!is_clear)
+    return {.done = task.begin, .trouble = Progress::stopped, .detour = task.call.steps - task.begin};
+  Progress progress = run_in_pieces(task);
+  progress.busy += busy;
+  return progress;
 }
 
 }  // namespace lambdajit::cpu

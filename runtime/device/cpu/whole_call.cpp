@@ -82,7 +82,9 @@ Progress run_whole(const Task& task) {
     const bool is_in_order = task.threads == 1 && task.fixed_grain == 0;
     call.run_whole(call.arguments, call.steps, call.total, is_in_order ? 0 : task.threads);
   } else if (const Ending ending = run_compiled(task); ending != Ending::done) {
-    return {task.begin, ending == Ending::no_memory ? Progress::no_memory : Progress::not_a_number};
+    return {task.begin, ending == Ending::no_memory ? Progress::no_memory
+                        : ending == Ending::ties    ? Progress::ties
+                                                    : Progress::not_a_number};
   }
   return {.done = task.end, .busy = (now() - start) * task.threads};
 }

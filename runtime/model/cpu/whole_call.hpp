@@ -32,6 +32,6 @@ using Entry = void (*)(const unsigned long* slots, void* arguments, long begin, 
                        bool fresh);
 
 // Unless it is `done`, the skeleton has changed nothing.
-enum class Ending : int { done, no_memory, not_a_number };
+enum class Ending : int { done, no_memory, not_a_number, ties };
 
 }  // namespace lambdajit::cpu

@@ -48,6 +48,7 @@ Placement choose_placement(const Call& call, Plan& plan) {
     if (started_threads() == 0) plan.need = {Need::workers};
   }
   plan.threads = int(std::min(threads, call.steps_left()));
+  if (call.has_remedy() && plan.version->kind != Code::own) return Placement::remedied;
   return call.may_block()                                                   ? Placement::may_block
          : call.abi.policy >= lambdajit_par && !call.surroundings.is_proven ? Placement::vouched
                                                                             : Placement::proven;
@@ -63,6 +64,8 @@ std::optional<Placement> why_in_order(const Call& call, const Plan& plan, bool h
   if (plan.code == CodeChoice::no_bitcode) return Placement::no_bitcode;
   if (call.bound == nullptr)
     return call.kernel->analysis.state == Job::failed ? Placement::analysis_failed : Placement::unanalysed;
+  if (call.has_remedy())
+    return has_compiled_code ? std::nullopt : std::optional(Placement::remedy_needs_compiling);
   if (!call.verdict().independent()) return Placement::dependent;
   if (call.trouble == Progress::no_memory) return Placement::no_memory;
   if (call.proof_needs_compiled_code() && !has_compiled_code)

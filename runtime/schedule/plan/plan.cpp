@@ -114,6 +114,9 @@ CodeChoice why_own_code(const Call& call) {
   const lambdajit_call& abi = call.abi;
   if (call.trouble == Progress::no_memory) return CodeChoice::no_memory;
   if (call.trouble == Progress::not_a_number) return CodeChoice::found_nan;
+  if (call.trouble == Progress::ties) return CodeChoice::found_ties;
+  if (call.trouble == Progress::full || call.trouble == Progress::stopped) return CodeChoice::detour;
+  if (call.has_remedy() && call.skeleton.is_sliceable) return CodeChoice::jit;  // It will meet no effect.
   if (verdict.obstacle.kind == Obstacle::mapped_twice) return CodeChoice::mapped_twice;
   if (verdict.obstacle.kind == Obstacle::guarded_file) return CodeChoice::guarded_file;
   if ((abi.kernel->flags & lambdajit_kernel_has_scratch) != 0 && verdict.stable != Stable::all)
@@ -122,7 +125,8 @@ CodeChoice why_own_code(const Call& call) {
   if ((abi.kernel->flags & lambdajit_kernel_sets_errno) != 0 && effect != absent &&
       !summary.effects[effect].is_atomic)
     return CodeChoice::errno_may_be_read;
-  const bool is_in_any_order = abi.policy >= lambdajit_unseq || call.surroundings.is_proven;
+  const bool is_in_any_order =
+      abi.policy >= lambdajit_unseq || call.surroundings.is_proven || call.has_remedy();
   if (!call.skeleton.is_sliceable && !is_in_any_order && !verdict.independent())
     return CodeChoice::keeps_order;
   // Where denormals count as zero, values that tie can differ.
@@ -167,7 +171,8 @@ std::uint32_t steps_for_a_thread(const Call& call, std::uint32_t most) {
 Demands demands_on_cpu(const Call& call) {
   Demands demands{call.bound, mode_of(call)};
   const Skeleton& skeleton = call.skeleton;
-  if ((call.abi.flags & lambdajit_call_stays_cached) == 0 && (skeleton.is_sliceable || skeleton.sums)) {
+  if ((call.abi.flags & lambdajit_call_stays_cached) == 0 && (skeleton.is_sliceable || skeleton.sums) &&
+      !call.has_remedy()) {
     // By the whole call, or its later slices would have another version compiled for them.
     const double share_left = double(call.steps_left()) / double(call.abi.steps);
     demands.mode.exceeds_cache =
@@ -257,14 +262,15 @@ Mode mode_of(const Call& call) {
           .skeleton = abi.skeleton,
           .flags = abi.flags & flags_of_code,
           .stencil = stencil::mode_of(call.bound->evaluation, /*on_gpu=*/false),
-          .stable = verdict.stable,
-          .independent = verdict.independent(),
+          .stable = call.has_remedy() ? Stable::all : verdict.stable,
+          .independent = verdict.independent() || call.has_remedy(),
           .fuse = !decides && is_relaxed,
           .own_maths = !decides && (is_relaxed || (abi.kernel->flags & lambdajit_kernel_approximates) != 0),
           .regroup = regroups && call.skeleton.sums,
           .narrow = abi.steps <= std::numeric_limits<std::int32_t>::max(),
           .no_folding = !has_default_rounding() && !call.kernel->summary.fast_maths,
-          .vouched = call.is_vouched() && !verdict.independent()};
+          .vouched = call.is_vouched() && !verdict.independent() && !call.has_remedy(),
+          .remedy = call.remedy.kind};
 }
 
 Version* built_code_for(const Call& call) {
@@ -328,7 +334,8 @@ Plan make_plan(const Call& call) {
   plan.is_provisional = (plan.version != plan.jit && (awaits_job || awaits_timing)) ||
                         plan.placement == Placement::awaits_workers;
   const bool is_at_its_best = plan.version == plan.jit || (may_use_jit && plan.built != nullptr);
-  if (call.settings.device == device::automatic && (is_at_its_best || (may_use_jit && call.bytes_on_gpu > 0)))
+  if (call.settings.device == device::automatic && !call.has_remedy() &&
+      (is_at_its_best || (may_use_jit && call.bytes_on_gpu > 0)))
     consider_gpu(call, plan);
   plan.is_provisional =
       plan.is_provisional && plan.placement != Placement::may_block && call.skeleton.is_sliceable;

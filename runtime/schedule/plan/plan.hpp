@@ -21,6 +21,7 @@ enum class Placement : std::uint8_t {
   analysis_failed,
   dependent,
   cells_need_compiling,
+  remedy_needs_compiling,
   keys_need_compiling,
   no_memory,
   traps,
@@ -29,6 +30,7 @@ enum class Placement : std::uint8_t {
   vouched,
   may_block,
   proven,
+  remedied,
 };
 
 enum class CodeChoice : std::uint8_t {
@@ -53,6 +55,8 @@ enum class CodeChoice : std::uint8_t {
   guarded_file,
   traps,
   found_nan,
+  found_ties,
+  detour,
   no_memory,
   too_many_versions,
 };

@@ -10,6 +10,10 @@
 namespace lambdajit {
 namespace {
 
+std::string without_advice(const std::string& reason) {
+  return reason.substr(0, std::min(reason.find("; if the elements"), reason.find("; use `stable_sort`")));
+}
+
 std::string explain_placement(const Call& call, const Plan& plan) {
   switch (plan.placement) {
     case Placement::too_small: return "the call has too little work to share between threads";
@@ -25,6 +29,9 @@ std::string explain_placement(const Call& call, const Plan& plan) {
     case Placement::dependent: return explain(call.kernel->summary, plan.obstacle);
     case Placement::cells_need_compiling:
       return "only built or JIT code can give each thread its own running total";
+    case Placement::remedy_needs_compiling:
+      return without_advice(explain(call.kernel->summary, plan.obstacle)) +
+             ", which only built or JIT code can work around";
     case Placement::keys_need_compiling:
       return "only built or JIT code can rule out a NaN, which would make the result depend on the order";
     case Placement::no_memory: return "sharing it between threads takes a buffer";
@@ -34,6 +41,7 @@ std::string explain_placement(const Call& call, const Plan& plan) {
     case Placement::may_block:
       return "under `par` its elements may wait for each other, so it gets threads at any size";
     case Placement::proven: return "the elements are proven independent";
+    case Placement::remedied: return explain_remedy(call.kernel->summary, call.remedy);
   }
   return {};
 }
@@ -86,14 +94,13 @@ std::string why_no_jit(const Call& call, const Plan& plan) {
     case CodeChoice::guarded_file: return "JIT code would meet a fault at another element";
     case CodeChoice::traps: return "JIT code may compute what an element leaves out, and so trap";
     case CodeChoice::found_nan: return "JIT code found a NaN among the keys";
+    case CodeChoice::found_ties: return "a sorted copy had different elements that tie";
+    case CodeChoice::detour:
+      return call.trouble == Progress::full ? "a vector had to grow" : "an element was about to do so";
     case CodeChoice::no_memory: return "there was no memory for the JIT code's buffer";
     case CodeChoice::too_many_versions: return "this lambda has reached the limit on compiled versions";
   }
   return {};
-}
-
-std::string without_advice(const std::string& reason) {
-  return reason.substr(0, reason.find("; if the elements"));
 }
 
 std::string unknown_footprint(const Summary& summary, const Access& access) {
@@ -153,7 +160,7 @@ std::string reason_for(const Call& call, const Plan& plan) {
   }
   if (plan.placement == Placement::no_bitcode || plan.placement == Placement::analysis_failed) return reason;
   if (plan.obstacle.kind == Obstacle::effect && plan.placement != Placement::dependent &&
-      plan.version->kind != Code::own && gpu != GpuChoice::obstacle) {
+      !call.has_remedy() && plan.version->kind != Code::own && gpu != GpuChoice::obstacle) {
     reason += "; " + without_advice(explain(call.kernel->summary, plan.obstacle));
   }
   if (plan.version->kind == Code::own) return reason + "; ahead-of-time code, as " + why_no_jit(call, plan);

@@ -16,10 +16,13 @@ class RadixSort {
   RadixSort(const WholeCall& call, char* counts) : call_(call), counts_(reinterpret_cast<Index*>(counts)) {}
 
   // Leaves the result in `values`, or in `spare` if it `moves`. False if there is a NaN; then nothing has
-  // moved.
-  [[gnu::noinline]] bool sort(char* values, char* spare, Index count, bool moves, int threads) const {
+  // moved. With room `instead` of the values, those are only read.
+  [[gnu::noinline]] bool sort(char* values, char* spare, Index count, bool moves, int threads,
+                              char* instead = nullptr) const {
     if (count * value_size <= bytes_in_cache || count <= few) {
       if (infinity_bits != 0 && range_of(values, count).has_nan()) return false;
+      if (instead != nullptr)
+        values = static_cast<char*>(__builtin_memcpy(instead, values, count * value_size));
       sort_in_cache(values, spare, count, moves);
       return true;
     }
@@ -35,7 +38,7 @@ class RadixSort {
     Index starts[digits + 1];
     Index own_counts[digits];
     split(values, spare, count, size, digit, threads == 1 ? own_counts : counts_, starts, threads);
-    sort_bins(spare, values, starts, !moves, digit.shift == 0, threads);
+    sort_bins(spare, instead != nullptr ? instead : values, starts, !moves, digit.shift == 0, threads);
     return true;
   }
 

@@ -3,12 +3,50 @@
 #include "../merge.hpp"
 #include "radix_sort.hpp"
 
+extern "C" const Index checks_ties;
+
 namespace {
 
 constexpr Index piece_bytes = 128 << 10;
 
+bool has_unlike_ties(const WholeCall& call, const char* sorted, Index count, int threads) {
+  bool found = false;
+  in_pieces(call, threads, count - 1, piece_bytes / value_size + 1, [&](Index, Index begin, Index end) {
+    const Elements elements = OWN_SLOTS(elements_of(call));
+    for (const char* value = sorted + begin * value_size; begin < end; ++begin, value += value_size) {
+      if (elements.key_of(value) == elements.key_of(value + value_size) &&
+          __builtin_memcmp(value, value + value_size, value_size) != 0)
+        return __atomic_store_n(&found, true, __ATOMIC_RELAXED);
+    }
+  });
+  return found;
+}
+
+// If values that tie are the same, every sort gives one result. Otherwise the range must stay as it was.
+template <class Key>
+Ending sort_copy_by_key(const WholeCall& call) {
+  constexpr Index sample_share = 32, least_sample = 256;
+  const Index size = round_up(call.count * value_size, 64);
+  char* sorted = call.allocate(call, 2 * size + (call.threads > 1 ? RadixSort<Key>::counts_size : 0));
+  if (sorted == nullptr) return Ending::no_memory;
+  const RadixSort<Key> sorter(call, sorted + 2 * size);
+  // Where ties are common, the first few values show one.
+  const Index sample = call.count / sample_share;
+  for (Index count = sample >= least_sample ? sample : call.count;; count = call.count) {
+    const int threads = count == call.count ? call.threads : 1;
+    if (!sorter.sort(call.range, sorted, count, true, threads, sorted + size)) return Ending::not_a_number;
+    if (has_unlike_ties(call, sorted, count, threads)) return Ending::ties;
+    if (count == call.count) break;
+  }
+  in_pieces(call, call.threads, call.count * value_size, piece_bytes, [&](Index, Index begin, Index end) {
+    __builtin_memcpy(call.range + begin, sorted + begin, end - begin);
+  });
+  return Ending::done;
+}
+
 template <class Key>
 Ending sort_by_key(const WholeCall& call) {
+  if (checks_ties != 0) return sort_copy_by_key<Key>(call);
   const Index size = round_up(call.count * value_size, 64);
   char* spare = call.allocate(call, size + (call.threads > 1 ? RadixSort<Key>::counts_size : 0));
   if (spare == nullptr) return Ending::no_memory;
@@ -90,6 +128,7 @@ extern "C" Ending kernel_run(const WholeCall& call) {
   if (key_bytes != 0 && middle < 0 && call.range != nullptr) {
     return key_bytes <= 4 ? sort_by_key<unsigned>(call) : sort_by_key<Word>(call);
   }
+  if (checks_ties != 0) return Ending::ties;
   if (infinity_bits != 0 && middle < 0 && has_nan(call)) return Ending::not_a_number;
   return merge_sort(call, middle);
 }
