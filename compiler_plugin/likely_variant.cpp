@@ -106,9 +106,14 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
   }
   if ((kernel_flags & lambdajit_kernel_has_scratch) == 0)
     mode.remedy = likely_journal(summary, usage, is_provable);
+  const auto is_in_a_row = [&](const Owner& owner) {
+    return !summary.accesses[owner.pointer].depends_on_data;
+  };
+  const bool scatters_elsewhere =
+      writes([](const Access& access) { return access.depends_on_data && access.base != absent; });
   if (usage.skeleton == lambdajit_map && usage.policy == lambdajit_no_policy && !has_effect &&
-      llvm::any_of(summary.owners, [](const Owner& owner) { return owner.is_written; }) &&
-      (kernel_flags & lambdajit_kernel_unbounded) != 0)
+      !scatters_elsewhere && !updates_variable && !summary.owners.empty() &&
+      llvm::all_of(summary.owners, is_in_a_row) && (kernel_flags & lambdajit_kernel_unbounded) != 0)
     mode.remedy = RemedyKind::owner_check;
   mode.independent = mode.remedy != RemedyKind::none;
   if (mode.independent) return mode;

@@ -39,7 +39,7 @@ enum class RemedyKind : std::uint8_t {
   none,
   journal,        // See journal.hpp.
   journal_ahead,  // And a step may have an effect, so later ones run before it is known that they should.
-  owner_check,    // Steps write only storage of their own, which a pass first finds to hold nothing else.
+  owner_check,    // A pass over the containers that the steps use comes first.
   tie_check,      // It sorts a copy, which counts only if values that tie are the same.
 };
 

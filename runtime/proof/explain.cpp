@@ -109,7 +109,8 @@ std::string explain(const Summary& summary, const Obstacle& obstacle) {
 
 std::string explain_remedy(const Summary& summary, const Remedy& remedy) {
   if (remedy.kind == RemedyKind::tie_check) return "a sorted copy shows that elements which tie are the same";
-  if (remedy.kind == RemedyKind::owner_check) return "each element writes storage that is its own";
+  if (remedy.kind == RemedyKind::owner_check)
+    return "a pass over the containers shows that the elements share nothing that is written";
   std::vector<std::string> parts;
   for (const auto [note, target] : llvm::zip(summary.journal.notes, remedy.targets)) {
     if (target.way == Remedy::apart) continue;

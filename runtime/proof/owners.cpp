@@ -80,9 +80,7 @@ bool may_change(const Footprint& written, const Footprint& headers) {
 bool is_apart_but_for_owned_storage(BoundCall& bound, const lambdajit_call& call) {
   const Summary& summary = bound.summary;
   Evaluation& evaluation = bound.evaluation;
-  if (call.skeleton != lambdajit_map ||
-      llvm::none_of(summary.owners, [](const Owner& owner) { return owner.is_written; }))
-    return false;
+  if (call.skeleton != lambdajit_map || summary.owners.empty()) return false;
   const bool visits_all = has_other_writes(bound);
   for (const Owner& owner : summary.owners) {
     if ((owner.is_written || visits_all) && !can_visit(owner, bound, call)) return false;

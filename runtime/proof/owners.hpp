@@ -1,4 +1,4 @@
-// Steps that write the storage of vectors, strings or `unique_ptr`s. Different owners have different storage,
+// Steps that use the storage of vectors, strings or `unique_ptr`s. Different owners have different storage,
 // so it is enough that each step has its own owners. But any other pointer may lead into that storage, which
 // only a pass over the owners can rule out.
 #pragma once

@@ -184,7 +184,10 @@ Remedy find_remedy(BoundCall& bound, const lambdajit_call& call, std::int64_t st
                            contiguous_range(bound.summary, bound.evaluation, call) != nullptr;
     return {can_check ? RemedyKind::tie_check : RemedyKind::none};
   }
-  if (call.policy == lambdajit_no_policy && is_apart_but_for_owned_storage(bound, call))
+  // A journal tests each read, which is dearer than a pass only if a step makes many.
+  const bool wants_pass =
+      (call.kernel->flags & lambdajit_kernel_unbounded) != 0 || !bound.summary.journal.is_possible;
+  if (call.policy == lambdajit_no_policy && wants_pass && is_apart_but_for_owned_storage(bound, call))
     return {RemedyKind::owner_check};
   if (!may_keep_journal(bound, call)) return {};
   JournalProver prover(bound, call, steps);

@@ -19,7 +19,7 @@ std::int64_t Detours::after_leg(const Call& call, const Task& task, const Progre
 void Detours::after_call(const Call& call) const {
   constexpr int calls_of_rest = 15;
   std::atomic<int>& rest = call.kernel->calls_without_remedy;
-  if (2 * lost_steps_ > call.abi.steps) {
+  if (2 * lost_steps_ > call.abi.steps && call.settings.jit != jit_mode::always) {
     rest = calls_of_rest;
   } else if (rest > 0) {
     --rest;

@@ -96,8 +96,7 @@ TEST_F(Gathers, ASignedRemainderCanBeNegative) {
 }
 
 TEST_F(Gathers, ScattersAndHistogramsMayCollide) {
-  expect_refused("at an index that comes from the data; if the elements are independent, pass `par`", n,
-                 [&](int i) { out[index[i]] = i; });
+  expect_refused("at an index that comes from the data", n, [&](int i) { out[index[i]] = i; });
   expect_refused("comes from the data", n, [&](int i) { ++table[index[i]]; });
 }
 

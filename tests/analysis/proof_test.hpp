@@ -31,6 +31,7 @@ struct Data {
   std::uint8_t narrow_cell = 3;
   double floating_cell = 0.1;
   bool flag = false;
+  std::vector<int> appended{7};
   int thrown = -1;  // An exception that left the call.
 
   bool operator==(const Data&) const = default;
@@ -46,10 +47,17 @@ class ProofTest : public TracedTest, public Data {
     check(nullptr, count, runs_of(function));
   }
 
-  // `reason` is a part of the sentence that the user gets.
+  // They are not proven independent. `reason` is a part of the sentence that the user gets if they run in
+  // order.
   template <class Function>
   void expect_refused(const char* reason, int count, Function function) {
     check(reason, count, runs_of(function));
+  }
+
+  // The steps are not independent, but threads share them all the same. `how` is a part of the reason.
+  template <class Function>
+  void expect_remedy(const char* how, int count, Function function) {
+    check_remedy(how, count, runs_of(function));
   }
 
   struct Runs {
@@ -65,6 +73,7 @@ class ProofTest : public TracedTest, public Data {
   Event compare(const options& given, int count, const Runs& runs);
 
   void check(const char* reason, int count, const Runs& runs);
+  void check_remedy(const char* how, int count, const Runs& runs);
 };
 
 }  // namespace lambdajit::test

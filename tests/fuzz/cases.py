@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lambdas import TYPES, Index, Writer
+from lambdas import CONTAINERS, TYPES, Index, Writer
 
 HEADER = """#include <cmath>
 #include <lambdajit/lambdajit.hpp>
@@ -32,6 +32,7 @@ class CaseWriter(Writer):
     def function(self, parameters: str, body: Callable[[], str]) -> str:
         captures = self.random.choice(["=", "=", "&", "&w"])
         self.prefix = "w." if captures == "&w" else ""
+        captures = "=, &w" if captures == "=" else captures
         text = " ".join(self.local() for _ in range(self.random.choice([0, 0, 1, 1, 2])))
         if not self.has_policy and self.chance(0.03):
             self.integers.append("state")
@@ -77,6 +78,8 @@ class CaseWriter(Writer):
             return Call("for_each", arguments, self.function("int i", own_store))
 
         def statements() -> str:
+            if self.has_only_habits or self.chance(0.25):
+                return " ".join(self.habit() for _ in range(self.random.choice([1, 1, 2, 2, 3])))
             if self.step and 9 * self.step.high <= self.reach:
                 if self.chance(0.1):
                     return self.update_record()
@@ -198,6 +201,8 @@ class CaseWriter(Writer):
         self.has_policy = self.chance(0.2)
         kinds = [self.for_each, self.transform, self.reduce, self.test, self.scan, self.order, self.stencil]
         weights = [35, 50, 12, 1, 1, 1, 20] if self.has_region else [62, 18, 7, 7, 3, 3, 5]
+        if self.has_only_habits:
+            self.has_policy, weights = False, [90, 0, 0, 0, 0, 10, 0]
         call = self.random.choices(kinds, weights)[0]()
         policy = self.random.choice(["par, ", "par_unseq, "]) if self.has_policy else ""
         theirs = call.reference or f"std::{call.algorithm}({call.arguments})"
@@ -216,7 +221,9 @@ def write_case(seed: int) -> tuple[str, str]:
     calls = [writer.call() for _ in range(writer.random.choice(lengths))]
     body = writer.in_region("".join(calls)) if writer.has_region else "".join(calls)
     names = sorted(writer.names)
-    copies = "".join(f" auto {name} = w.{name};" for name in names if name not in {"global", "vector"})
+    copies = "".join(
+        f" auto {name} = w.{name};" for name in names if name not in {"global", "vector", *CONTAINERS}
+    )
     function = f"static void case_{seed}(World& w) {{\n {copies}\n{body}}}\n"
     facts = [seed, len(calls), writer.most_elements, writer.reach, f'"{" ".join(names)}"']
     facts += [

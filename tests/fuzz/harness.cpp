@@ -100,7 +100,17 @@ struct Decision {
     return (has(" cpu jit ") || has(" cpu built ") || has(" cpu aot ") || has(" cuda jit ")) &&
            !has("n=0 ") && !has("n=1 ");
   }
+  bool is_in_any_order() const {
+    return is_parallel() && !has("ran in order") &&
+           (has("proven independent") || has("vouches") || has("a pass over"));
+  }
 };
+
+const std::map<std::string, const char*> remedies{
+    {"with_tables", "its own table"},          {"with_ordered_writes", "are applied in order"},
+    {"with_appends", "is collected"},          {"running_ahead", "no earlier one has thrown"},
+    {"with_loose_reads", "is checked"},        {"with_owners", "a pass over"},
+    {"with_tie_checks", "a sorted copy shows"}};
 
 // Of one run.
 struct Calls {
@@ -253,6 +263,23 @@ class Trial {
     return w;
   }
 
+  void add_containers(World& w) const {
+    w.appended.reserve(3 + w.k);
+    w.appended.assign({1, 2, 3});
+    w.peek = w.ref;
+    if (!seeds_.contains("rows") && !seeds_.contains("links")) return;
+    Random random = random_for("rows");
+    for (int k = 0; k < w.n + 10; ++k) w.rows.emplace_back(random.between(1, 4), u32(random.next()));
+    if (random_for("peek").between(0, 1) == 0) w.peek = w.rows[w.n / 2].data();
+    random = random_for("links");
+    const int rarity = random.one_of({3, w.n, 1 << 30});
+    for (int k = 0; k < w.n + 10; ++k) {
+      const int place = random.between(0, w.n);
+      const u32* hazard = random.between(0, 3) != 0 ? w.p0 + place : w.rows[place].data();
+      w.links.push_back(random.between(0, rarity) == 0 ? hazard : &w.table[place % w.table.size()]);
+    }
+  }
+
   void play(Memory& memory, bool is_reference) const {
     memory = start_;
     World world = world_over(memory);
@@ -261,11 +288,16 @@ class Trial {
     bool found = random_for("found").between(0, 1) == 1;
     world.found = &found;
     global = u32(random_for("global").next());
+    add_containers(world);
     try {
       case_.run(world);
     } catch (int thrown) {
       world.results.push_back(thrown + 0.5);
     }
+    for (const std::vector<u32>& row : world.rows)
+      world.results.insert(world.results.end(), row.begin(), row.end());
+    world.results.insert(world.results.end(), world.appended.begin(), world.appended.end());
+    world.results.push_back(double(world.appended.capacity()));
     world.results.push_back(global);
     world.results.push_back(int(found));
     world.vector.swap(memory.vector);
@@ -310,6 +342,7 @@ class Trial {
       if (is_parallel && k < in_parallel_.size()) in_parallel_[k] = 1;
       counts_["in_lanes"] += int(call.has("; one element per SIMD lane"));
       counts_["in_segments"] += int(call.has("row by row") || call.has("need no test of the index"));
+      for (const auto& [name, words] : remedies) counts_[name] += int(call.has(words));
       counts_["fused"] += int(call.has("fused as call"));
       if (call.has("a bug in LambdaJIT") || call.has("LLVM gave up") || call.has("fusing failed")) {
         ++counts_["compiler_faults"];
@@ -347,7 +380,7 @@ extern "C" const char* __real_lambdajit_run(const lambdajit_call* call);
 extern "C" const char* __wrap_lambdajit_run(const lambdajit_call* call) {
   auto& [decisions, to_reverse] = fuzz::calls;
   if (to_reverse == nullptr || call->part_of != nullptr || call->skeleton != lambdajit_map ||
-      decisions.size() >= to_reverse->size() || !(*to_reverse)[decisions.size()].is_parallel()) {
+      decisions.size() >= to_reverse->size() || !(*to_reverse)[decisions.size()].is_in_any_order()) {
     return __real_lambdajit_run(call);
   }
   for (std::int64_t i = call->steps; i > 0; --i) call->run(call->arguments, i - 1, i, nullptr, false);

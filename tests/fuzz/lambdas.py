@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 TYPES = {"p": "u32", "l": "u64", "b": "u8", "f": "float", "d": "double"}
+FIRST_SEED_OF_HABITS = 1_000_000
+CONTAINERS = {"appended", "rows", "links", "peek"}  # Always reached through `w`.
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Writer:
         self.letters = self.random.choice(["p", "p", "pl", "pb", "pf", "pf", "pfd", "plbfd"])
         self.has_callees = self.chance(0.1)
         self.has_region = self.chance(0.1)
+        self.has_only_habits = seed >= FIRST_SEED_OF_HABITS
         self.names = {"n"}
         self.uses_maths_library = False
         self.prefix = ""
@@ -43,6 +46,8 @@ class Writer:
 
     def use(self, name: str) -> str:
         self.names.add(name)
+        if name in CONTAINERS:
+            return f"w.{name}"
         return name if name == "global" else self.prefix + name
 
     def pointer(self, letters: str, numbers: str = "0011223") -> str:
@@ -342,6 +347,49 @@ class Writer:
 
         count = self.random.choice([2, 2, 3, 4])
         return " ".join(f"{field()} = {field()} * 3U + u32(i);" for _ in range(count))
+
+    def row(self) -> str:
+        which = self.random.choice(["i"] * 6 + ["i + 1", "i / 2"])
+        return f"{self.use('rows')}[{which}]"
+
+    def habit(self) -> str:
+        """A scatter, an append, a check or a use of owned storage, or a near miss of one. Its step is `i`."""
+
+        def entry() -> str:
+            return (
+                f"{self.use(self.pointer('p', '0033'))}[{self.integer(1)} & {self.random.choice([3, 15])}U]"
+            )
+
+        def own() -> str:
+            return f"{self.use(self.random.choice(['p0', 'p0', 'twin', 'p3']))}[i]"
+
+        def value() -> str:
+            return self.pick(
+                *[lambda: self.integer(1)] * 4,
+                lambda: f"(*{self.use('links')}[i] + 1U)",
+                lambda: self.pick(entry, own),
+                lambda: self.pick(
+                    lambda: f"{self.use('appended')}.back()", lambda: f"u32({self.use('appended')}.size())"
+                ),
+            )
+
+        def extreme() -> str:
+            function = self.random.choice(["min<u32>", "max<u32>", "min<int>", "max<int>"])
+            return f"{{ u32 x = {value()}; u32& e = {entry()}; e = u32(std::{function}(+e, +x)); }}"
+
+        text = self.pick(
+            *[lambda: f"{{ u32 x = {value()}; {entry()} {self.random.choice('++-^|&')}= x; }}"] * 3,
+            extreme,
+            lambda: f"{entry()} = {value()};",
+            *[lambda: f"{own()} = {value()};"] * 3,
+            *[lambda: f"{self.use('appended')}.push_back(+{value()});"] * 2,
+            *[lambda: f"if ({value()} % 251U == 7U) throw 1;"] * 2,
+            lambda: f"for (u32& x : {self.row()}) x = x * 3U + *{self.use('peek')};",
+            lambda: (
+                f"{{ u32 s = 1; for (u32 x : {self.row()}) s += x; for (u32& x : {self.row()}) x ^= s; }}"
+            ),
+        )
+        return f"if ({self.condition(1)}) {{ {text} }}" if self.chance(0.3) else text
 
     def statement(self, depth: int) -> str:
         roll = self.random.random() if depth > 0 else self.random.uniform(0.35, 1)

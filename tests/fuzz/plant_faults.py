@@ -23,6 +23,7 @@ class Fault:
 
 
 PROVE, RANGE, GUARD = "proof/prove.cpp", "proof/range.cpp", "proof/guard.cpp"
+REMEDY, OWNERS, JOURNAL = "proof/remedy.cpp", "proof/owners.cpp", "device/cpu/journal.cpp"
 FAULTS = [
     Fault(
         "different pointers never overlap",
@@ -63,7 +64,17 @@ FAULTS = [
         "variant.mode == demands.mode",
         "variant.mode.skeleton == demands.mode.skeleton",
     ),
-    Fault("built code serves any order", GUARD, "&& order_holds &&", "&&"),
+    Fault("built code serves any order", GUARD, "order_holds &&", ""),
+    Fault("no read meets a noted write", REMEDY, "|| may_collide(note.access, read.access)", ""),
+    Fault("no step reads its own write", REMEDY, "read.follows_write ||", ""),
+    Fault("all updates commute", REMEDY, "notes[a].kind == notes[b].kind &&", ""),
+    Fault("no append reads its vector", REMEDY, "return meets_append(note, reach.span());", "return false;"),
+    Fault("no noted write meets a capture", REMEDY, "return fence.overlaps(bytes);", "return false;"),
+    Fault("a loose read meets nothing", JOURNAL, "+ 1, fence.size());", "+ 1, 0);"),
+    Fault("a block that stops takes effect", JOURNAL, "takes_effect = !is_over_;", "takes_effect = true;"),
+    Fault("steps have their own owners", OWNERS, "|| find_conflict(headers, others)", ""),
+    Fault("nothing points into owned storage", OWNERS, "if (meets) return false;", ""),
+    Fault("ties cannot show", "proof/whole_call.cpp", "|| key.is_whole_value", "|| true"),
 ]
 
 

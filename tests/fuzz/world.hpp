@@ -36,6 +36,11 @@ struct World {
   std::vector<u32> table;   // 1..12 elements
   std::vector<u32> vector;  // most_elements + 64 of them
 
+  std::vector<u32> appended;           // Three at first, and room for `k` more
+  std::vector<std::vector<u32>> rows;  // n + 10 of them, with 1..4 elements
+  std::vector<const u32*> links;       // n + 10 of them, into p0, p4 or a row
+  const u32* peek;                     // Into a row, or its own word.
+
   u32 *p0, *p1, *p2, *p3, *p4;
   u64 *l0, *l1, *l2, *l3, *l4;
   float *f0, *f1, *f2, *f3, *f4;

@@ -172,7 +172,7 @@ struct stencil_kernel<std::index_sequence<K...>, Rule, Rank, Out, Function, In..
 
   static constexpr lambdajit_skeleton skeleton = lambdajit_map;
   static constexpr std::uint32_t call_flags = lambdajit_call_stencil;
-  static constexpr std::uint32_t rank = Rank, element_sizes[] = {sizeof(Out), sizeof(In)...};
+  static constexpr std::uint32_t rank = Rank, element_sizes[1 + sizeof...(In)] = {sizeof(Out), sizeof(In)...};
   static constexpr const char* not_embedded =
       alignof(value_type) <= 64 ? nullptr : "the elements are aligned to more than 64 bytes";
   static constexpr bool changes_itself = !std::is_invocable_v<const Function&, neighbourhood<In, Rank>...>;

@@ -45,6 +45,11 @@ std::optional<Note::Kind> kind_of(const llvm::Instruction& operation) {
   }
 }
 
+// A cell's loads count as writes elsewhere.
+bool writes(const PointerUse& pointer) {
+  return pointer.writes && !isa<llvm::LoadInst>(pointer.use->getUser());
+}
+
 bool is_number(const llvm::Type* type) {
   return type->isFloatTy() || type->isDoubleTy() ||
          (type->isIntegerTy() && llvm::is_contained({8U, 16U, 32U, 64U}, type->getIntegerBitWidth()));
@@ -176,7 +181,7 @@ class Finder {
       }
       for (llvm::Use& use : instruction.operands()) {
         const PointerUse* pointer = pointers_.lookup(&use);
-        if (pointer == nullptr || !pointer->writes ||
+        if (pointer == nullptr || !writes(*pointer) ||
             (append != nullptr && llvm::is_contained(llvm::make_first_range(append->parts), &use)))
           continue;
         if (!add_write(*pointer)) return false;
@@ -223,7 +228,7 @@ class Finder {
     const llvm::Instruction* first_write = first_write_.lookup(instruction.getParent());
     for (llvm::Use& use : instruction.operands()) {
       const PointerUse* pointer = pointers_.lookup(&use);
-      if (pointer == nullptr || pointer->writes || explained_.contains(&instruction)) continue;
+      if (pointer == nullptr || writes(*pointer) || explained_.contains(&instruction)) continue;
       const auto [origin, base] = pointer->bases.front();
       const bool has_base = pointer->bases.size() == 1 && !pointer->may_be_private && base != absent;
       const bool from_data = has_base && summary_.accesses[pointer->access].depends_on_data;

@@ -1,8 +1,10 @@
-// Loads and stores. A dead lane touches no memory, and neither do the gaps between interleaved lanes.
+// Loads and stores. A dead lane writes nothing and reads no page of its own, and neither do the gaps between
+// interleaved lanes.
 // A lane's access may be of several numbers side by side, which are its fields.
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 
+#include "runtime/compile/analysis/expressions.hpp"
 #include "runtime/compile/vectorise/group.hpp"
 #include "runtime/compile/vectorise/private_memory.hpp"
 
@@ -146,8 +148,24 @@ class AccessWidener {
         group_.target.has_cheap_masks || (stored_ == nullptr && type_->getScalarSizeInBits() >= 32);
     if (mask_is_cheap) return masked(group_.live);
     return group_.either(
-        group_.all(group_.live), [&] { return masked(group_.every_lane()); },
-        [&] { return masked(group_.live); });
+        can_ignore_mask(), [&] { return masked(group_.every_lane()); }, [&] { return masked(group_.live); });
+  }
+
+  // With no masks for narrow numbers, each lane would get a branch. But a page that one lane reads is there.
+  Value* can_ignore_mask() {
+    constexpr std::uint64_t page = 4096;
+    Value* all_live = group_.all(group_.live);
+    const bool has_known_size =
+        llvm::any_of(origins_of(address_), llvm::IsaPred<llvm::AllocaInst, llvm::GlobalValue>);
+    if (stored_ != nullptr || fields_ != 1 || element_stride(access_, group_.uniformity) != 1 ||
+        has_known_size)
+      return all_live;
+    const std::uint64_t bytes = group_.width.total() * access_.getDataLayout().getTypeStoreSize(type_);
+    Value* start =
+        builder_.CreateFreeze(builder_.CreatePtrToInt(group_.base_of(address_), builder_.getInt64Ty()));
+    Value* is_in_one_page =
+        builder_.CreateICmpULE(builder_.CreateAnd(start, page - 1), builder_.getInt64(page - bytes));
+    return builder_.CreateOr(all_live, builder_.CreateAnd(is_in_one_page, group_.any(group_.live)));
   }
 
   Value* element(std::int64_t index) {

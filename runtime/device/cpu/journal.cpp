@@ -18,7 +18,7 @@ namespace lambdajit::cpu {
 namespace {
 
 // Columns stay in the first cache if they can. Taking turns is worth that only for longer blocks.
-constexpr std::int64_t bytes_of_free_block = 16 << 10, bytes_of_chained_block = 160 << 10;
+constexpr std::int64_t bytes_of_free_block = 32 << 10, bytes_of_chained_block = 256 << 10;
 constexpr double block_time = 20 * microsecond;
 constexpr std::int64_t fewest_steps_to_append = 256;
 
@@ -117,7 +117,9 @@ class JournalRun {
     first.steps.resize(words_.end);
     first.packed.resize(remedy_.targets.size());
     for (const auto [k, note, target] : llvm::enumerate(summary_.journal.notes, remedy_.targets)) {
-      const Notes& notes = first.notes.emplace_back(note, target.span);
+      const NodeId base =
+          note.kind != Note::append ? summary_.bases[summary_.accesses[note.access].base].node : note.end;
+      const Notes& notes = first.notes.emplace_back(note, target.span, task_.bound->evaluation.value(base));
       first.steps.set_slot(words_.of_note(k, JournalWords::low), reinterpret_cast<std::uintptr_t>(notes.low));
       first.steps.set_slot(words_.of_note(k, JournalWords::idle), notes.idle);
     }

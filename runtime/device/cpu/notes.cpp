@@ -1,16 +1,21 @@
 #include "runtime/device/cpu/notes.hpp"
 
+#include <immintrin.h>
 #include <llvm/Support/MathExtras.h>
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <limits>
+
+#include "runtime/base/machine.hpp"
 
 namespace lambdajit::cpu {
 namespace {
 
 constexpr std::int64_t most_copies = 4, largest_copied_table = 4 << 10;
+constexpr std::uint32_t most_masked_entries = 8;
 
 template <class T>
 T load(const char* place) {
@@ -34,6 +39,14 @@ bool with_unsigned(std::uint32_t size, Use use) {
     case 8: return use(std::uint64_t{}), true;
     default: return false;
   }
+}
+
+// Calls `use` with the size, as a constant if it is a common one.
+template <class Use>
+void with_size(std::size_t size, Use use) {
+  if (size == 16) return use(std::integral_constant<std::size_t, 16>());
+  if (!with_unsigned(size, [&]<class U>(U) { use(std::integral_constant<std::size_t, sizeof(U)>()); }))
+    use(size);
 }
 
 // Calls `use(identity, operation)` for an update that commutes.
@@ -88,18 +101,74 @@ void store_all(const Notes& notes, std::int64_t begin, std::int64_t end) {
       if (own.places[i] < own.idle) std::memcpy(own.low + own.places[i], own.values + i * bytes, bytes);
     }
   };
-  if (!with_unsigned(size, [&]<class U>(U) { store_each(std::integral_constant<std::size_t, sizeof(U)>()); }))
-    store_each(size);
+  with_size(size, store_each);
+}
+
+template <class Run>
+[[gnu::target("avx2,bmi2,popcnt"), gnu::flatten]] void with_avx2(Run run) {
+  run();
+}
+
+// With so few entries, nearly every update would wait for an earlier one. Vectors take each entry in turn.
+template <class T, class Operation>
+void fold_entry_by_entry(const Notes& notes, std::int64_t count, T identity, Operation operation) {
+  const std::uint32_t* places = notes.places;
+  const char* values = notes.values;
+  for (std::uint32_t place = notes.first_place; place < notes.idle; place += notes.place_stride) {
+    T total = load<T>(notes.table + place);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const T value = load<T>(values + i * sizeof(T));
+      total = operation(total, places[i] == place ? value : identity);
+    }
+    store(notes.table + place, total);
+  }
+}
+
+// For each set of idle lanes among eight, the numbers of the others.
+constexpr auto packings = [] {
+  std::array<std::uint64_t, 256> made{};
+  for (unsigned idle = 0; idle < made.size(); ++idle) {
+    for (unsigned lane = 8; lane-- > 0;) {
+      if ((idle >> lane & 1) == 0) made[idle] = made[idle] << 8 | lane;
+    }
+  }
+  return made;
+}();
+
+// Of values with four or eight bytes, as far as vectors go. Gives the bytes kept, and moves `step` on.
+[[gnu::target("avx2,popcnt")]] std::int64_t pack_vectors(const Notes& notes, std::int64_t count,
+                                                         std::int64_t& step) {
+  const std::int64_t size = notes.note.size, lanes = 32 / size;
+  const std::uint32_t* places = notes.places;
+  char *const values = notes.values, *to = values;
+  const __m256i spread =
+      size == 4 ? _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7) : _mm256_setr_epi32(0, 0, 1, 1, 2, 2, 3, 3);
+  std::int64_t i = 0;
+  for (; i + 8 <= count; i += lanes) {
+    const __m256i idle =
+        _mm256_permutevar8x32_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(places + i)), spread);
+    const unsigned mask = _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_slli_epi32(idle, 31)));
+    const __m256i kept =
+        _mm256_permutevar8x32_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(values + i * size)),
+                                    _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(std::int64_t(packings[mask]))));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), kept);
+    to += 32 - 4 * std::popcount(mask);
+  }
+  step = i;
+  return to - values;
 }
 
 }  // namespace
 
-Notes::Notes(const Note& note, Span target)
+Notes::Notes(const Note& note, Span target, std::uint64_t base)
     : note(note),
       low(reinterpret_cast<char*>(target.low & -8)),
       idle(note.kind == Note::append ? 1 : llvm::alignTo(target.size() + target.low % 8, 8)),
       copies(idle <= largest_copied_table ? most_copies : 1),
-      table_stride(std::int64_t(llvm::alignTo(std::uint64_t{idle} + 8, 64))) {}
+      table_stride(std::int64_t(llvm::alignTo(std::uint64_t{idle} + 8, 64))),
+      place_stride(note.field.stride != 0 ? note.field.stride : idle + 1) {
+  first_place = llvm::mod(std::int64_t(base + note.field.offset) - (target.low & -8), place_stride);
+}
 
 void Notes::apply(std::int64_t begin, std::int64_t end) const {
   const auto update_floats = [&](auto operation) {
@@ -121,6 +190,11 @@ void Notes::clear_table() const {
 
 // A step that makes no update has the entry after the last, so nothing branches.
 void Notes::apply_to_table(std::int64_t count) const {
+  if (idle / place_stride <= most_masked_entries && vector_level() >= 3) {
+    return with_operation(note.kind, note.size, [&](auto identity, auto operation) {
+      with_avx2([&] { fold_entry_by_entry(*this, count, identity, operation); });
+    });
+  }
   with_operation(note.kind, note.size, [own = *this, count]<class T>(T, auto operation) {
     const std::uint32_t* places = own.places;
     const char* values = own.values;
@@ -159,23 +233,19 @@ void Notes::merge_table() const {
 
 std::int64_t Notes::pack(std::int64_t count) const {
   const Notes own = *this;
-  std::uint32_t any_idle = 0;
-  for (std::int64_t i = 0; i < count; ++i) any_idle |= own.places[i];
-  if (any_idle == 0) return count * note.size;
-  std::int64_t kept = 0;
+  std::int64_t i = 0;
+  std::int64_t kept =
+      (note.size == 4 || note.size == 8) && vector_level() >= 3 ? pack_vectors(own, count, i) : 0;
   const auto pack_each = [&](auto bytes) {
-    std::int64_t idle_steps = 0;
-#pragma clang loop unroll_count(4)
-    for (std::int64_t i = 0; i < count; ++i) {
-      std::memmove(own.values + (i - idle_steps) * bytes, own.values + i * bytes, bytes);
-      idle_steps += own.places[i];
+    std::int64_t to = kept;
+    for (std::int64_t step = i; step < count; ++step) {
+      std::memmove(own.values + to, own.values + step * bytes, bytes);
+      to += (1 - own.places[step]) * bytes;
     }
-    kept = count - idle_steps;
+    kept = to;
   };
-  if (!with_unsigned(note.size,
-                     [&]<class U>(U) { pack_each(std::integral_constant<std::size_t, sizeof(U)>()); }))
-    pack_each(note.size);
-  return kept * note.size;
+  with_size(note.size, pack_each);
+  return kept;
 }
 
 }  // namespace lambdajit::cpu

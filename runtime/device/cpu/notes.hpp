@@ -9,7 +9,7 @@ namespace lambdajit::cpu {
 // One thread's columns for one note.
 struct Notes {
   // Where the columns and the table lie is left to the caller.
-  Notes(const Note& note, Span target);
+  Notes(const Note& note, Span target, std::uint64_t base);
 
   std::int64_t table_bytes() const { return copies * table_stride; }
 
@@ -30,6 +30,8 @@ struct Notes {
   // Neighbours often update one entry. With several copies of a small table, they do not wait for each other.
   std::int64_t copies;
   std::int64_t table_stride;
+  // The places that a step can have: from `first_place` on, `place_stride` apart.
+  std::uint32_t first_place, place_stride;
 
   std::uint32_t* places = nullptr;
   char* values = nullptr;

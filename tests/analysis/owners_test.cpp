@@ -1,0 +1,170 @@
+// Steps that use the storage of containers, and sorts whose ties are looked at. None has a policy.
+#include <cmath>
+#include <memory>
+
+#include "lambdajit/algorithms/sort.hpp"
+#include "tests/analysis/proof_test.hpp"
+
+namespace lambdajit::test {
+namespace {
+
+class Owners : public ProofTest {
+ protected:
+  Owners() {
+    for (int i = 0; i < n; ++i) {
+      rows.emplace_back(in.begin() + i, in.begin() + i + 1 + index[i] % 9);
+      names.emplace_back(index[i] % 30 + 1, char('a' + i % 26));
+    }
+  }
+
+  // Gives whether threads shared the call, after a pass. Assignment keeps each container's storage.
+  template <class Function>
+  bool is_shared(Function step) {
+    const auto before = std::tuple(rows, names, out);
+    std::for_each(CountingIterator(0), CountingIterator(n), step);
+    const auto expected = std::tuple(rows, names, out);
+    Event call;
+    for (const jit_mode jit : {jit_mode::off, jit_mode::always}) {
+      std::tie(rows, names, out) = before;
+      call = observe({.device = device::cpu, .jit = jit, .threads = 4}, [&] {
+               lambdajit::for_each(CountingIterator(0), CountingIterator(n), step);
+             }).last_call();
+      EXPECT_TRUE(std::tie(rows, names, out) == expected) << call;
+    }
+    return call.device == "cpu" && call.reason.starts_with("a pass over the containers");
+  }
+
+  std::vector<std::vector<int>> rows;
+  std::vector<std::string> names;
+};
+
+TEST_F(Owners, EachStepMayWriteItsOwnRowOrString) {
+  EXPECT_TRUE(is_shared([&](int i) {
+    for (int& value : rows[i]) value += int(rows[i].size());
+  }));
+  EXPECT_TRUE(is_shared([&](int i) {
+    for (char& letter : names[i]) letter = char(letter - 'a' + 'A');
+  }));
+  const std::vector<std::vector<int>> source = rows;
+  EXPECT_TRUE(is_shared([&](int i) {
+    const std::vector<int>& from = source[i];
+    std::vector<int>& to = rows[i];
+    for (std::size_t k = 0; k < from.size(); ++k) out[i] = to[k] = from[k] * 3;
+  }));
+}
+
+TEST_F(Owners, ANeighboursRowIsNotItsOwn) {
+  rows.push_back({1});
+  EXPECT_FALSE(is_shared([&](int i) {
+    for (const int value : rows[i]) rows[i + 1][0] ^= value;
+  }));
+  EXPECT_FALSE(is_shared([&](int i) {
+    for (int& value : rows[i / 2]) value = value / 2 + i;
+  }));
+  EXPECT_FALSE(is_shared([&](int i) {
+    for (int& value : rows[index[i]]) value = value / 2 + i;
+  }));
+}
+
+TEST_F(Owners, AnotherPointerMayLeadIntoTheStorage) {
+  const auto add = [&](const int* extra) {
+    return [this, extra](int i) {
+      for (int& value : rows[i]) value += *extra % 5 + 7;
+    };
+  };
+  EXPECT_TRUE(is_shared(add(&cell)));
+  EXPECT_FALSE(is_shared(add(rows[n / 2].data())));
+
+  const auto mark = [&](const char* letter) {
+    return [this, letter](int i) {
+      for (char& each : names[i]) each = char(each ^ (*letter & 3) ^ 1);
+    };
+  };
+  names[n / 2] = std::string("ab");
+  EXPECT_TRUE(is_shared(mark("x")));
+  EXPECT_FALSE(is_shared(mark(names[n / 2].data())));
+}
+
+TEST_F(Owners, TheOutputMayBeOneOfTheRows) {
+  const auto sum_into = [&](int* sums) {
+    return [this, sums](int i) {
+      int sum = 0;
+      for (const int value : rows[i]) sum ^= value;
+      sums[i] = sum;
+    };
+  };
+  rows[n / 2].resize(n);
+  EXPECT_TRUE(is_shared(sum_into(out.data())));
+  EXPECT_FALSE(is_shared(sum_into(rows[n / 2].data())));
+}
+
+TEST_F(Owners, OnlyAUniquePointerOwnsItsTarget) {
+  struct Entity {
+    int health, hits;
+  };
+  std::vector<std::unique_ptr<Entity>> owned;
+  std::vector<Entity*> borrowed;
+  for (int i = 0; i < n; ++i) {
+    owned.push_back(std::make_unique<Entity>(Entity{i, 0}));
+    borrowed.push_back(owned[i / 2].get());
+  }
+  const auto hit = [](const auto& entity) { entity->health /= 2, ++entity->hits; };
+  EXPECT_EQ(
+      observe(jit_on_cpu(), [&] { lambdajit::for_each(owned.begin(), owned.end(), hit); }).last_call().device,
+      "cpu");
+  EXPECT_EQ(observe(jit_on_cpu(), [&] { lambdajit::for_each(borrowed.begin(), borrowed.end(), hit); })
+                .last_call()
+                .device,
+            "serial");
+  for (int i = 0; i < n; ++i) {
+    EXPECT_EQ(owned[i]->hits, i < n / 2 ? 3 : 1);
+    EXPECT_EQ(owned[i]->health, i < n / 2 ? i / 8 : i / 2);
+  }
+}
+
+class Ties : public TracedTest {
+ protected:
+  struct Row {
+    float key;
+    int id;
+  };
+
+  Event sort(std::vector<Row> rows, const options& given = jit_on_cpu()) {
+    const auto by_key = [](const Row& a, const Row& b) { return a.key < b.key; };
+    std::vector<Row> expected = rows;
+    std::sort(expected.begin(), expected.end(), by_key);
+    Event call = observe(given, [&] { lambdajit::sort(rows.begin(), rows.end(), by_key); }).last_call();
+    EXPECT_TRUE(std::ranges::equal(rows, expected, {}, &Row::id, &Row::id)) << call;
+    return call;
+  }
+
+  static std::vector<Row> distinct_rows(int count) {
+    std::vector<Row> rows(count);
+    for (int i = 0; i < count; ++i) rows[i] = {float(i * 7919L % count), i};
+    return rows;
+  }
+};
+
+TEST_F(Ties, ASortIsSharedOnlyIfItHasOneResult) {
+  for (const int count : {1009, 100'003}) {
+    std::vector<Row> rows = distinct_rows(count);
+    EXPECT_EQ(sort(rows).device, "cpu");
+    rows[count - 1] = rows[5];
+    EXPECT_EQ(sort(rows).device, "cpu");
+    rows[count - 2].key = -0.0F;  // The first has the other zero.
+    EXPECT_NE(sort(rows).reason.find("different elements that tie"), std::string::npos);
+  }
+}
+
+TEST_F(Ties, ASiteThatHasMetSomeRestsForAWhile) {
+  if (!__builtin_cpu_supports("x86-64-v3")) GTEST_SKIP() << "needs AVX2";
+  const options built{.device = device::cpu, .jit = jit_mode::off};
+  std::vector<Row> tied = distinct_rows(1009);
+  tied[1].key = tied[2].key;
+  EXPECT_EQ(sort(tied, built).code, "aot");
+  for (int call = 0; call < 15; ++call) EXPECT_EQ(sort(distinct_rows(1009), built).code, "aot");
+  EXPECT_EQ(sort(distinct_rows(1009), built).code, "built");
+}
+
+}  // namespace
+}  // namespace lambdajit::test
