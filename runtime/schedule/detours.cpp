@@ -5,7 +5,6 @@ namespace lambdajit {
 std::int64_t Detours::after_leg(const Call& call, const Task& task, const Progress& progress) {
   const std::int64_t steps = progress.done - task.begin;
   if (task.remedy != nullptr) journal_steps += steps;
-  if (call.detour != 0) own_steps += steps;
   if (task.remedy != nullptr &&
       (progress.trouble == Progress::ties || progress.trouble == Progress::not_a_number))
     lost_steps_ = call.abi.steps;

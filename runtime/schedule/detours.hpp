@@ -13,7 +13,6 @@ class Detours {
   void after_call(const Call& call) const;
 
   std::int64_t journal_steps = 0;
-  std::int64_t own_steps = 0;
 
  private:
   std::int64_t last_ = 0;

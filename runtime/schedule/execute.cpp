@@ -39,9 +39,10 @@ class Execution {
     const llvm::scope_exit tell([&] {
       if (!call_.settings.reports() || is_refused) return;
       if (outcome_.reason.empty()) outcome_.reason = "the call has too little work to share between threads";
-      if (outcome_.code != Code::own && detours_.own_steps != 0)
+      if (dependent_steps_ != 0 &&
+          (outcome_.device != device::serial || 2 * detours_.journal_steps > abi.steps))
         outcome_.reason +=
-            "; " + std::to_string(detours_.own_steps) + " elements ran in order, in the program's own code";
+            "; " + std::to_string(dependent_steps_) + " elements ran in order, in the program's own code";
       report(call_.settings, abi, outcome_);
     });
     while (call_.done < abi.steps) {
@@ -120,6 +121,9 @@ class Execution {
     const std::int64_t steps = progress.done - std::exchange(call_.done, progress.done);
     if (plan.device == device::cuda) return learn_from_gpu(plan, progress, steps, time, trial);
 
+    if (plan.version->kind == Code::own && !trial.is_rival() && plan.code != CodeChoice::being_prepared &&
+        (plan.placement == Placement::dependent || plan.placement == Placement::remedy_needs_compiling))
+      dependent_steps_ += steps;
     call_.trouble = progress.trouble;
     call_.detour = detours_.after_leg(call_, task, progress);
     if (progress.trouble != Progress::none) {
@@ -197,6 +201,7 @@ class Execution {
   Version* first_code_ = nullptr;
   std::int64_t first_code_steps_ = 0;
   std::int64_t early_steps_ = 0;  // Before there was JIT code.
+  std::int64_t dependent_steps_ = 0;
   std::int64_t gpu_steps_ = 0;
   bool is_own_and_alone_ = true;
 };
