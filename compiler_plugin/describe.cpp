@@ -52,6 +52,8 @@ void add_call(const llvm::CallBase& call, Estimate& estimate) {
     estimate.cost += 2;
   } else if (callee != nullptr && callee->hasFnAttribute(format::maths)) {
     estimate.cost += 40;
+  } else if (uses_only_locale(call)) {
+    estimate.cost += 10;
   } else if (!call.doesNotReturn()) {
     estimate.cost += 20;
     estimate.flags |= lambdajit_kernel_unbounded;

@@ -68,8 +68,11 @@ llvm::Expected<std::unique_ptr<llvm::Module>> build_kernel(llvm::Module& program
   if (llvm::Error declined = prepare(*kernel, flags.level, orders_errno)) return declined;
   llvm::Function& step = *kernel->getFunction(format::step);
   if (orders_errno) step.addFnAttr(format::orders_errno);
-  if (marker.usage.policy >= lambdajit_par && put_scratch_on_stack(step))
+  const bool has_no_policy = marker.usage.policy == lambdajit_no_policy;
+  if ((has_no_policy || marker.usage.policy >= lambdajit_par) && put_scratch_on_stack(step)) {
     kernel_flags |= lambdajit_kernel_has_scratch;
+    if (has_no_policy) step.addFnAttr(format::needs_system_allocator);
+  }
   if (arguments) label_memory(*kernel, *arguments, facts);
 
   std::string problem;

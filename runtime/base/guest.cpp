@@ -1,7 +1,10 @@
 #include "runtime/base/guest.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/Path.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -88,6 +91,13 @@ void with_own_descriptors(llvm::function_ref<void()> work) {
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): callers do without the result.
     }
   });
+}
+
+bool is_in_system_library(std::uintptr_t function) {
+  dl_find_object found;
+  if (_dl_find_object(reinterpret_cast<void*>(function), &found) != 0) return false;
+  const llvm::StringRef name = llvm::sys::path::filename(found.dlfo_link_map->l_name);
+  return llvm::is_contained({"libc", "libstdc++", "libc++", "libc++abi"}, name.split(".so").first);
 }
 
 }  // namespace lambdajit

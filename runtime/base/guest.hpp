@@ -42,4 +42,7 @@ bool run_apart(llvm::function_ref<void()> work);
 // descriptor. A lack of memory only ends the work.
 void with_own_descriptors(llvm::function_ref<void()> work);
 
+// Whether a function is the C or the C++ library's own, rather than one that takes its place.
+bool is_in_system_library(std::uintptr_t function);
+
 }  // namespace lambdajit

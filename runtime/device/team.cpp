@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cfenv>
+#include <clocale>
 
 #include "runtime/base/futex.hpp"
 #include "runtime/base/process.hpp"
@@ -58,6 +59,18 @@ class LastErrno {
   std::atomic<std::uint64_t> last_ = 0;
 };
 
+// Also the global one: `setlocale` leaves other threads with the character tables of the locale before.
+class BorrowedLocale {
+ public:
+  BorrowedLocale(locale_t lent, bool is_worker) : own_(is_worker ? uselocale(lent) : nullptr) {}
+  BorrowedLocale(const BorrowedLocale&) = delete;
+  BorrowedLocale& operator=(const BorrowedLocale&) = delete;
+  ~BorrowedLocale() { uselocale(own_); }
+
+ private:
+  locale_t own_;
+};
+
 class alignas(64) Turns {
  public:
   // The block before takes about as long as this one has since `start`. False if the wait was far longer.
@@ -103,6 +116,7 @@ void on_threads(int threads, llvm::function_ref<void(int)> work) {
   tbb::task_group_context context(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
   llvm::SmallVector<char, 256> taken(threads);
   const pthread_t caller = pthread_self();
+  const locale_t callers_locale = uselocale(nullptr);
   std::atomic<int> raised = 0;
   char started = 0;
   char ended = 0;
@@ -113,6 +127,7 @@ void on_threads(int threads, llvm::function_ref<void(int)> work) {
     while (std::atomic_ref(taken[part]).exchange(1, std::memory_order_relaxed) != 0)
       part = (part + 1) % threads;
     const BorrowedScope inherited(scope);
+    const BorrowedLocale same_locale(callers_locale, pthread_self() != caller);
     if (pthread_self() != caller && std::fetestexcept(FE_ALL_EXCEPT) != 0) std::feclearexcept(FE_ALL_EXCEPT);
     work(part);
     raised.fetch_or(std::fetestexcept(FE_ALL_EXCEPT), std::memory_order_relaxed);

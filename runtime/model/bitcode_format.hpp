@@ -47,6 +47,9 @@ inline constexpr const char* maths = "lambdajit-maths";
 // calls.
 inline constexpr const char* orders_errno = "lambdajit-orders-errno";
 
+// Attribute of a step: it leaves out allocations, which is allowed only while the allocator is the system's.
+inline constexpr const char* needs_system_allocator = "lambdajit-needs-system-allocator";
+
 // Prefix of declarations for a * b + c where the program rounds twice but its flags would allow fusing.
 inline constexpr const char* multiply_add = "lambdajit.multiply_add.";
 

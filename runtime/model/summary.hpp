@@ -23,6 +23,7 @@ enum class Op : std::uint8_t {
   arguments,  // The address of the kernel's arguments.
   global,     // Entry `value` of the address table.
   load,       // `width` bits at address a.
+  is_system,  // Whether address a lies in the C or the C++ library.
   // The same in every step if their operands are.
   add,
   sub,
@@ -258,6 +259,7 @@ struct Summary {
   bool is_associative = false;  // `combine` is, to the bit.
   bool step_may_trap = false;   // Or never end, on data that it was not meant to see.
   bool fast_maths = false;      // The program's flags give up exact results.
+  bool uses_locale = false;
   // The parts above hold only while no slot changes. These hold for the code as it was embedded.
   bool arguments_escape = false;
   bool writes_arguments = false;

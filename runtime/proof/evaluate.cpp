@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/base/guest.hpp"
 #include "runtime/proof/range.hpp"
 #include "runtime/proof/stencil_geometry.hpp"
 
@@ -188,6 +189,7 @@ Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::
     case Op::arguments: return reinterpret_cast<std::uintptr_t>(call.arguments);
     case Op::add: return values_[node.a] + values_[node.b];
     case Op::global: return reinterpret_cast<std::uintptr_t>(call.kernel->addresses[node.value]);
+    case Op::is_system: return is_in_system_library(values_[node.a]) ? 1 : 0;
     case Op::load: {
       const std::uintptr_t address = values_[node.a];
       std::uint64_t value = 0;

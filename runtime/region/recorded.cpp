@@ -116,6 +116,7 @@ bool Recorded::reads_pending(llvm::function_ref<bool(Span)> is_pending) const {
 bool Recorded::check_fusing() {
   if ((call.flags & lambdajit_call_bitwise) == 0) return refuse("its callable is not trivially copyable");
   if ((call.kernel->flags & lambdajit_kernel_orders_errno) != 0) return refuse("it may set `errno`");
+  if (kernel.summary.uses_locale) return refuse("it depends on the locale");
   if (kernel.summary.arguments_escape) return refuse("its callable hands out its own address");
   if (call.arguments_size > largest_arguments) return refuse("its callable is larger than 4096 bytes");
   const Verdict& verdict = bound->verdict;

@@ -23,14 +23,11 @@ class Owners : public ProofTest {
     const auto before = std::tuple(rows, names, out);
     std::for_each(CountingIterator(0), CountingIterator(n), step);
     const auto expected = std::tuple(rows, names, out);
-    Event call;
-    for (const jit_mode jit : {jit_mode::off, jit_mode::always}) {
-      std::tie(rows, names, out) = before;
-      call = observe({.device = device::cpu, .jit = jit, .threads = 4}, [&] {
-               lambdajit::for_each(CountingIterator(0), CountingIterator(n), step);
-             }).last_call();
-      EXPECT_TRUE(std::tie(rows, names, out) == expected) << call;
-    }
+    std::tie(rows, names, out) = before;
+    const Event call = observe(jit_on_cpu(), [&] {
+                         lambdajit::for_each(CountingIterator(0), CountingIterator(n), step);
+                       }).last_call();
+    EXPECT_TRUE(std::tie(rows, names, out) == expected) << call;
     return call.device == "cpu" && call.reason.starts_with("a pass over the containers");
   }
 
@@ -129,11 +126,12 @@ class Ties : public TracedTest {
     int id;
   };
 
-  Event sort(std::vector<Row> rows, const options& given = jit_on_cpu()) {
+  Event sort(std::vector<Row> rows) {
     const auto by_key = [](const Row& a, const Row& b) { return a.key < b.key; };
     std::vector<Row> expected = rows;
     std::sort(expected.begin(), expected.end(), by_key);
-    Event call = observe(given, [&] { lambdajit::sort(rows.begin(), rows.end(), by_key); }).last_call();
+    Event call =
+        observe(jit_on_cpu(), [&] { lambdajit::sort(rows.begin(), rows.end(), by_key); }).last_call();
     EXPECT_TRUE(std::ranges::equal(rows, expected, {}, &Row::id, &Row::id)) << call;
     return call;
   }
@@ -156,14 +154,11 @@ TEST_F(Ties, ASortIsSharedOnlyIfItHasOneResult) {
   }
 }
 
-TEST_F(Ties, ASiteThatHasMetSomeRestsForAWhile) {
-  if (!__builtin_cpu_supports("x86-64-v3")) GTEST_SKIP() << "needs AVX2";
-  const options built{.device = device::cpu, .jit = jit_mode::off};
-  std::vector<Row> tied = distinct_rows(1009);
-  tied[1].key = tied[2].key;
-  EXPECT_EQ(sort(tied, built).code, "aot");
-  for (int call = 0; call < 15; ++call) EXPECT_EQ(sort(distinct_rows(1009), built).code, "aot");
-  EXPECT_EQ(sort(distinct_rows(1009), built).code, "built");
+TEST_F(Ties, APointerToAMemberIsAKey) {
+  std::vector<Row> rows = distinct_rows(20'011);
+  const Events events = observe(jit_on_cpu(), [&] { lambdajit::sort(rows, {}, &Row::key); });
+  EXPECT_NE(events.last_call().reason.find("JIT code for the comparator's key"), std::string::npos) << events;
+  for (int i = 0; i < int(rows.size()); ++i) ASSERT_EQ(rows[i].key, float(i));
 }
 
 }  // namespace

@@ -37,19 +37,12 @@ void ProofTest::check(const char* reason, int count, const Runs& runs) {
     return;
   }
   // No remedy serves the program's own code, so there the proof alone decides.
-  options own_code = jit_on_cpu();
-  own_code.schedule = "code=aot";
-  own_code.jit = jit_mode::off;
-  const Event refused = call.device == "serial" ? call : compare(own_code, count, runs);
+  const Event refused = call.device == "serial" ? call : compare(ahead_of_time, count, runs);
   EXPECT_EQ(refused.device, "serial") << refused;
   EXPECT_NE(refused.reason.find(reason), std::string::npos) << "no \"" << reason << "\" in: " << refused;
 }
 
 void ProofTest::check_remedy(const char* how, int count, const Runs& runs) {
-  options built = jit_on_cpu();
-  built.jit = jit_mode::off;
-  compare(built, count, runs);
-
   const Event call = compare(jit_on_cpu(), count, runs);
   EXPECT_EQ(call.device + " " + call.code, "cpu jit") << call;
   EXPECT_NE(call.reason.find(how), std::string::npos) << "no \"" << how << "\" in: " << call;

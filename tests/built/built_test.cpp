@@ -68,6 +68,55 @@ TEST_F(Built, ServesEverySkeleton) {
   EXPECT_EQ(out[3 * 50 + 7], in[2 * 50 + 7] - in[3 * 50 + 8]);
 }
 
+TEST_F(Built, ServesEachRemedy) {
+  const std::vector<int> keys = seeded_values(5000, 0, 15);
+  std::vector<int> counts(16), picked(keys.size()), odd;
+  EXPECT_THAT(
+      run_built([&] { lambdajit::for_each(keys.begin(), keys.end(), [&](int key) { ++counts[key]; }); }),
+      HasSubstr("own table"));
+  for (int key = 0; key < 16; ++key) EXPECT_EQ(counts[key], std::ranges::count(keys, key));
+
+  EXPECT_THAT(run_built([&] {
+                lambdajit::transform(keys.begin(), keys.end(), picked.begin(),
+                                     [&](int key) { return counts.at(key); });
+              }),
+              HasSubstr("has thrown"));
+  EXPECT_EQ(picked.back(), counts[keys.back()]);
+
+  odd.reserve(keys.size());
+  const auto is_odd = [](int key) { return key % 2 != 0; };
+  EXPECT_THAT(
+      run_built([&] { lambdajit::copy_if(keys.begin(), keys.end(), std::back_inserter(odd), is_odd); }),
+      HasSubstr("collected in order"));
+  EXPECT_EQ(std::ssize(odd), std::ranges::count_if(keys, is_odd));
+
+  std::vector<std::vector<int>> rows(1000, counts);
+  EXPECT_THAT(run_built([&] {
+                lambdajit::for_each(rows.begin(), rows.end(), [](std::vector<int>& row) {
+                  for (int& value : row) value *= 2;
+                });
+              }),
+              HasSubstr("a pass over the containers"));
+  EXPECT_EQ(rows[999][3], 2 * counts[3]);
+}
+
+TEST_F(Built, ASortThatHasMetTiesRestsForAWhile) {
+  const auto sort_by_remainder = [&](int modulus) {
+    out.resize(1009);
+    for (int i = 0; i < 1009; ++i) out[i] = i * 7919 % 1009;
+    const auto less = [modulus](int a, int b) { return a % modulus < b % modulus; };
+    expected = out;
+    std::sort(expected.begin(), expected.end(), less);
+    const Events events = observe(without_jit(), [&] { lambdajit::sort(out.begin(), out.end(), less); });
+    EXPECT_EQ(out, expected);
+    return events.last_call().code;
+  };
+  EXPECT_EQ(sort_by_remainder(2000), "built");
+  EXPECT_EQ(sort_by_remainder(1000), "aot");
+  for (int call = 0; call < 15; ++call) EXPECT_EQ(sort_by_remainder(2000), "aot");
+  EXPECT_EQ(sort_by_remainder(2000), "built");
+}
+
 TEST_F(Built, AStencilsCodeIsForDenseRowsAlone) {
   const std::vector<short> heights = seeded_values<short>(4000, -99, 99);
   out.assign(2000, 0);

@@ -87,6 +87,7 @@ class Analyser {
     if (functions.size() > 1 && summary_.has_effects) set_effects_aside();
     recognise_operators();
     for (llvm::Function* function : functions) visit(*function, /*is_map=*/functions.size() == 1);
+    require_system_functions(functions);
     slots_.relate_pointers();
     find_only_followed(functions);
     std::ranges::sort(summary_.effects, {}, [](const Effect& e) { return std::pair(e.is_atomic, e.guard); });
@@ -96,6 +97,35 @@ class Analyser {
   }
 
  private:
+  // A function of the program's own under such a name may do anything.
+  void require_system_functions(llvm::ArrayRef<llvm::Function*> functions) {
+    llvm::SmallSetVector<llvm::StringRef, 4> names;
+    for (llvm::Function* function : functions) {
+      for (llvm::Instruction& instruction : llvm::instructions(*function)) {
+        const auto* call = dyn_cast<llvm::CallBase>(&instruction);
+        if (call != nullptr && uses_only_locale(*call)) names.insert(call->getCalledFunction()->getName());
+      }
+    }
+    summary_.uses_locale = !names.empty();
+    summary_.has_effects = summary_.has_effects || summary_.uses_locale;
+    if (functions.front()->hasFnAttribute(format::needs_system_allocator)) {
+      for (const llvm::StringRef name : address_names(kernel_)) {
+        if (name.starts_with("_Zn") || name.starts_with("_Zd")) names.insert(name);
+      }
+    }
+    for (const llvm::StringRef name : names) {
+      const NodeId address = nodes_.leaf(Op::global, 64, vocabulary_.addresses.lookup(name));
+      const NodeId guard = nodes_.make({.op = Op::guard,
+                                        .predicate = Predicate::eq,
+                                        .a = nodes_.leaf(Op::index),
+                                        .b = nodes_.make({.op = Op::is_system, .a = address}),
+                                        .c = nodes_.constant(0)});
+      summary_.effects.push_back({guard, add_text(summary_, "calls a replacement of `" + readable_name(name) +
+                                                                "`, whose effects are unknown")});
+      summary_.journal.stops.push_back(guard);
+    }
+  }
+
   void find_only_followed(llvm::ArrayRef<llvm::Function*> functions) {
     for (Base& base : summary_.bases) base.is_only_followed = nodes_[base.node].op == Op::load;
     for (llvm::Function* function : functions) {

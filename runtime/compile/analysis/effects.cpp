@@ -100,6 +100,15 @@ std::optional<Reader> only_reads(const llvm::CallBase& call) {
   return fits ? std::optional(reader) : std::nullopt;
 }
 
+bool uses_only_locale(const llvm::CallBase& call) {
+  static constexpr llvm::StringLiteral names[] = {"tolower", "toupper", "isalnum", "isalpha", "isblank",
+                                                  "iscntrl", "isdigit", "isgraph", "islower", "isprint",
+                                                  "ispunct", "isspace", "isupper", "isxdigit"};
+  const llvm::Function* callee = call.getCalledFunction();
+  return callee != nullptr && callee->isDeclaration() && llvm::is_contained(names, callee->getName()) &&
+         call.arg_size() == 1 && call.getArgOperand(0)->getType()->isIntegerTy(32);
+}
+
 bool is_effect(const llvm::Instruction& instruction) {
   if (instruction.isVolatile() || instruction.isAtomic()) return true;
   if (llvm::isa<llvm::LoadInst, llvm::StoreInst, llvm::MemIntrinsic>(instruction) ||
@@ -111,7 +120,7 @@ bool is_effect(const llvm::Instruction& instruction) {
 
 std::optional<std::string> effect_of(const llvm::CallBase& call) {
   Visited visited;
-  if (only_reads(call) || is_harmless(call, visited)) return std::nullopt;
+  if (only_reads(call) || uses_only_locale(call) || is_harmless(call, visited)) return std::nullopt;
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr) return "makes a call through a pointer, whose effects are unknown";
   const std::string name = readable_name(callee->getName());

@@ -23,6 +23,9 @@ struct Reader {
 };
 std::optional<Reader> only_reads(const llvm::CallBase& call);
 
+// `tolower` and its kin, which depend on their argument and the thread's locale alone.
+bool uses_only_locale(const llvm::CallBase& call);
+
 // Whether it is more than a plain access or a computation.
 bool is_effect(const llvm::Instruction& instruction);
 

@@ -12,6 +12,7 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "runtime/compile/analysis/analyse.hpp"
+#include "runtime/compile/analysis/effects.hpp"
 
 namespace lambdajit {
 namespace {
@@ -166,6 +167,11 @@ bool Expressions::may_trap(std::vector<NodeId>& signed_divisors) {
       return false;
     }
     const auto* call = dyn_cast<llvm::CallBase>(&instruction);
+    // Such a function indexes a table that has an entry for each character.
+    if (call != nullptr && uses_only_locale(*call)) {
+      const llvm::ConstantRange characters(llvm::APInt(32, -128, true), llvm::APInt(32, 256));
+      return !characters.contains(evolution_.getSignedRange(evolution_.getSCEV(call->getArgOperand(0))));
+    }
     const bool recurses = call != nullptr && call->getCalledFunction() != nullptr &&
                           !call->getCalledFunction()->isDeclaration();
     return recurses || isa<llvm::UnreachableInst, llvm::AllocaInst>(instruction);

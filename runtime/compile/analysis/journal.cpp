@@ -84,8 +84,9 @@ llvm::LoadInst* load_updated_by(llvm::StoreInst& store) {
 bool may_do_harm(llvm::Instruction& instruction) {
   if (auto* call = dyn_cast<llvm::CallBase>(&instruction)) {
     const auto* bytes = dyn_cast<llvm::MemIntrinsic>(call);
-    return bytes != nullptr ? !isa<llvm::ConstantInt>(bytes->getLength())
-                            : only_reads(*call) || !call->getCalledFunction()->isDeclaration();
+    return bytes != nullptr
+               ? !isa<llvm::ConstantInt>(bytes->getLength())
+               : only_reads(*call) || uses_only_locale(*call) || !call->getCalledFunction()->isDeclaration();
   }
   if (const auto* local = dyn_cast<llvm::AllocaInst>(&instruction)) return !local->isStaticAlloca();
   const bool indexes_local = instruction.getType()->isPointerTy() &&

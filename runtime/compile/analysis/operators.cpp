@@ -3,6 +3,7 @@
 #include <llvm/IR/DataLayout.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "runtime/compile/analysis/analyse.hpp"
 #include "runtime/compile/analysis/effects.hpp"
 
 namespace lambdajit {
@@ -43,14 +44,26 @@ class Mirror {
     return answers_[{left, right}] = answer;
   }
 
-  std::optional<std::int64_t> offset_in_pair(llvm::Value* value) const {
+  struct Offset {
+    std::int64_t bytes = 0;
+    const llvm::Value* member = nullptr;  // A slot with a pointer to a member, which adds to them.
+    bool operator==(const Offset&) const = default;
+  };
+
+  std::optional<Offset> offset_in_pair(llvm::Value* value) const {
     auto* load = dyn_cast<llvm::LoadInst>(value);
-    llvm::APInt offset(64, 0);
-    if (load == nullptr ||
-        load->getPointerOperand()->stripAndAccumulateConstantOffsets(layout_, offset, true) != pair_) {
-      return std::nullopt;
+    if (load == nullptr) return std::nullopt;
+    llvm::APInt bytes(64, 0);
+    const llvm::Value* member = nullptr;
+    const llvm::Value* start =
+        load->getPointerOperand()->stripAndAccumulateConstantOffsets(layout_, bytes, true);
+    if (const auto* step = dyn_cast<llvm::GetElementPtrInst>(start);
+        step != nullptr && step->getSourceElementType()->isIntegerTy(8) &&
+        marked_slot(*step->getOperand(1)) != absent) {
+      member = step->getOperand(1);
+      start = step->getPointerOperand()->stripAndAccumulateConstantOffsets(layout_, bytes, true);
     }
-    return offset.getSExtValue();
+    return start == pair_ ? std::optional(Offset{bytes.getSExtValue(), member}) : std::nullopt;
   }
 
   std::int64_t distance = 0;  // From left to right.
@@ -65,8 +78,8 @@ class Mirror {
       return false;
     }
     if (const auto from = offset_in_pair(a), to = offset_in_pair(b); from && to) {
-      if (distance == 0) distance = *to - *from;
-      return distance != 0 && distance == *to - *from;
+      if (distance == 0) distance = to->bytes - from->bytes;
+      return distance != 0 && distance == to->bytes - from->bytes && to->member == from->member;
     }
     const auto in_order = [&](unsigned from) {
       return llvm::all_of(llvm::seq(from, a->getNumOperands()),
@@ -108,7 +121,7 @@ KeyComparison recognise_key(llvm::Function& step) {
            .bytes = std::uint8_t(llvm::divideCeil(bits, 8)),
            .is_floating = type->isFloatingPointTy(),
            .is_whole_value = type->isIntOrPtrTy() && bits == 8 * std::uint64_t{value_size} &&
-                             mirror.offset_in_pair(comparison->getOperand(first)) == 0}};
+                             mirror.offset_in_pair(comparison->getOperand(first)) == Mirror::Offset()}};
 }
 
 llvm::Instruction* recognise_operation(llvm::Function& combine) {

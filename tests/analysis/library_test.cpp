@@ -1,0 +1,58 @@
+// Steps with no policy that call the library: for scratch memory, or about characters.
+#include <cctype>
+#include <clocale>
+
+#include "lambdajit/algorithms/find.hpp"
+#include "tests/analysis/proof_test.hpp"
+
+namespace lambdajit::test {
+namespace {
+
+using Library = ProofTest;
+
+TEST_F(Library, ScratchThatAStepFreesIsItsOwn) {
+  const auto smooth = [&](std::size_t width) {
+    return [this, width](int i) {
+      std::vector<int> window(width);
+      for (std::size_t k = 0; k < width; ++k) window[k] = in[i + k % 8] * 3;
+      out[i] = window[index[i] % width];
+    };
+  };
+  expect_parallel(n, smooth(5 + index[0] % 2));
+  expect_refused("allocates or frees memory", n, smooth(9000));
+}
+
+TEST_F(Library, WorkersTakeTheCallersLocale) {
+  const auto step = [&](int i) {
+    out[i] = std::tolower(in[i] & 255) + (std::isalpha(in[i] & 255) != 0 ? 1000 : 0);
+  };
+  expect_parallel(n, step);
+
+  const locale_t own = newlocale(LC_ALL_MASK, "C.UTF-8", nullptr);
+  ASSERT_NE(own, nullptr);
+  const locale_t usual = uselocale(own);
+  std::vector<locale_t> seen(400'000);
+  observe(jit_on_cpu(), [&] {
+    lambdajit::for_each(__pstl::execution::par, seen.begin(), seen.end(),
+                        [](locale_t& each) { each = uselocale(nullptr); });
+  });
+  uselocale(usual);
+  EXPECT_EQ(std::ranges::count(seen, own), seen.size());
+  freelocale(own);
+}
+
+TEST_F(Library, ASearchRunsAheadOnlyOnCharacters) {
+  std::vector<int> text(n, 'x');
+  text[n / 2] = ' ', text[n / 2 + 1] = 1 << 30;
+  const auto device_for = [&](auto is_space) {
+    const Events events = observe(jit_on_cpu(), [&] {
+      EXPECT_EQ(lambdajit::find_if(text.begin(), text.end(), is_space) - text.begin(), n / 2);
+    });
+    return events.last_call().device;
+  };
+  EXPECT_EQ(device_for([](int letter) { return std::isspace(letter & 255) != 0; }), "cpu");
+  EXPECT_EQ(device_for([](int letter) { return std::isspace(letter) != 0; }), "serial");
+}
+
+}  // namespace
+}  // namespace lambdajit::test
