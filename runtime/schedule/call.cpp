@@ -3,6 +3,7 @@
 #include <llvm/Support/MathExtras.h>
 
 #include "runtime/schedule/callees/successor.hpp"
+#include "runtime/schedule/detours.hpp"
 #include "runtime/schedule/resident/arrays.hpp"
 
 namespace lambdajit {
@@ -29,10 +30,9 @@ void Call::bind() {
   bound = is_known ? surroundings.bound
                    : &own_bound_.emplace(kernel->summary, abi, done, abi.steps,
                                          forced_gpu != nullptr ? forced_gpu->device.get() : nullptr);
-  const bool is_resting = kernel->calls_without_remedy > 0 && settings.jit != jit_mode::always;
   const bool may_have_remedy = trouble == Progress::none && forced_gpu == nullptr &&
                                settings.device != device::serial && !surroundings.is_proven &&
-                               !surroundings.is_stage && !is_resting;
+                               !surroundings.is_stage && is_remedy_worth_trying(*this);
   remedy = may_have_remedy ? find_remedy(*bound, abi, steps_left()) : Remedy();
 }
 

@@ -31,6 +31,7 @@ struct Call {
   std::int64_t steps_left() const { return abi.steps - done; }
   const Verdict& verdict() const { return bound->verdict; }
   bool has_remedy() const { return bound != nullptr && remedy.kind != RemedyKind::none; }
+  bool is_resting() const { return kernel->calls_without_remedy > 0 && settings.jit != jit_mode::always; }
   // Its steps are independent whatever its own summary says.
   bool is_vouched() const { return abi.policy >= lambdajit_par || surroundings.is_proven; }
   bool needs_proof() const {

@@ -40,7 +40,7 @@ class Execution {
       if (!call_.settings.reports() || is_refused) return;
       if (outcome_.reason.empty()) outcome_.reason = "the call has too little work to share between threads";
       if (dependent_steps_ != 0 &&
-          (outcome_.device != device::serial || 2 * detours_.journal_steps > abi.steps))
+          (outcome_.device != device::serial || 2 * detours_.remedied_steps > abi.steps))
         outcome_.reason +=
             "; " + std::to_string(dependent_steps_) + " elements ran in order, in the program's own code";
       report(call_.settings, abi, outcome_);
@@ -105,7 +105,7 @@ class Execution {
     tune::Trial trial({call_, plan, longest_leg(plan)}, offer);
     const tune::Schedule& schedule = trial.schedule();
     reschedule(call_, plan, *schedule.version, schedule.tuning, schedule.standing == tune::Standing::pinned);
-    const bool is_aside = call_.detour != 0 && 2 * detours_.journal_steps > call_.done + trial.steps();
+    const bool is_aside = call_.detour != 0 && 2 * detours_.remedied_steps > call_.done + trial.steps();
     if (call_.settings.reports() && !is_aside) describe(plan, schedule);
     if ((!trial.is_rival() || call_.done == 0) && !is_aside) outcome_.device = plan.device;
 

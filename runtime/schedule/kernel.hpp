@@ -69,7 +69,7 @@ class Kernel {
   Callees callees;
   std::atomic<std::int64_t> missed_gpu_gain = 0;  // What its calls would have saved on the GPU.
   std::atomic<int> gpu_failures = 0;
-  std::atomic<int> calls_without_remedy = 0;  // Since one has failed.
+  std::atomic<int> calls_without_remedy = 0, last_rest = 0;  // Since one has lost.
   std::atomic<bool> has_met_gpu_memory = false;
   std::atomic<bool> led_gainful_region = false;  // The last region that it began would gain from the GPU.
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -26,6 +27,24 @@ constexpr const char* in_order = "are applied in order";
 constexpr const char* collected = "what the elements append is collected in order";
 constexpr const char* held_back = "only once no earlier one has thrown";
 constexpr const char* checked = "each read through a pointer is checked";
+
+// Readable memory with none after it.
+class LastPage {
+ public:
+  LastPage() { mprotect(pages_ + size, size, PROT_NONE); }
+  LastPage(const LastPage&) = delete;
+  LastPage& operator=(const LastPage&) = delete;
+  ~LastPage() { munmap(pages_, 2 * size); }
+
+  const std::uint8_t* last_bytes(std::size_t count) const {
+    return static_cast<std::uint8_t*>(std::memset(pages_ + size - count, 9, count));
+  }
+
+ private:
+  static constexpr std::size_t size = 4096;
+  char* pages_ =
+      static_cast<char*>(mmap(nullptr, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+};
 
 bool says(const Event& call, const char* words) {
   return call.device == "cpu" && call.reason.find(words) != std::string::npos;
@@ -213,6 +232,17 @@ TEST_F(Stops, StepsAfterAThrowDoNoHarm) {
   compare(jit_on_cpu(), n, runs_of(step));
 }
 
+TEST_F(Stops, ASpanThatOnlyAThrowProtectsIsNotReadPastItsEnd) {
+  const LastPage page;
+  const std::span<const std::uint8_t> bytes(page.last_bytes(400), 400);
+  in[400] = 1001;
+  const auto step = [&](int i) {
+    if (in[i] > 1000) throw i;
+    out[i] = bytes[i];
+  };
+  compare(jit_on_cpu(), n, runs_of(step));
+}
+
 TEST_F(Stops, AStepAfterAThrowLeavesNoErrno) {
   std::vector<double> roots(n);
   for (int& value : in) value = std::abs(value);
@@ -283,12 +313,9 @@ TEST_F(LooseReads, TheLibrarysComparisonsAreReads) {
 }
 
 TEST_F(Scatters, ANarrowReadUnderAConditionStopsAtTheLastPage) {
-  constexpr int page = 4096;
-  auto* pages = static_cast<std::uint8_t*>(
-      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  ASSERT_EQ(mprotect(pages + page, page, PROT_NONE), 0);
+  const LastPage page;
   for (const int length : {500, 512, 517}) {
-    const std::uint8_t* bytes = static_cast<std::uint8_t*>(std::memset(pages + page - length, 9, length));
+    const std::uint8_t* bytes = page.last_bytes(length);
     for (int i = 0; i < n; ++i) other[i] = i < length && in[i] > 0 ? 1 : 0;
     options lanes = jit_on_cpu();
     lanes.schedule = "vectoriser=lanes";
@@ -298,7 +325,6 @@ TEST_F(Scatters, ANarrowReadUnderAConditionStopsAtTheLastPage) {
     const Event call = compare(lanes, n, runs_of(step));
     EXPECT_TRUE(says(call, "one element per SIMD lane,")) << call;
   }
-  munmap(pages, 2 * page);
 }
 
 }  // namespace

@@ -105,7 +105,7 @@ TEST_F(Built, ASortThatHasMetTiesRestsForAWhile) {
     out.resize(1009);
     for (int i = 0; i < 1009; ++i) out[i] = i * 7919 % 1009;
     const auto less = [modulus](int a, int b) { return a % modulus < b % modulus; };
-    expected = out;
+    std::vector<int> expected = out;
     std::sort(expected.begin(), expected.end(), less);
     const Events events = observe(without_jit(), [&] { lambdajit::sort(out.begin(), out.end(), less); });
     EXPECT_EQ(out, expected);

@@ -116,6 +116,7 @@ CodeChoice why_own_code(const Call& call) {
   if (call.trouble == Progress::not_a_number) return CodeChoice::found_nan;
   if (call.trouble == Progress::ties) return CodeChoice::found_ties;
   if (call.trouble == Progress::full || call.trouble == Progress::stopped) return CodeChoice::detour;
+  if (call.is_resting() && !verdict.independent() && !call.is_vouched()) return CodeChoice::resting;
   if (call.has_remedy() && call.skeleton.is_sliceable) return CodeChoice::jit;  // It will meet no effect.
   if (verdict.obstacle.kind == Obstacle::mapped_twice) return CodeChoice::mapped_twice;
   if (verdict.obstacle.kind == Obstacle::guarded_file) return CodeChoice::guarded_file;
@@ -332,7 +333,9 @@ Plan make_plan(const Call& call) {
                           (plan.placement == Placement::unanalysed && kernel.analysis.state == Job::working);
   const bool awaits_timing = call.time_per_step(*plan.version) == 0 && plan.threads == 1;
   plan.is_provisional = (plan.version != plan.jit && (awaits_job || awaits_timing)) ||
-                        plan.placement == Placement::awaits_workers;
+                        plan.placement == Placement::awaits_workers ||
+                        (call.has_remedy() && plan.version->kind != Code::own &&
+                         !plan.version->speed.is_measured() && !call.settings.forces_device());
   const bool is_at_its_best = plan.version == plan.jit || (may_use_jit && plan.built != nullptr);
   if (call.settings.device == device::automatic && !call.has_remedy() &&
       (is_at_its_best || (may_use_jit && call.bytes_on_gpu > 0)))

@@ -57,6 +57,7 @@ enum class CodeChoice : std::uint8_t {
   found_nan,
   found_ties,
   detour,
+  resting,
   no_memory,
   too_many_versions,
 };

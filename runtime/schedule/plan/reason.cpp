@@ -95,8 +95,10 @@ std::string why_no_jit(const Call& call, const Plan& plan) {
     case CodeChoice::traps: return "JIT code may compute what an element leaves out, and so trap";
     case CodeChoice::found_nan: return "JIT code found a NaN among the keys";
     case CodeChoice::found_ties: return "a sorted copy had different elements that tie";
+    case CodeChoice::resting: return "sharing it all the same has lately failed, or been slower";
     case CodeChoice::detour:
-      return call.trouble == Progress::full ? "a vector had to grow" : "an element was about to do so";
+      return call.trouble == Progress::full ? "a vector had to grow"
+                                            : "a check has found that this may really happen";
     case CodeChoice::no_memory: return "there was no memory for the JIT code's buffer";
     case CodeChoice::too_many_versions: return "this lambda has reached the limit on compiled versions";
   }
