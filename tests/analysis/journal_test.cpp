@@ -265,7 +265,7 @@ TEST_F(Stops, ARareCallRunsInOrderAndSeesEarlierSteps) {
   in[900] = 1001;
   expect_remedy("elements ran in order, in the program's own code", n, [&](int i) {
     out[i] = in[i] + 1;
-    if (in[i] > 1000) cell = std::atoi(std::to_string(out[i - 1] + out[i + 1]).c_str());
+    if (in[i] > 1000) cell = std::stoi(std::to_string(out[i - 1] + out[i + 1]));
   });
 }
 
