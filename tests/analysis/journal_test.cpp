@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
 #include <map>
 #include <span>
@@ -265,7 +266,7 @@ TEST_F(Stops, ARareCallRunsInOrderAndSeesEarlierSteps) {
   in[900] = 1001;
   expect_remedy("elements ran in order, in the program's own code", n, [&](int i) {
     out[i] = in[i] + 1;
-    if (in[i] > 1000) cell = std::stoi(std::to_string(out[i - 1] + out[i + 1]));
+    if (in[i] > 1000) cell = std::snprintf(nullptr, 0, "%d", out[i - 1] * out[i + 1]);
   });
 }
 
