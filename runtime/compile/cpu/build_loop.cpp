@@ -129,9 +129,11 @@ llvm::Function* declare_entry(llvm::Module& kernel, const char* name, std::size_
 void build_loop(llvm::Module& kernel, const Analysis& analysis, const Variant& variant,
                 llvm::MDNode* independent) {
   const std::size_t slot_count = analysis.summary.slots.size();
+  // Streaming stores that fill a line only by turns with other outputs reach memory in pieces, and slowly.
+  const std::int32_t unroll = variant.mode.skeleton == lambdajit_map && variant.streams() ? 4 : 0;
   LoopBuilder(kernel, variant.mode, slot_count)
       .build(variant.mode.independent ? llvm::ArrayRef(analysis.cells) : llvm::ArrayRef<Cell>(), slot_count,
-             loop_id(kernel.getContext(), independent, variant.tuning[Knob::unroll]));
+             loop_id(kernel.getContext(), independent, variant.tuning.value_or(Knob::unroll, unroll)));
   for (llvm::Function* element : element_functions(kernel))
     element->setLinkage(llvm::GlobalValue::InternalLinkage);
 }

@@ -9,6 +9,7 @@
 #include "runtime/compile/codegen.hpp"
 #include "runtime/compile/cpu/build_loop.hpp"
 #include "runtime/compile/skeletons/link.hpp"
+#include "runtime/model/bitcode_format.hpp"
 
 namespace lambdajit::cpu {
 namespace {
@@ -119,6 +120,11 @@ llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, con
   if (mode.skeleton == lambdajit_scan)
     constants["scans_vectors"] = define_scan_chunk(kernel, analysis.operation, mode) ? 1 : 0;
   if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode);
+  const bool is_short_and_pure =
+      mode.stable == Stable::all && analysis.summary.effects.empty() &&
+      llvm::none_of(analysis.summary.accesses, [](const Access& access) { return access.writes(); }) &&
+      kernel.getFunction(format::step)->size() == 1;
+  constants["may_test_again"] = is_short_and_pure ? 1 : 0;
   const unsigned key_bytes = add_key_function(kernel, analysis, mode, OnNan::carry_on);
   constants["key_bytes"] = key_bytes;
   constants["checks_ties"] = mode.remedy == RemedyKind::tie_check ? 1 : 0;

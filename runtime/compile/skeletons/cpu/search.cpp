@@ -2,6 +2,9 @@
 // goes on behind a match.
 #include "threads.hpp"
 
+// Nothing could tell, and it costs less than to keep every answer.
+extern "C" const Index may_test_again;
+
 namespace {
 
 constexpr Index chunk = 256;
@@ -14,11 +17,15 @@ void search(Elements shared, Index* best, Index begin, Index end) {
     bool flags[chunk];
     bool any = false;
     const Index count = smaller(chunk, end - begin);
-    for (Index k = 0; k < count; ++k) any |= flags[k] = elements.test(begin + k);
+    for (Index k = 0; k < count; ++k) {
+      const bool matches = elements.test(begin + k);
+      any |= matches;
+      if (may_test_again == 0) flags[k] = matches;
+    }
     if (!any) continue;
     Index first = 0;
-    while (!flags[first]) ++first;
-    __atomic_fetch_min(best, begin + first, __ATOMIC_RELAXED);
+    while (first < count && !(may_test_again != 0 ? elements.test(begin + first) : flags[first])) ++first;
+    if (first < count) __atomic_fetch_min(best, begin + first, __ATOMIC_RELAXED);
   }
 }
 
