@@ -5,7 +5,7 @@ add_compile_options(-O2 -ffp-contract=fast -fno-math-errno -fveclib=libmvec)
 add_compile_options(-Wno-deprecated-declarations)  # libstdc++ 12 warns about its own stable_sort.
 link_libraries(mvec)
 
-set(cases streaming specialise algorithms lanes lanes_by_hand loops callees grids fusion stencils)
+set(cases streaming specialise algorithms lanes lanes_by_hand loops callees grids ordinary fusion stencils)
 list(TRANSFORM cases REPLACE ".+" "cases/\\0.cpp")
 lambdajit_join_sources(all_cases benchmark_cases ${cases} main.cpp)
 lambdajit_add_program(benchmark_cases ${all_cases})

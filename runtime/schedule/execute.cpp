@@ -269,7 +269,7 @@ void record_time(const Call& call, const Plan& plan, std::int64_t busy, std::int
   if (steps != 0) plan.version->speed.record(busy, steps);
   if (busy < cost::inline_time) return;
   kernel.memory.add_time(busy * calls_that_it_stands_for(call), call.settings);
-  if (plan.can_share && busy >= 10 * microsecond) cost::note_demand_for_threads();
+  if ((plan.can_share || plan.threads > 1) && busy >= 10 * microsecond) cost::note_demand_for_threads();
   if (plan.gpu.missed_share <= 0) return;
   const auto missed = std::int64_t(plan.gpu.missed_share * double(busy));
   plan.gpu.gpu->missed_gain.fetch_add(missed, std::memory_order_relaxed);
