@@ -78,15 +78,24 @@ TEST_F(GpuBesideCuda, GpuMemoryNeedsNoSetting) {
               ::testing::ThrowsMessage<error>(HasSubstr("uses GPU memory")));
 }
 
+TEST_F(GpuBesideCuda, AQuickCallOnManyElementsIsNotRunInline) {
+  constexpr int count = 1024;
+  const long sum = std::accumulate(values.begin(), values.begin() + count, 0L);
+  const DeviceArray<int> data(values);
+  for (int round = 0; round < 3; ++round) EXPECT_EQ(sum_of(values.data(), count), sum);
+  EXPECT_EQ(sum_of(data.begin(), count), sum);
+}
+
 TEST_F(GpuBesideCuda, ALargeCallTakesNoShortCutOnTheHostBecauseItsSiteOnceDid) {
   const auto sort_and_find = [](int* first) {
     lambdajit::sort(par, first, first + n);
     return lambdajit::find_if(par, first, first + n, [](int v) { return v > 1; }) - first;
   };
+  // First, because a simulated driver starts sooner than the runtime looks for one again.
+  const DeviceArray<int> data(values);
   std::vector<int> on_host = values;
   for (int round = 0; round < 3; ++round)
     EXPECT_EQ(sort_and_find(on_host.data()), std::ranges::count(values, 1));
-  const DeviceArray<int> data(values);
   EXPECT_EQ(sort_and_find(data.begin()), std::ranges::count(values, 1));
 }
 

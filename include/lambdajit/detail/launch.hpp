@@ -84,12 +84,17 @@ constexpr bool may_block(const lambdajit_kernel& kernel, lambdajit_policy policy
          (kernel.flags & lambdajit_kernel_may_block) != 0;
 }
 
+// Whether only the runtime can tell where the data is. For a few steps, asking would cost too much.
+[[gnu::always_inline]] inline bool may_be_on_gpu(std::int64_t steps) {
+  return steps >= 1024 && lambdajit_may_meet_gpu_memory();
+}
+
 [[gnu::always_inline]] inline bool is_small(const lambdajit_kernel& kernel, std::int64_t steps) {
   if ((kernel.flags & lambdajit_kernel_large_frame) != 0 && kernel.bitcode != nullptr) return false;
   lambdajit_kernel_state& state = *kernel.state;
   if (__atomic_load_n(&lambdajit_watchers, __ATOMIC_RELAXED) != 0) return false;
-  if (steps < __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED)) return true;
-  if (steps >= __atomic_load_n(&state.sampled_below, __ATOMIC_RELAXED)) return false;
+  if (steps < __atomic_load_n(&state.inline_below, __ATOMIC_RELAXED)) return !may_be_on_gpu(steps);
+  if (steps >= __atomic_load_n(&state.sampled_below, __ATOMIC_RELAXED) || may_be_on_gpu(steps)) return false;
   // The work of a step can grow with the captured values, so the runtime times a call now and then.
   const std::int64_t credit = __atomic_load_n(&state.credit, __ATOMIC_RELAXED);
   __atomic_store_n(&state.credit, credit - 1, __ATOMIC_RELAXED);

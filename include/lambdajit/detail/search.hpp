@@ -68,7 +68,7 @@ std::int64_t first_stretch(const lambdajit_kernel& kernel, std::int64_t count, s
       (kernel.flags & lambdajit_kernel_large_frame) != 0 && kernel.bitcode != nullptr;
   if (has_large_frame || is_watched()) return 0;
   const std::int64_t inline_below = __atomic_load_n(&kernel.state->inline_below, __ATOMIC_RELAXED);
-  if (count < inline_below) return count;
+  if (count < inline_below && !may_be_on_gpu(count)) return count;
   if (!runs_on_host(kernel)) return 0;
   const std::int64_t cheap = std::max(known_cheap, inline_below);
   if (cheap != 0) return std::min(cheap, count);

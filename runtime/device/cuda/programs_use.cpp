@@ -21,7 +21,7 @@ bool has_program_loaded_driver(bool is_urgent) {
     return int(llvm::sys::path::filename(library->dlpi_name).starts_with("libcuda.so"));
   };
   if (dl_iterate_phdr(is_driver, nullptr) != 0 && adopt_programs_driver()) return true;
-  next_look = roughly_now() + 8 * millisecond;
+  next_look = roughly_now() + 8 * millisecond;  // Less than a real driver takes to make a context.
   return false;
 }
 
