@@ -210,7 +210,7 @@ struct Note {
 
 struct JournalRead {
   std::uint32_t access;
-  std::uint32_t size;  // Zero if it varies.
+  std::uint32_t size;  // Zero if it varies, or is huge.
   Field field;
   bool follows_write;  // In its step.
   bool is_loose;       // No footprint will hold it, so the code tests it against the fences.

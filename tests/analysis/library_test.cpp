@@ -1,6 +1,7 @@
 // Steps with no policy that call the library: for scratch memory, or about characters.
 #include <cctype>
 #include <clocale>
+#include <cstring>
 
 #include "lambdajit/algorithms/find.hpp"
 #include "tests/analysis/proof_test.hpp"
@@ -20,6 +21,22 @@ TEST_F(Library, ScratchThatAStepFreesIsItsOwn) {
   };
   expect_parallel(n, smooth(5 + index[0] % 2));
   expect_refused("allocates or frees memory", n, smooth(9000));
+}
+
+TEST_F(Library, TheLargestLimitIsNoLimit) {
+  std::ranges::fill(out, 0x01010100);
+  const auto length_at = [&](std::size_t limit) {
+    return [this, limit](int i) {
+      out[i + 1] = 1 + int(strnlen(reinterpret_cast<const char*>(&out[i]), limit));
+    };
+  };
+  const auto direct = length_at(SIZE_MAX);
+  EXPECT_EQ(compare(jit_on_cpu(), n, runs_of(direct)).device, "serial");
+
+  std::vector<const char*> texts(n);
+  for (int i = 0; i < n; ++i) texts[i] = reinterpret_cast<const char*>(&out[i]);
+  const auto through_pointer = [&](int i) { out[i + 1] = 1 + int(strnlen(texts[i], SIZE_MAX)); };
+  EXPECT_EQ(compare(jit_on_cpu(), n, runs_of(through_pointer)).device, "serial");
 }
 
 TEST_F(Library, WorkersTakeTheCallersLocale) {

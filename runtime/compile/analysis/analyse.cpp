@@ -230,12 +230,12 @@ class Analyser {
     }
   }
 
-  // It may read less than its limit.
+  // It may read less than its limit, so that may be SIZE_MAX, which a signed range would take for nothing.
   void add_reads(llvm::CallBase& call, const Reader& reader) {
-    const NodeId size = reader.bytes != nullptr
-                            ? nodes_.binary(Op::either, nodes_.constant(0),
-                                            expressions_->range(reader.bytes, call.getParent()))
-                            : nodes_.leaf(Op::any);
+    const NodeId limit =
+        reader.bytes != nullptr ? expressions_->range(reader.bytes, call.getParent()) : nodes_.leaf(Op::any);
+    const NodeId size = nodes_.binary(Op::either, nodes_.constant(0),
+                                      nodes_.binary(Op::umin, limit, nodes_.constant(std::int64_t{1} << 60)));
     for (unsigned k = 0; k < reader.pointers; ++k)
       add_access(call.getArgOperandUse(k), size, nullptr, AccessKind::read);
   }

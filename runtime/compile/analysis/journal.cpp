@@ -85,7 +85,8 @@ bool may_do_harm(llvm::Instruction& instruction) {
   if (auto* call = dyn_cast<llvm::CallBase>(&instruction)) {
     const auto* bytes = dyn_cast<llvm::MemIntrinsic>(call);
     return bytes != nullptr
-               ? !isa<llvm::ConstantInt>(bytes->getLength())
+               ? !isa<llvm::ConstantInt>(bytes->getLength()) ||
+                     !llvm::cast<llvm::ConstantInt>(bytes->getLength())->getValue().isIntN(31)
                : only_reads(*call) || uses_only_locale(*call) || !call->getCalledFunction()->isDeclaration();
   }
   if (const auto* local = dyn_cast<llvm::AllocaInst>(&instruction)) return !local->isStaticAlloca();
@@ -235,14 +236,14 @@ class Finder {
       const bool from_data = has_base && summary_.accesses[pointer->access].depends_on_data;
       llvm::Value* bytes = bytes_through(use);
       const auto* size = llvm::dyn_cast_or_null<llvm::ConstantInt>(bytes);
-      const JournalRead& read = journal.reads.emplace_back(
-          JournalRead{.access = pointer->access,
-                      .size = size != nullptr ? std::uint32_t(size->getLimitedValue(1U << 31)) : 0,
-                      .field = field_of(use, origin),
-                      .follows_write = after_write_.contains(instruction.getParent()) ||
-                                       (first_write != nullptr && first_write->comesBefore(&instruction)),
-                      .is_loose = !has_base || (from_data && summary_.bases[base].storage_end == absent),
-                      .is_penned = from_data});
+      const JournalRead& read = journal.reads.emplace_back(JournalRead{
+          .access = pointer->access,
+          .size = size != nullptr && size->getValue().isIntN(31) ? std::uint32_t(size->getZExtValue()) : 0,
+          .field = field_of(use, origin),
+          .follows_write = after_write_.contains(instruction.getParent()) ||
+                           (first_write != nullptr && first_write->comesBefore(&instruction)),
+          .is_loose = !has_base || (from_data && summary_.bases[base].storage_end == absent),
+          .is_penned = from_data});
       code.reads.push_back(&use);
       if (!has_base) journal.can_run_ahead = false;
       if (read.is_loose && (bytes == nullptr || journal.fences > most_fences)) return false;

@@ -149,7 +149,7 @@ class Noter {
       Value* past = distance(pointer, word(fence));
       meets = builder_.CreateOr(
           meets,
-          llvm::isa<llvm::Constant>(bytes)
+          read.size != 0
               ? builder_.CreateICmpULT(
                     builder_.CreateAdd(past, builder_.CreateSub(bytes, builder_.getInt64(1))),
                     builder_.CreateAdd(word(fence + 1), builder_.CreateSub(bytes, builder_.getInt64(1))))
