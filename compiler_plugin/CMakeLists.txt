@@ -1,5 +1,5 @@
 # Clang's and LLVM's symbols come from the compiler that loads the plugin, so it links neither.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(lambdajit_plugin MODULE ${sources})
 target_link_libraries(lambdajit_plugin PRIVATE lambdajit_passes lambdajit_warnings)
 target_compile_options(lambdajit_plugin PRIVATE -O1)  # Its time is spent inside LLVM.

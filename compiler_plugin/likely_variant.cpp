@@ -94,12 +94,14 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
             .own_maths = (usage.flags & lambdajit_call_predicate) == 0 &&
                          (kernel_flags & lambdajit_kernel_approximates) != 0,
             .regroup = skeleton.sums && usage.policy >= lambdajit_unseq,
-            .narrow = true};
+            .narrow = true,
+            .may_tag = skeleton.is_n_log_n && usage.policy >= lambdajit_unseq};
   if (!skeleton.is_sliceable) {
     if (usage.skeleton == lambdajit_sort && usage.policy == lambdajit_no_policy &&
         (usage.flags & lambdajit_call_stable) == 0 && !summary.key.is_whole_value)
       mode.remedy = RemedyKind::tie_check;
-    const bool gains = !skeleton.has_comparator() || summary.key.value_size == usage.value_size;
+    const bool gains = !skeleton.has_comparator() || summary.key.value_size == usage.value_size ||
+                       (mode.may_tag && summary.key.may_be_text);
     return is_provable && gains && (usage.policy >= lambdajit_unseq || meets_rule(summary, usage))
                ? std::optional(mode)
                : std::nullopt;

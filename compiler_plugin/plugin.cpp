@@ -11,6 +11,7 @@
 
 #include "callees.hpp"
 #include "embed.hpp"
+#include "fences/place_fences.hpp"
 #include "source_facts.hpp"
 
 namespace lambdajit::plugin {
@@ -38,11 +39,15 @@ struct EmbedPass : llvm::PassInfoMixin<EmbedPass> {
 };
 
 struct CompletePass : llvm::PassInfoMixin<CompletePass> {
-  CompletePass(std::shared_ptr<Unit> unit, BuiltLevels levels) : unit(std::move(unit)), levels(levels) {}
+  CompletePass(std::shared_ptr<Unit> unit, BuiltLevels levels, bool with_fences)
+      : unit(std::move(unit)), levels(levels), with_fences(with_fences) {}
 
-  llvm::PreservedAnalyses run(llvm::Module& program, llvm::ModuleAnalysisManager&) {
+  llvm::PreservedAnalyses run(llvm::Module& program, llvm::ModuleAnalysisManager& analyses) {
     const std::vector<EmbeddedKernel> kernels = std::exchange(unit->kernels, {});
-    const bool changed = complete_callees(program) || !kernels.empty();
+    bool changed = complete_callees(program) || !kernels.empty();
+    if (with_fences)
+      changed |= place_fences(
+          program, analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(program).getManager());
     build_code(program, kernels, levels);
     return changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
@@ -50,6 +55,7 @@ struct CompletePass : llvm::PassInfoMixin<CompletePass> {
 
   std::shared_ptr<Unit> unit;
   BuiltLevels levels;
+  bool with_fences;
 };
 
 class Consumer : public clang::ASTConsumer {
@@ -70,6 +76,18 @@ bool is_instrumented(const clang::CompilerInstance& compiler) {
 bool approximates(const clang::CompilerInstance& compiler) {
   return compiler.getLangOpts().ApproxFunc ||
          compiler.getCodeGenOpts().getVecLib() != llvm::driver::VectorLibrary::NoLibrary;
+}
+
+// Optimising at link time would inline functions with fences into those without.
+bool wants_fences(const clang::CompilerInstance& compiler) {
+  const clang::CodeGenOptions& code = compiler.getCodeGenOpts();
+  const auto is_stdpar = [](const clang::HeaderSearchOptions::Entry& folder) {
+    return llvm::StringRef(folder.Path).rtrim('/').ends_with("lambdajit/stdpar/standard");
+  };
+  return llvm::any_of(compiler.getHeaderSearchOpts().UserEntries, is_stdpar) && code.OptimizationLevel != 0 &&
+         code.OptimizeSize == 0 && !code.PrepareForLTO && !code.PrepareForThinLTO &&
+         !is_instrumented(compiler) && compiler.getFrontendOpts().ProgramAction != clang::frontend::EmitBC &&
+         compiler.getTarget().getTriple().getArch() == llvm::Triple::x86_64;
 }
 
 using Levels = std::bitset<Built::levels>;
@@ -100,7 +118,7 @@ class Action : public clang::PluginASTAction {
                                                         llvm::StringRef) override {
     auto unit = std::make_shared<Unit>();
     const bool instrumented = is_instrumented(compiler);
-    const bool with_callees = with_callees_;
+    const bool with_callees = with_callees_, with_fences = with_fences_ && wants_fences(compiler);
     const BuiltLevels levels{levels_.value_or(default_levels(compiler)),
                              llvm::is_contained({"", "/"}, compiler.getHeaderSearchOpts().Sysroot)};
     clang::CodeGenOptions& code = compiler.getCodeGenOpts();
@@ -113,7 +131,7 @@ class Action : public clang::PluginASTAction {
           });
       builder.registerOptimizerLastEPCallback(
           [=](llvm::ModulePassManager& passes, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
-            passes.addPass(CompletePass(unit, levels));
+            passes.addPass(CompletePass(unit, levels, with_fences));
           });
     });
     return std::make_unique<Consumer>(unit);
@@ -123,18 +141,18 @@ class Action : public clang::PluginASTAction {
                  const std::vector<std::string>& arguments) override {
     clang::DiagnosticsEngine& diagnostics = compiler.getDiagnostics();
     for (const llvm::StringRef argument : arguments) {
-      if (argument == "no-callees") {
-        with_callees_ = false;
+      if (argument == "no-callees" || argument == "no-fences") {
+        (argument == "no-callees" ? with_callees_ : with_fences_) = false;
         continue;
       }
       if (argument.starts_with("levels=")) {
         levels_ = parse_levels(argument.split('=').second);
         if (levels_) continue;
       }
-      diagnostics.Report(
-          diagnostics.getCustomDiagID(clang::DiagnosticsEngine::Error,
-                                      "unknown argument '%0' for the LambdaJIT plugin; it takes "
-                                      "'no-callees', and 'levels=' with 'v3', 'v4', 'v3,v4' or 'none'"))
+      diagnostics.Report(diagnostics.getCustomDiagID(
+          clang::DiagnosticsEngine::Error,
+          "unknown argument '%0' for the LambdaJIT plugin; it takes "
+          "'no-callees', 'no-fences', and 'levels=' with 'v3', 'v4', 'v3,v4' or 'none'"))
           << argument;
     }
     return true;
@@ -142,6 +160,7 @@ class Action : public clang::PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 
   bool with_callees_ = true;
+  bool with_fences_ = true;
   std::optional<Levels> levels_;
 };
 

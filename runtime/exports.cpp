@@ -7,6 +7,7 @@
 #include "runtime/device/team.hpp"
 #include "runtime/model/scope.hpp"
 #include "runtime/proof/stencil_check.hpp"
+#include "runtime/region/implicit.hpp"
 #include "runtime/region/region.hpp"
 #include "runtime/schedule/execute.hpp"
 #include "runtime/verify/verify.hpp"
@@ -32,8 +33,9 @@ lambdajit::SettingTexts texts_of(const lambdajit_setting* settings, std::size_t 
 const char* lambdajit_run(const lambdajit_call* call) {
   const lambdajit::Settings& settings = lambdajit::current_settings();
   const bool needs_gpu = lambdajit::needs_gpu(*call, settings);
-  return needs_gpu || settings.verify ? run_at_once(*call, settings, needs_gpu)
-                                      : lambdajit::region::submit(*call, settings);
+  return needs_gpu || settings.verify
+             ? run_at_once(*call, settings, needs_gpu)
+             : lambdajit::region::submit(*call, settings, __builtin_return_address(0));
 }
 
 bool lambdajit_may_meet_gpu_memory() { return lambdajit::Gpu::of_caller(false).has_value(); }
@@ -71,6 +73,12 @@ const char* lambdajit_fence(const void* first, const void* last) {
 
 void lambdajit_discard(const void* first, const void* last) {
   lambdajit::region::discard(lambdajit::span_of(first, last));
+}
+
+void lambdajit_meet(lambdajit_meeting meeting, const void* place, std::int64_t size,
+                    const void* library) noexcept {
+  const auto low = reinterpret_cast<std::int64_t>(place);
+  lambdajit::region::meet(meeting, {low, std::int64_t(std::uint64_t(low) + std::uint64_t(size))}, library);
 }
 
 const char* lambdajit_check_stencil(const lambdajit_stencil* stencil) {

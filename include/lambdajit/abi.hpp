@@ -80,6 +80,7 @@ enum : std::uint32_t {
   lambdajit_call_greatest = 64,          // ...or the first of the greatest; with both, the last of those.
   lambdajit_call_has_rest = 128,         // After the call, the program itself folds the last few elements.
   lambdajit_call_open_ended = 256,       // A search whose second range may end at the first match.
+  lambdajit_call_checked = 512,          // The adapter has found its pieces independent.
   lambdajit_call_may_wait = 65536,       // In a region, the program touches no element around the call.
   lambdajit_call_stencil = 131072,       // A map over a grid; see stencil_abi.hpp.
   lambdajit_call_stays_cached = 262144,  // Set by a region: the output is used again at once.
@@ -148,6 +149,27 @@ LAMBDAJIT_API const char* lambdajit_leave_region();
 LAMBDAJIT_API const char* lambdajit_fence_all();
 LAMBDAJIT_API const char* lambdajit_fence(const void* first, const void* last);
 LAMBDAJIT_API void lambdajit_discard(const void* first, const void* last);
+
+// What code with fences is about to do while calls wait; see docs/internals/fences.md.
+enum lambdajit_meeting : std::uint32_t {
+  lambdajit_meet_anything,
+  lambdajit_meet_read,  // Of `size` bytes at `place`.
+  lambdajit_meet_write,
+  lambdajit_meet_call,    // Of the function at `place`.
+  lambdajit_meet_return,  // To the address `place`.
+  lambdajit_meet_clock,
+  // These hold only if `library` is the system's own function.
+  lambdajit_meet_library,     // It reaches nothing but what is met apart.
+  lambdajit_meet_allocation,  // Of `size` bytes. It throws if there are none.
+  lambdajit_meet_release,     // Of the block at `place`.
+  lambdajit_meet_stream,      // Output to the `std::ostream` at `place`.
+};
+
+// How many threads have calls that wait outside any region, and whether this one has.
+LAMBDAJIT_API extern int lambdajit_waiting_threads;
+LAMBDAJIT_API extern __thread bool lambdajit_is_waiting;
+LAMBDAJIT_API void lambdajit_meet(lambdajit_meeting meeting, const void* place, std::int64_t size,
+                                  const void* library) noexcept;
 
 // Runs each of `count` pieces once, on up to `threads` threads.
 LAMBDAJIT_API void lambdajit_run_pieces(std::int64_t count, int threads,

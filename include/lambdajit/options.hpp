@@ -38,6 +38,7 @@ struct options {
   std::optional<std::uint64_t> code_limit = {};  // Bytes of JIT code in the process.
   std::optional<tune_mode> tune = {};
   std::optional<std::string> schedule = {};  // Pins or bounds knobs, as in "width=256 unroll=1..4".
+  std::optional<bool> defer = {};            // Whether calls may wait outside a region, under `--stdpar`.
 };
 
 namespace detail {
@@ -62,6 +63,7 @@ inline void send(const options& given, const char* (*receiver)(const lambdajit_s
     texts.emplace_back("LAMBDAJIT_COMPILE_LIMIT", std::to_string(*given.compile_limit));
   if (given.code_limit) texts.emplace_back("LAMBDAJIT_CODE_LIMIT", std::to_string(*given.code_limit));
   word("LAMBDAJIT_TUNE", given.tune, {"auto", "full", "off"});
+  word("LAMBDAJIT_DEFER", given.defer, {"off", "auto"});
   if (given.schedule) texts.emplace_back("LAMBDAJIT_SCHEDULE", *given.schedule);
   if (given.threads) texts.emplace_back("LAMBDAJIT_THREADS", std::to_string(*given.threads));
   if (given.cache_size) texts.emplace_back("LAMBDAJIT_CACHE_SIZE", std::to_string(*given.cache_size));

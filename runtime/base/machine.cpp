@@ -1,6 +1,7 @@
 #include "runtime/base/machine.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 #include <sched.h>
@@ -68,6 +69,17 @@ std::int64_t read_last_level_cache() {
   return (kilobytes << 10) * (sharing > 0 ? (available_threads() + sharing - 1) / sharing : 1);
 }
 
+// The C library has asked the processor already, and asking again is slow in a virtual machine.
+int level_of_processor() {
+  const bool has_v3 = CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA) && CPU_FEATURE_ACTIVE(BMI1) &&
+                      CPU_FEATURE_ACTIVE(BMI2) && CPU_FEATURE_ACTIVE(F16C) && CPU_FEATURE_ACTIVE(LZCNT) &&
+                      CPU_FEATURE_ACTIVE(MOVBE);
+  const bool has_v4 = CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512BW) &&
+                      CPU_FEATURE_ACTIVE(AVX512CD) && CPU_FEATURE_ACTIVE(AVX512DQ) &&
+                      CPU_FEATURE_ACTIVE(AVX512VL);
+  return !has_v3 ? 1 : has_v4 ? 4 : 3;
+}
+
 }  // namespace
 
 int cgroup_quota(const std::string& groups, const std::string& root) {
@@ -106,19 +118,26 @@ std::int64_t second_level_cache() {
   return bytes;
 }
 
-// The C library has asked the processor already, and asking again is slow in a virtual machine.
-int vector_level() {
-  const bool has_v3 = CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA) && CPU_FEATURE_ACTIVE(BMI1) &&
-                      CPU_FEATURE_ACTIVE(BMI2) && CPU_FEATURE_ACTIVE(F16C) && CPU_FEATURE_ACTIVE(LZCNT) &&
-                      CPU_FEATURE_ACTIVE(MOVBE);
-  const bool has_v4 = CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512BW) &&
-                      CPU_FEATURE_ACTIVE(AVX512CD) && CPU_FEATURE_ACTIVE(AVX512DQ) &&
-                      CPU_FEATURE_ACTIVE(AVX512VL);
-  return !has_v3 ? 1 : has_v4 ? 4 : 3;
+int parse_vector_level(llvm::StringRef text) {
+  std::string word = text.trim().lower();
+  std::erase(word, '-');
+  return llvm::StringSwitch<int>(word)
+      .Cases({"", "auto", "avx512", "v4", "x8664v4"}, 4)
+      .Cases({"avx2", "v3", "x8664v3"}, 3)
+      .Cases({"sse2", "v1", "x8664"}, 1)
+      .Default(0);
 }
 
+int vector_level() {
+  static const int cap = parse_vector_level(std::getenv("LAMBDAJIT_ISA"));
+  return std::clamp(cap, 1, level_of_processor());
+}
+
+bool is_vector_level_capped() { return vector_level() < level_of_processor(); }
+
 std::string processor_identity() {
-  std::string identity = to_bytes(__x86_get_cpuid_feature_leaf(CPUID_INDEX_1)->cpuid_array[0]);
+  std::string identity =
+      to_bytes(vector_level(), __x86_get_cpuid_feature_leaf(CPUID_INDEX_1)->cpuid_array[0]);
   for (unsigned leaf = CPUID_INDEX_1; leaf <= CPUID_INDEX_7_ECX_1; ++leaf) {
     for (const unsigned features : __x86_get_cpuid_feature_leaf(leaf)->active_array)
       append_bytes(identity, features);

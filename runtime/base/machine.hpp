@@ -1,6 +1,8 @@
 // What the process has to run on.
 #pragma once
 
+#include <llvm/ADT/StringRef.h>
+
 #include <cstdint>
 #include <string>
 
@@ -18,8 +20,11 @@ std::int64_t last_level_cache();
 // Of one core.
 std::int64_t second_level_cache();
 
-// 3 for x86-64-v3 and 4 for x86-64-v4. Anything less counts as 1.
+// 3 for x86-64-v3 and 4 for x86-64-v4. Anything less counts as 1. `LAMBDAJIT_ISA` may lower it.
 int vector_level();
+bool is_vector_level_capped();
+// Of a value of that setting. Zero if it is not understood.
+int parse_vector_level(llvm::StringRef text);
 // Its model and features.
 std::string processor_identity();
 

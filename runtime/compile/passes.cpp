@@ -7,6 +7,7 @@
 #include "runtime/compile/analysis/tidy.hpp"
 #include "runtime/compile/codegen.hpp"
 #include "runtime/compile/cpu/build_loop.hpp"
+#include "runtime/compile/cpu/build_nest.hpp"
 #include "runtime/compile/cpu/build_stencil.hpp"
 #include "runtime/compile/cpu/build_whole_call.hpp"
 #include "runtime/compile/cpu/index_ranges.hpp"
@@ -88,6 +89,12 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
   if (mode.stencil.rank == 0 && skeleton_of(mode.skeleton).is_sliceable) {
     run("split-fields", [&] { cpu::split_fields(kernel); });
     run("lower-maths", [&] { lower_maths(kernel, mode); });
+    run("build-nest", [&] {
+      return cpu::build_nest(kernel, analysis, variant, machine, remarks).moveInto(run.result.copy);
+    });
+  }
+  const bool is_nest = run.result.copy != nullptr;
+  if (mode.stencil.rank == 0 && skeleton_of(mode.skeleton).is_sliceable && !is_nest) {
     run("cut-into-segments", [&] { segments = cpu::cut_into_segments(kernel, analysis, mode, machine); });
     remarks.add(segments.remark());
     run("vectorise", [&] {
@@ -95,7 +102,7 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
           .moveInto(run.result.copy);
     });
   }
-  if (has_outputs || variant.tuning[Knob::streaming] == streaming_off)
+  if (!is_nest && (has_outputs || variant.tuning[Knob::streaming] == streaming_off))
     remarks.tuning[Knob::streaming] = has_outputs ? streaming_on : streaming_off;
 
   llvm::Module& code = *run.result.module;
@@ -108,7 +115,8 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
   run("loop-over-segments", [&] { cpu::loop_over_segments(*steps, segments); });
   run("stream-stores", [&] {
     for (llvm::Function& function : code)
-      cpu::stream_marked_stores(function, &function == steps ? code.getFunction(cpu::entry_name) : nullptr);
+      if (!is_nest)
+        cpu::stream_marked_stores(function, &function == steps ? code.getFunction(cpu::entry_name) : nullptr);
   });
   run("name-addresses", [&] { cpu::refer_to_address_table(code); });
   run("add-frames", [&] { add_frames(code, cpu::entry_name); });
@@ -122,6 +130,7 @@ void lower_for_cuda(Pipeline& run, llvm::Module& kernel, Analysis& analysis, con
   cuda::Shape shape = cuda::first_shape(mode, has_cells ? analysis.cells.size() : 0);
 
   run("check-value-size", [&] { return cuda::check_value_size(shape); });
+  run("check-key-size", [&] { return check_key_fits(analysis, mode); });
   run("add-slots", [&] { add_slots_parameter(kernel, analysis); });
   run("state-independence", [&] { state_independence(kernel, analysis, variant); });
   if (has_cells) run("privatise-cells", [&] { privatise_cells(analysis); });

@@ -57,6 +57,9 @@ inline constexpr const char* multiply_add = "lambdajit.multiply_add.";
 // counts.
 inline constexpr const char* preemptible = "lambdajit-preemptible";
 
+// The 16 bytes before a function that has fences. A change of meaning needs other bytes.
+inline constexpr char has_fences[] = "LambdaJIT fence1";
+
 // Each file with callees has an ELF note of this owner and type. Its contents are the distance, as 32 bits,
 // from the start of the note to a `Callees`. A change of meaning needs a new type.
 inline constexpr char note_owner[] = "LambdaJIT\0\0";

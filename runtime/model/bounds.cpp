@@ -17,7 +17,7 @@ struct Syntax {
 };
 
 constexpr Syntax syntaxes[] = {
-    {Knob::vectoriser, "vectoriser", 1, 2, false, {"loop", "lanes"}},
+    {Knob::vectoriser, "vectoriser", 1, 3, false, {"loop", "lanes", "nest"}},
     {Knob::width, "width", 128, 512, true},
     {Knob::unroll, "unroll", 1, 8, true},
     {Knob::streaming, "streaming", 1, 2, false, {"off", "on"}},

@@ -26,7 +26,7 @@ struct Bounds {
 };
 
 inline constexpr const char* valid_schedules =
-    "words of the form knob=value, knob=value,value or knob=low..high, from vectoriser=loop,lanes "
+    "words of the form knob=value, knob=value,value or knob=low..high, from vectoriser=loop,lanes,nest "
     "streaming=off,on cache=none,shared,l1 code=aot,built threads=one,all, the powers of two width=128..512 "
     "unroll=1..8 items=1..8 "
     "block=32..1024, and the numbers streams=1..3 grid=1..65536 grain=1..1073741824 tile_rows=1..65536 "

@@ -29,14 +29,17 @@ struct Target {
 struct Remarks {
   Tuning tuning;                   // Zero for a knob that this code does not have.
   std::int32_t steps_at_once = 1;  // Pieces of a multiple of this leave no vector partly empty.
+  std::int32_t least_piece = 0;    // Of a nest: fewer steps than this share too little.
   bool lanes_apply = false;        // The lane vectoriser could be asked for...
   bool is_close_call = false;      // ...and only an estimate has said for or against.
   std::string text;
 
   void add(const std::string& more) { text += text.empty() || more.empty() ? more : "; " + more; }
-  std::string bytes() const { return to_bytes(tuning, steps_at_once, lanes_apply, is_close_call, text); }
+  std::string bytes() const {
+    return to_bytes(tuning, steps_at_once, least_piece, lanes_apply, is_close_call, text);
+  }
   bool take(llvm::StringRef& bytes) {
-    return take_bytes(bytes, tuning, steps_at_once, lanes_apply, is_close_call, text);
+    return take_bytes(bytes, tuning, steps_at_once, least_piece, lanes_apply, is_close_call, text);
   }
 };
 

@@ -30,7 +30,7 @@ inline constexpr std::size_t knob_count = std::size_t(Knob::threads) + 1;
 inline constexpr std::size_t compiled_knob_count = std::size_t(Knob::block) + 1;
 
 // The values of the knobs that are no numbers.
-enum : std::int32_t { loop_vectoriser = 1, lane_vectoriser };
+enum : std::int32_t { loop_vectoriser = 1, lane_vectoriser, nest_vectoriser };
 enum : std::int32_t { streaming_off = 1, streaming_on };
 enum : std::int32_t { prefer_nothing = 1, prefer_shared, prefer_l1 };
 enum : std::int32_t { own_code = 1, built_code };

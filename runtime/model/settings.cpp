@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
 
+#include "runtime/base/machine.hpp"
 #include "runtime/base/process.hpp"
 #include "runtime/model/bounds.hpp"
 
@@ -69,6 +70,13 @@ constexpr Variable variables[] = {
        return choose(
            s.math, text,
            {{"auto", math_mode::automatic}, {"exact", math_mode::exact}, {"relaxed", math_mode::relaxed}});
+     }},
+    {"LAMBDAJIT_ISA", "auto, avx512 (or v4), avx2 (or v3) or sse2",
+     [](Settings&, StringRef text) { return parse_vector_level(text) != 0; }},
+    {"LAMBDAJIT_DEFER", "auto (or on) or off",
+     [](Settings& s, StringRef text) {
+       return choose(s.defer, text,
+                     {{"auto", true}, {"on", true}, {"1", true}, {"off", false}, {"0", false}});
      }},
     {"LAMBDAJIT_LOG", "summary, calls or off",
      [](Settings& s, StringRef text) {

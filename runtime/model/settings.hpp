@@ -28,6 +28,7 @@ struct Settings {
   int threads = 0;  // Zero: as many as are available.
   bool record = false;
   bool verify = false;
+  bool defer = true;
   debug_mode debug = debug_mode::automatic;
   int compile_limit = 10'000;  // Milliseconds.
   std::uint64_t code_limit = 256 << 20;

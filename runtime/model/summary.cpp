@@ -8,9 +8,9 @@ namespace {
 template <class AnySummary, class Visit>
 auto with_parts(AnySummary& s, Visit visit) {
   return visit(s.nodes, s.slots, s.bases, s.accesses, s.effects, s.sites, s.taps, s.cells, s.signed_divisors,
-               s.texts, s.key, s.is_associative, s.step_may_trap, s.fast_maths, s.uses_locale,
-               s.arguments_escape, s.writes_arguments, s.has_effects, s.owners, s.journal.notes,
-               s.journal.reads, s.journal.stops, s.journal.fences, s.journal.is_possible,
+               s.texts, s.key, s.is_associative, s.step_may_trap, s.may_abort, s.divisors, s.fast_maths,
+               s.uses_locale, s.arguments_escape, s.writes_arguments, s.has_effects, s.owners,
+               s.journal.notes, s.journal.reads, s.journal.stops, s.journal.fences, s.journal.is_possible,
                s.journal.can_run_ahead);
 }
 

@@ -164,10 +164,12 @@ inline constexpr std::size_t most_sites = 64;
 // Of a comparator that orders by a key.
 struct KeyFacts {
   std::uint32_t value_size = 0;  // Holds only for values of this size. Zero if there is no key.
-  std::uint8_t bytes = 0;
+  std::uint8_t bytes = 0;        // Over eight, only a sort on the CPU can use it.
   bool is_floating = false;
   bool is_whole_value = false;  // Then values that tie are the same.
-  bool unused = false;
+  bool may_be_text = false;     // With no key: it starts by comparing the bytes of two strings.
+
+  bool fits_word() const { return bytes <= 8; }
 };
 
 // An access that reaches `size` bytes at `offset`, and multiples of `stride`, from its base. No size:
@@ -252,12 +254,14 @@ struct Summary {
   std::vector<Tap> taps;
   std::vector<std::uint32_t> cells;     // Their accesses. The code gets their addresses after the slots.
   std::vector<NodeId> signed_divisors;  // The same in every step. With -1, a division may overflow and trap.
+  std::vector<NodeId> divisors;         // The same in every step, whether or not every step divides.
   std::vector<char> texts;              // Names and descriptions, each ended by a zero.
   std::vector<Owner> owners;            // Empty unless they account for every access that has no base.
   Journal journal;
   KeyFacts key;
   bool is_associative = false;  // `combine` is, to the bit.
   bool step_may_trap = false;   // Or never end, on data that it was not meant to see.
+  bool may_abort = false;       // Or divide by what depends on the step.
   bool fast_maths = false;      // The program's flags give up exact results.
   bool uses_locale = false;
   // The parts above hold only while no slot changes. These hold for the code as it was embedded.

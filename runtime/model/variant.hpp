@@ -65,8 +65,9 @@ struct Mode {
   bool exceeds_cache = false;    // On the CPU: outputs are better streamed.
   bool may_reserve = false;      // On the GPU: much memory may stay set aside for local arrays.
   bool is_relocated = false;     // On the CPU: each base has a word, after the slots, for where it now lies.
+  bool may_tag = false;          // A sort has a policy, so it may keep a key beside each value.
   RemedyKind remedy = RemedyKind::none;  // With one, the code is `independent`.
-  std::array<bool, 4> unused{};          // In place of padding, as the bytes go into the cache key.
+  std::array<bool, 3> unused{};          // In place of padding, as the bytes go into the cache key.
 
   bool operator==(const Mode&) const = default;
 };

@@ -35,7 +35,8 @@ bool is_within(const Variant& built, const Demands& demands) {
          mode.value_size == allowed.value_size && mode.stencil == allowed.stencil && order_holds &&
          mode.stable <= allowed.stable && mode.fuse <= allowed.fuse && mode.own_maths <= allowed.own_maths &&
          mode.regroup <= allowed.regroup && mode.narrow <= allowed.narrow &&
-         mode.no_folding >= allowed.no_folding && has_its_constants(built, demands);
+         mode.may_tag <= allowed.may_tag && mode.no_folding >= allowed.no_folding &&
+         has_its_constants(built, demands);
 }
 
 }  // namespace lambdajit

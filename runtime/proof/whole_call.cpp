@@ -38,7 +38,8 @@ Obstacle check_select(const Summary& summary, const Evaluation& evaluation) {
 
 Obstacle check_order(const KeyFacts& key, const lambdajit_call& call) {
   if (key.value_size != call.value_size) return {Obstacle::no_key};
-  if (call.skeleton != lambdajit_sort) return {};
+  if (call.skeleton != lambdajit_sort)
+    return key.is_floating && !key.fits_word() ? Obstacle{Obstacle::no_key} : Obstacle{};
   const bool merges = *static_cast<const std::int64_t*>(call.total) >= 0;
   if (merges && key.is_floating) return {Obstacle::no_key};  // A merge does not look for NaNs.
   return (call.flags & lambdajit_call_stable) != 0 || key.is_whole_value ? Obstacle{}

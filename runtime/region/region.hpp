@@ -1,4 +1,4 @@
-// A thread's open regions. Every call comes through here; outside a region it goes straight on.
+// A thread's open regions. Every call comes through here; outside a region it goes on to implicit.hpp.
 #pragma once
 
 #include "lambdajit/abi.hpp"
@@ -7,8 +7,8 @@
 
 namespace lambdajit::region {
 
-// These give the message of an error, or null.
-const char* submit(const lambdajit_call& call, const Settings& settings);
+// These give the message of an error, or null. `caller` is where the call returns to.
+const char* submit(const lambdajit_call& call, const Settings& settings, const void* caller);
 const char* enter(const char* file);
 const char* leave();
 const char* fence(Span span);

@@ -70,6 +70,7 @@ class Kernel {
   std::atomic<std::int64_t> missed_gpu_gain = 0;  // What its calls would have saved on the GPU.
   std::atomic<int> gpu_failures = 0;
   std::atomic<int> calls_without_remedy = 0, last_rest = 0;  // Since one has lost.
+  std::atomic<int> calls_without_waiting = 0;                // Since waiting has gained nothing.
   std::atomic<bool> has_met_gpu_memory = false;
   std::atomic<bool> led_gainful_region = false;  // The last region that it began would gain from the GPU.
 

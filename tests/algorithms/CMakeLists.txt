@@ -27,6 +27,8 @@ target_link_libraries(short_cuts_test PRIVATE lambdajit_test_support)
 target_link_options(short_cuts_test PRIVATE LINKER:--wrap=lambdajit_run)
 gtest_discover_tests(short_cuts_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_TEST)
 
+lambdajit_add_test(ordering ordering_test.cpp)
+
 lambdajit_add_program(differential differential.cpp)
 add_test(NAME algorithms.calls_and_stores_are_those_of_libstdc++ COMMAND differential)
 

@@ -5,4 +5,4 @@ target_link_libraries(vectorise_test
   PRIVATE lambdajit_passes_with_llvm lambdajit_test_support lambdajit_warnings LLVMAsmParser)
 gtest_discover_tests(vectorise_test TEST_PREFIX vectorise. DISCOVERY_MODE PRE_TEST)
 
-lambdajit_add_test(lanes lanes_test.cpp)
+lambdajit_add_test(lanes lanes_test.cpp nests_test.cpp)

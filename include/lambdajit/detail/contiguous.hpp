@@ -41,6 +41,19 @@ constexpr bool is_contiguous() {
   return false;
 }
 
+// Of a contiguous iterator, which may be an end. An object, so that no namesake of the user's is found.
+struct pointer_function {
+  template <class It>
+  auto operator()(It it) const {
+    if constexpr (std::is_pointer_v<It>) {
+      return it;
+    } else {
+      return it.operator->();
+    }
+  }
+};
+inline constexpr pointer_function pointer_of{};
+
 template <class It>
 constexpr bool has_trivial_stretches() {
   if constexpr (is_contiguous<It>() || is_segmented<It>) return std::is_trivially_copyable_v<value_t<It>>;

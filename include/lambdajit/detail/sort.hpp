@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "../counting_iterator.hpp"
+#include "buffer.hpp"
 #include "callables.hpp"
+#include "in_order.hpp"
 #include "merge_sort.hpp"
 #include "short_cuts.hpp"
 
@@ -119,6 +121,42 @@ inline constexpr bool is_order_of_integers =
                               std::is_same_v<Less, std::greater<>> || std::is_same_v<Less, std::greater<T>>);
 
 template <sort_kind Kind, class Context, class First, class Function>
+void sort_range(Context context, std::int64_t count, First first, Function function);
+
+// Sorts pointers to the elements, which can be copied as bytes. The elements then move only at the end.
+template <sort_kind Kind, class Context, class First, class Function>
+void sort_by_address(Context context, std::int64_t count, First first, Function function) {
+  using element = value_t<First>;
+  const buffer<element*> order(count);
+  const buffer<element> moved(count);
+  const auto for_all = [&](auto visit) {
+    const auto on_piece = [&](std::int64_t begin, std::int64_t end) noexcept {
+      for (; begin < end; ++begin) visit(begin);
+    };
+    constexpr std::int64_t size = 4096;
+    run_in_pieces(
+        context, count, [&] { on_piece(0, count); },
+        [&](int threads) {
+          for_each_piece(pieces_of(count, size), threads,
+                         [&](std::int64_t k) { on_piece(k * size, std::min(count, (k + 1) * size)); });
+        });
+  };
+  for_all([&](std::int64_t i) { order.begin()[i] = std::addressof(*advanced(first, i)); });
+  sort_range<Kind>(context, count, order.begin(),
+                   wrap<element&, element&>(std::move(function), [](auto& less, element* a, element* b) {
+                     return static_cast<bool>(less(*a, *b));
+                   }));
+  for_all([&](std::int64_t i) {
+    __builtin_prefetch(order.begin()[std::min(i + 16, count - 1)], 1);
+    ::new (static_cast<void*>(moved.begin() + i)) element(std::move(*order.begin()[i]));
+  });
+  for_all([&](std::int64_t i) {
+    *advanced(first, i) = std::move(moved.begin()[i]);
+    moved.begin()[i].~element();
+  });
+}
+
+template <sort_kind Kind, class Context, class First, class Function>
 void sort_range(Context context, std::int64_t count, First first, Function function) {
   constexpr bool has_policy = Context::policy != lambdajit_no_policy;
   using kernel_type = sort_kernel<Kind, has_policy, First, Function>;
@@ -126,6 +164,14 @@ void sort_range(Context context, std::int64_t count, First first, Function funct
     if (count > short_run && may_take_short_cut<Context, kernel_type, First, Function>() &&
         run_user_code<Context>([&] { return detail::sort_if_monotonic(first, count, function); }))
       return;
+  }
+  if constexpr (is_vouched<Context> && !is_plain<value_t<First>> &&
+                std::is_same_v<reference_t<First>, value_t<First>&>) {
+    if (constexpr std::int64_t fewest = 2048; count >= fewest) {
+      return run_in_parts(context, count, [&](Context part) {
+        sort_by_address<Kind>(part, count, first, std::move(function));
+      });
+    }
   }
   kernel_type kernel{first, std::move(function)};
   std::int64_t no_middle = -1;

@@ -11,6 +11,7 @@
 #include "runtime/compile/analysis/owners.hpp"
 #include "runtime/compile/analysis/sites.hpp"
 #include "runtime/compile/analysis/slots.hpp"
+#include "runtime/compile/analysis/text_order.hpp"
 #include "runtime/compile/analysis/tidy.hpp"
 #include "runtime/model/bitcode_format.hpp"
 
@@ -160,6 +161,8 @@ class Analyser {
     analysis_.key = recognise_key(*kernel_.getFunction(format::step));
     if (analysis_.key.comparison == nullptr)
       analysis_.key = recognise_field_order(*kernel_.getFunction(format::step));
+    if (analysis_.key.facts.value_size == 0)
+      analysis_.key = recognise_text(*kernel_.getFunction(format::step));
     summary_.key = analysis_.key.facts;
     if (llvm::Function* combine = kernel_.getFunction(format::combine))
       analysis_.operation = recognise_operation(*combine);
@@ -172,6 +175,7 @@ class Analyser {
     slots_.judge(function, expressions);
     if (function.getName() == format::step)
       summary_.step_may_trap = expressions.may_trap(summary_.signed_divisors);
+    if (is_map) summary_.may_abort = expressions.may_abort(summary_.divisors);
 
     llvm::MapVector<NodeId, llvm::SmallVector<llvm::Instruction*>> updated;
     for (llvm::Instruction& instruction : llvm::instructions(function)) {

@@ -180,6 +180,19 @@ bool Expressions::may_trap(std::vector<NodeId>& signed_divisors) {
          llvm::any_of(llvm::instructions(function_), traps);
 }
 
+bool Expressions::may_abort(std::vector<NodeId>& divisors) {
+  return llvm::any_of(llvm::instructions(function_), [&](llvm::Instruction& instruction) {
+    if (instruction.isIntDivRem() && !llvm::isSafeToSpeculativelyExecute(&instruction)) {
+      const NodeId divisor = uniform(instruction.getOperand(1));
+      if (divisor != absent) divisors.push_back(divisor);
+      return divisor == absent;
+    }
+    const auto* call = dyn_cast<llvm::CallBase>(&instruction);
+    return call != nullptr && (aborts(*call) || (call->getCalledFunction() != nullptr &&
+                                                 !call->getCalledFunction()->isDeclaration()));
+  });
+}
+
 NodeId Expressions::any(const llvm::Type* type) {
   return nodes_.leaf(Op::any, width_of(type) != 0 ? width_of(type) : 64);
 }

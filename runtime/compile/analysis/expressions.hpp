@@ -43,6 +43,8 @@ class Expressions {
   bool runs_once_per_step(llvm::BasicBlock* block) const;
   // Whether some data could make a step abort, divide by zero or never end, though the first step does not.
   bool may_trap(std::vector<NodeId>& signed_divisors);
+  // Whether the function can end the program, other than by dividing by one of the values that this adds.
+  bool may_abort(std::vector<NodeId>& divisors);
   // Whether the loops that begin in those blocks end, whatever the data.
   bool loops_end(llvm::function_ref<bool(llvm::BasicBlock*)> counts);
   // If the load walks the same list in every step: a guess at the back edges of its loop. Else `absent`.

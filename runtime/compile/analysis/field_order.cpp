@@ -50,7 +50,7 @@ KeyComparison find_fields(llvm::Function& step) {
     const bool is_floating = type->isFloatTy() || type->isDoubleTy();
     if ((!is_floating && !type->isIntegerTy(8 * bytes)) || twin->second != type ||
         twin->first != offset + distance || offset < std::exchange(end, offset + bytes) || end > distance ||
-        found.facts.bytes + bytes > 8) {
+        bytes > 8) {
       return {};
     }
     found.fields.push_back({offset, type});

@@ -21,6 +21,7 @@ struct KeyComparison {
   bool is_descending = false;
   KeyFacts facts;
   llvm::SmallVector<KeyField> fields;  // The most significant first.
+  llvm::CallInst* text = nullptr;      // If it `may_be_text`: the `memcmp`.
 };
 
 // `step` compares the pair of values at its `part`. The comparison is null if it has another form.

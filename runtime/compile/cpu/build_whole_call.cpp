@@ -1,6 +1,7 @@
 // Gives a skeleton the two vector steps that C++ cannot write for an unknown type and operator.
 #include "runtime/compile/cpu/build_whole_call.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -109,6 +110,34 @@ unsigned define_compress(llvm::Module& kernel, const Mode& mode) {
   return lanes;
 }
 
+// Then a sort had better compute it once for each value than once in each pass.
+bool is_key_costly(const llvm::Function& key) {
+  constexpr unsigned most_cheap_instructions = 48;
+  return key.getInstructionCount() > most_cheap_instructions ||
+         llvm::any_of(key.front(), [](const llvm::Instruction& instruction) {
+           if (llvm::isa<llvm::CallInst>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction))
+             return true;
+           return llvm::isa<llvm::LoadInst>(instruction) &&
+                  !llvm::isa<llvm::Argument>(llvm::getUnderlyingObject(instruction.getOperand(0)));
+         });
+}
+
+void choose_sort(llvm::Module& kernel, const Analysis& analysis, const Mode& mode,
+                 llvm::StringMap<std::int64_t>& constants) {
+  constexpr std::uint64_t largest_tagged_value = 32;
+  const bool has_key = constants["key_bytes"] != 0;
+  constants["merges_both_ways"] = 1;
+  constants["key_words"] = words_in_key(analysis.key);
+  constants["has_nan_word"] = has_key && analysis.key.facts.is_floating && !analysis.key.facts.fits_word();
+  if (!mode.may_tag || mode.stable != Stable::all || mode.value_size > largest_tagged_value) return;
+  const bool lies_apart = llvm::count_if(analysis.summary.accesses,
+                                         [](const Access& access) { return access.role == Role::store; }) > 1;
+  constants["is_text"] = add_text_function(kernel, analysis, mode);
+  constants["uses_tags"] =
+      has_key &&
+      (lies_apart || (analysis.key.comparison != nullptr && is_key_costly(*kernel.getFunction(format::key))));
+}
+
 }  // namespace
 
 llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, const Variant& variant,
@@ -129,6 +158,9 @@ llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, con
   constants["key_bytes"] = key_bytes;
   constants["checks_ties"] = mode.remedy == RemedyKind::tie_check ? 1 : 0;
   if (key_bytes != 0) constants["infinity_bits"] = reach_of_numbers(analysis.key);
+  if (mode.skeleton == lambdajit_sort) choose_sort(kernel, analysis, mode, constants);
+  if (constants.lookup("is_text") != 0) remarks.add("by the strings' bytes, if the comparator agrees");
+  if (constants.lookup("uses_tags") != 0) remarks.add("each key computed once");
   lower_maths(kernel, mode);
   unroll_constant_loops(kernel, machine);
 

@@ -17,6 +17,7 @@
 #include "runtime/compile/cpu/build_lanes.hpp"
 #include "runtime/compile/cpu/build_loop.hpp"
 #include "runtime/compile/cpu/expand_maths.hpp"
+#include "runtime/compile/cpu/maths_in_loops.hpp"
 #include "runtime/compile/cpu/side_by_side.hpp"
 #include "runtime/compile/vectorise/vector_maths.hpp"
 #include "runtime/model/bitcode_format.hpp"
@@ -98,6 +99,17 @@ void set_vector_width(llvm::Module& kernel, unsigned bits) {
   }
 }
 
+vectorise::VectorUnit prepare_for_vectors(llvm::Module& kernel, const Variant& variant,
+                                          const llvm::TargetMachine& machine) {
+  const vectorise::VectorUnit target = describe_target(machine, variant);
+  set_vector_width(kernel, target.register_bits);
+  if (!variant.mode.no_folding) {
+    const MathsLeave leave{machine.getMCSubtargetInfo()->checkFeatures("+fma"), variant.mode.own_maths};
+    for (llvm::Function* element : element_functions(kernel)) expand_maths(*element, leave);
+  }
+  return target;
+}
+
 llvm::Expected<std::unique_ptr<llvm::Module>> optimise_steps(llvm::Module& kernel, const Analysis& analysis,
                                                              const Variant& variant,
                                                              llvm::MDNode* independent,
@@ -106,12 +118,7 @@ llvm::Expected<std::unique_ptr<llvm::Module>> optimise_steps(llvm::Module& kerne
   // Lanes run a longer loop as fast as its unrolled body, and it compiles sooner.
   const bool leaves_no_loop = unroll_constant_loops(kernel, machine, /*only_short_ones=*/true);
   const llvm::Function& step = *kernel.getFunction(format::step);
-  const vectorise::VectorUnit target = describe_target(machine, variant);
-  set_vector_width(kernel, target.register_bits);
-  if (!variant.mode.no_folding) {
-    const MathsLeave leave{machine.getMCSubtargetInfo()->checkFeatures("+fma"), variant.mode.own_maths};
-    for (llvm::Function* element : element_functions(kernel)) expand_maths(*element, leave);
-  }
+  const vectorise::VectorUnit target = prepare_for_vectors(kernel, variant, machine);
 
   remarks.tuning[Knob::width] = std::int32_t(target.register_bits);
   remarks.tuning[Knob::vectoriser] = loop_vectoriser;
@@ -120,6 +127,7 @@ llvm::Expected<std::unique_ptr<llvm::Module>> optimise_steps(llvm::Module& kerne
   remarks.lanes_apply = obstacle == nullptr;
   const auto use_loop_vectoriser = [&] {
     if (!leaves_no_loop) unroll_constant_loops(kernel, machine);
+    const MathsInLoops widened(kernel, target);
     build_loop(kernel, analysis, variant, independent);
     return optimise(kernel, machine);
   };

@@ -55,6 +55,12 @@ void prepare_for_lanes(llvm::Function& program, llvm::TargetMachine& machine) {
   program.addFnAttr(llvm::Attribute::AlwaysInline);
 }
 
+void tidy_function(llvm::Function& function, llvm::TargetMachine& machine) {
+  run(function, machine, llvm::SROAPass(llvm::SROAOptions::ModifyCFG), llvm::ADCEPass(),
+      llvm::EarlyCSEPass(true), llvm::JumpThreadingPass(), llvm::InstCombinePass(), llvm::SimplifyCFGPass(),
+      hoist_invariants(), llvm::InstCombinePass(), llvm::ADCEPass(), llvm::SimplifyCFGPass());
+}
+
 void tidy_vector_code(llvm::Function& entry, llvm::TargetMachine& machine) {
   inline_marked_calls(entry);
   llvm::Module& kernel = *entry.getParent();
@@ -64,9 +70,7 @@ void tidy_vector_code(llvm::Function& entry, llvm::TargetMachine& machine) {
   }
   llvm::ModuleAnalysisManager none;
   llvm::GlobalDCEPass().run(kernel, none);
-  run(entry, machine, llvm::SROAPass(llvm::SROAOptions::ModifyCFG), llvm::ADCEPass(),
-      llvm::EarlyCSEPass(true), llvm::JumpThreadingPass(), llvm::InstCombinePass(), llvm::SimplifyCFGPass(),
-      hoist_invariants(), llvm::InstCombinePass(), llvm::ADCEPass(), llvm::SimplifyCFGPass());
+  tidy_function(entry, machine);
 }
 
 }  // namespace lambdajit::cpu

@@ -13,7 +13,10 @@ namespace lambdajit::cpu {
 // Inlines the element functions, makes use of their new constants, and splits short vectors.
 void prepare_for_lanes(llvm::Function& program, llvm::TargetMachine& machine);
 
-// Inlines the vector code, and leaves nothing in the module that `entry` does not use.
+// Cleans up after the vectoriser.
+void tidy_function(llvm::Function& function, llvm::TargetMachine& machine);
+
+// Also inlines the vector code, and leaves nothing in the module that `entry` does not use.
 void tidy_vector_code(llvm::Function& entry, llvm::TargetMachine& machine);
 
 }  // namespace lambdajit::cpu

@@ -15,7 +15,4 @@ void add_patch_function(llvm::Module& kernel, llvm::TargetMachine& machine, Shap
 // notes the team in the shape.
 void add_team_function(llvm::Module& kernel, Shape& shape, const WordMap& words, std::uint64_t isolated);
 
-// Whether steps could be interleaved or repeated unnoticed: none has memory of its own, or meets another.
-bool is_plain_step(const llvm::Function& step);
-
 }  // namespace lambdajit::cuda

@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "runtime/compile/cuda/nests.hpp"
+#include "runtime/compile/nest/jam.hpp"
 #include "runtime/compile/pass_runner.hpp"
 #include "runtime/model/bitcode_format.hpp"
 #include "runtime/model/cuda/launch.hpp"
@@ -124,7 +125,8 @@ void lay_out(Shape& shape, llvm::Module& kernel, llvm::TargetMachine& machine, c
     case lambdajit_reduce:
       if (has_no_loop) shape.width = merging_width(summary, variant);
       if (shape.is_tunable != 0) shape.width = variant.tuning.value_or(Knob::items, int(shape.width));
-      if (has_no_loop || shape.skeleton != lambdajit_map || !is_plain_step(*kernel.getFunction(format::step)))
+      if (has_no_loop || shape.skeleton != lambdajit_map ||
+          !nest::is_plain_step(*kernel.getFunction(format::step)))
         return;
       add_patch_function(kernel, machine, shape);
       return add_team_function(kernel, shape, WordMap(summary), variant.isolated);

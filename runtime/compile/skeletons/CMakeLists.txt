@@ -1,5 +1,5 @@
 # Skeletons are C++ that Clang turns into bitcode, unoptimised because their constants are still unknown.
-set(skeletons cuda/map cuda/reduce)
+set(skeletons cpu/nest cuda/map cuda/reduce)
 foreach(name IN ITEMS scan select search extremes sort stencil)
   list(APPEND skeletons cpu/${name} cuda/${name})
 endforeach()

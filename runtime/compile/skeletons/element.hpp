@@ -12,7 +12,8 @@ Element combine __asm__("lambdajit.combine");
 Element load __asm__("lambdajit.load");
 Element store __asm__("lambdajit.store");
 Element reject __asm__("lambdajit.reject");
-// Writes to `total` an unsigned Word that orders the value at `part` as the comparator does.
+// Writes to `total` an unsigned Word that orders the value at `part` as the comparator does. Of a longer key,
+// the step says which word.
 Element key __asm__("lambdajit.key");
 
 // Copies one value. On the GPU, values lie at multiples of their size from a 16-byte boundary.
@@ -58,11 +59,11 @@ struct Elements {
     call(step, i, &answer);
     return answer;
   }
-  Word key_of(const void* value) const {
+  Word key_of(const void* value, Index word = 0) const {
     char* own = LOCAL_VALUES(1);
     copy(own, value);
     Word found = 0;
-    call(key, 0, &found, own);
+    call(key, word, &found, own);
     return found;
   }
 };

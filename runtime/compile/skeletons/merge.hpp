@@ -3,6 +3,8 @@
 
 #include "element.hpp"
 
+extern "C" const Index merges_both_ways;
+
 // One of the two places between which a sort moves its values: a buffer, or the user's range if that is null.
 struct Side {
   Elements elements;
@@ -74,8 +76,32 @@ struct MergePass {
     return answer;
   }
 
+  // The two ends do not wait for each other, and need no test of the bounds. If they pass each other, the
+  // comparator is no order, and what they wrote is written again.
+  void merge_from_both_ends(Index& a, Index& a_end, Index& b, Index& b_end, Index& out) const {
+    char* value = LOCAL_VALUES(1);
+    for (Index steps; (steps = smaller(a_end - a, b_end - b)) > 0; out += steps) {
+      Index front_a = a, front_b = b, back_a = a_end - 1, back_b = b_end - 1;
+      const Index last = out + (a_end - a) + (b_end - b) - 1;
+#pragma clang loop unroll(disable)
+      for (Index k = 0; k < steps; ++k) {
+        const bool takes_b = second_goes_first(front_a, front_b),
+                   ends_with_a = second_goes_first(back_a, back_b);
+        from.get(__builtin_unpredictable(takes_b) ? front_b : front_a, value);
+        to.put(out + k, value);
+        from.get(__builtin_unpredictable(ends_with_a) ? back_a : back_b, value);
+        to.put(last - k, value);
+        front_a += takes_b ? 0 : 1, front_b += takes_b ? 1 : 0;
+        back_a -= ends_with_a ? 1 : 0, back_b -= ends_with_a ? 0 : 1;
+      }
+      if (front_a > back_a + 1 || front_b > back_b + 1) return;
+      a = front_a, b = front_b, a_end = back_a + 1, b_end = back_b + 1;
+    }
+  }
+
   void merge_runs(Index a, Index a_end, Index b, Index b_end, Index out) const {
     char* value = LOCAL_VALUES(1);
+    if (merges_both_ways != 0) merge_from_both_ends(a, a_end, b, b_end, out);
     for (; a < a_end && b < b_end; ++out) {
       const bool takes_b = second_goes_first(a, b);
       from.get(__builtin_unpredictable(takes_b) ? b : a, value);

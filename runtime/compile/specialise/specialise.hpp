@@ -58,6 +58,13 @@ enum class OnNan { carry_on, call_out };
 // If the comparator of a sort or of extremes orders by a key, adds `lambdajit.key` and gives the key's bytes.
 // Otherwise gives zero. A NaN gets a key beyond the infinities', or calls an unknown function.
 unsigned add_key_function(llvm::Module& kernel, const Analysis& analysis, const Mode& mode, OnNan on_nan);
+// On the GPU, a sort with no policy cannot do without the key's look for NaNs.
+llvm::Error check_key_fits(const Analysis& analysis, const Mode& mode);
+// Its step says which of these it is to give. `add_key_function` counts only the bytes of one.
+unsigned words_in_key(const KeyComparison& form);
+// If the comparator may order by a text, adds a `lambdajit.key` that gives the address and the length of
+// that.
+bool add_text_function(llvm::Module& kernel, const Analysis& analysis, const Mode& mode);
 // How far from the middle of its range a key lies at most, unless its value has a NaN. Zero for integers.
 std::int64_t reach_of_numbers(const KeyComparison& form);
 

@@ -274,6 +274,7 @@ double vector_cost(const Instruction& instruction, const Uniformity& uniformity,
       return registers * (2 * double(element_stride(instruction, uniformity)) +
                           shuffles_to_unzip(field_count(instruction)));
     case Form::scattered:
+      if (can_be_turned(instruction, uniformity)) return 3 * registers * field_count(instruction);
       if (is_loaded_in_pieces(instruction))
         return width.total() * gather_cost_per_lane + registers * shuffles_to_unzip(field_count(instruction));
       return width.total() * field_count(instruction) *

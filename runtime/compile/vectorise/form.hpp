@@ -35,6 +35,10 @@ unsigned field_count(const llvm::Instruction& access);
 // For a scattered access: whether it is a plain load for each lane, as no gather fits it.
 bool is_loaded_in_pieces(const llvm::Instruction& access);
 
+// For a scattered access: whether the lanes' fields are whole chunks at a fixed distance from each other.
+inline constexpr unsigned chunk_bits = 128;
+bool can_be_turned(const llvm::Instruction& access, const Uniformity& uniformity);
+
 // The numbers in a struct or a short vector, such as a complex number. Empty for any other type.
 llvm::SmallVector<llvm::Type*, 4> members_of(llvm::Type* type);
 

@@ -86,7 +86,7 @@ std::size_t longest_run(const Instruction& access, const Uniformity& uniformity)
   const std::int64_t stride = element_stride(access, uniformity);
   if (stride > 1 && (isa<llvm::LoadInst>(access) || std::size_t(stride) <= most))
     return std::min<std::size_t>(most, stride);
-  return isa<llvm::LoadInst>(access) ? most : 0;
+  return isa<llvm::LoadInst>(access) || (stride > 1 && size_of(access) >= 4) ? most : 0;
 }
 
 class Merger {

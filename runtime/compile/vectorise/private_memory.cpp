@@ -221,4 +221,10 @@ bool is_interleaved_private(const llvm::Instruction& access) {
   return access.getMetadata(interleaved_mark) != nullptr;
 }
 
+void mark_as_padded(llvm::Instruction& access) {
+  access.setMetadata("lambdajit.padded", llvm::MDNode::get(access.getContext(), {}));
+}
+
+bool is_padded(const llvm::Instruction& access) { return access.hasMetadata("lambdajit.padded"); }
+
 }  // namespace lambdajit::vectorise

@@ -16,4 +16,8 @@ llvm::Expected<std::uint64_t> spread_private_memory(llvm::Function& program);
 // Whether the access is to an interleaved array, where the places of dead lanes may be read and rewritten.
 bool is_interleaved_private(const llvm::Instruction& access);
 
+// Says the same of a contiguous access to other memory, where nobody cares what those places hold.
+void mark_as_padded(llvm::Instruction& access);
+bool is_padded(const llvm::Instruction& access);
+
 }  // namespace lambdajit::vectorise

@@ -34,6 +34,25 @@ Vectors unzip(llvm::IRBuilder<>& builder, const Vectors& rows, unsigned lanes) {
   return fields;
 }
 
+// Of n vectors, transposes each n x n square.
+Vectors transpose_chunks(llvm::IRBuilder<>& builder, Vectors rows, unsigned lanes) {
+  const unsigned side = rows.size();
+  for (unsigned round = 1; round < side; round *= 2) {
+    Vectors next;
+    for (unsigned odd = 0; odd < 2; ++odd) {
+      llvm::SmallVector<int, 16> mask;
+      for (unsigned lane = 0; lane < lanes; ++lane) {
+        const unsigned from = lane % side * 2 + odd;
+        mask.push_back(int(lane - lane % side + from % side + from / side * lanes));
+      }
+      for (unsigned k = 0; k < side; k += 2)
+        next.push_back(builder.CreateShuffleVector(rows[k], rows[k + 1], mask));
+    }
+    rows = next;
+  }
+  return rows;
+}
+
 class AccessWidener {
  public:
   AccessWidener(Group& group, llvm::Instruction& access)
@@ -49,7 +68,13 @@ class AccessWidener {
                                          access.getDataLayout().getTypeStoreSize(type_))) {}
 
   Vectors widen(Form form) {
-    if (form == Form::scattered) return is_loaded_in_pieces(access_) ? pieces() : scattered();
+    if (form == Form::scattered) {
+      const auto any_lanes = [&] { return is_loaded_in_pieces(access_) ? pieces() : scattered(); };
+      if (!can_be_turned(access_, group_.uniformity) || lanes_ < fields_in_chunk()) return any_lanes();
+      return group_.either(
+          builder_.CreateAnd(group_.holds_for(address_), group_.all(group_.live)), [&] { return turned(); },
+          any_lanes);
+    }
     Value* holds = group_.holds_for(address_);
     return group_.either(holds, [&] { return strided(form); }, [&] { return scattered(); });
   }
@@ -137,6 +162,42 @@ class AccessWidener {
     });
   }
 
+  unsigned fields_in_chunk() const { return chunk_bits / type_->getScalarSizeInBits(); }
+
+  // Each lane's chunks go straight between memory and their part of a vector, so no shuffle crosses a chunk.
+  Vectors turned() {
+    const unsigned side = fields_in_chunk();
+    const std::int64_t stride = element_stride(access_, group_.uniformity);
+    return for_each_vector([&](unsigned k) {
+      Vectors fields;
+      for (unsigned field = 0; field < fields_; field += side) {
+        const auto place = [&](unsigned lane) {
+          return element((std::int64_t{k} * lanes_ + lane) * stride + field);
+        };
+        Vectors rows;
+        for (unsigned row = 0; row < side; ++row) {
+          Vectors chunks;
+          for (unsigned lane = row; lane < lanes_ && stored_ == nullptr; lane += side) {
+            chunks.push_back(described(builder_.CreateAlignedLoad(llvm::FixedVectorType::get(type_, side),
+                                                                  place(lane), alignment_)));
+          }
+          rows.push_back(stored_ != nullptr  ? stored_field(k, field + row)
+                         : chunks.size() > 1 ? llvm::concatenateVectors(builder_, chunks)
+                                             : chunks[0]);
+        }
+        rows = transpose_chunks(builder_, rows, lanes_);
+        llvm::append_range(fields, rows);
+        for (unsigned lane = 0; lane < lanes_ && stored_ != nullptr; ++lane) {
+          described(builder_.CreateAlignedStore(
+              builder_.CreateShuffleVector(rows[lane % side],
+                                           llvm::createSequentialMask(lane - lane % side, side, 0)),
+              place(lane), alignment_));
+        }
+      }
+      return stored_ != nullptr ? nullptr : from_fields(fields);
+    });
+  }
+
   Vectors strided(Form form) {
     if (form == Form::broadcast) {
       Value* value = described(builder_.CreateAlignedLoad(type_, group_.base_of(address_), alignment_));
@@ -144,6 +205,8 @@ class AccessWidener {
     }
     if (is_interleaved_private(access_) && element_stride(access_, group_.uniformity) == 1)
       return private_row();
+    if (is_padded(access_) && element_stride(access_, group_.uniformity) == 1)
+      return masked(group_.every_lane());
     const bool mask_is_cheap =
         group_.target.has_cheap_masks || (stored_ == nullptr && type_->getScalarSizeInBits() >= 32);
     if (mask_is_cheap) return masked(group_.live);

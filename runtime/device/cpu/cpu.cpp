@@ -30,7 +30,9 @@ class Cpu final : public Device {
   Cpu() : Device("cpu") {}
 
  private:
-  Target target() const override { return {}; }
+  Target target() const override {
+    return {.processor = !is_vector_level_capped() ? "" : vector_level() == 3 ? "x86-64-v3" : "x86-64"};
+  }
   std::string identity() const override {
     return processor_identity() + gnu_get_libc_version();  // For libmvec.
   }
@@ -43,6 +45,8 @@ class Cpu final : public Device {
     const Remarks& remarks = task.code.remarks;
     tune::Choices choices;
     if (remarks.lanes_apply) choices[Knob::vectoriser] = {loop_vectoriser, lane_vectoriser};
+    if (remarks.tuning[Knob::vectoriser] == nest_vectoriser)
+      choices[Knob::vectoriser].push_back(nest_vectoriser);
     for (std::int32_t bits = remarks.tuning[Knob::width]; bits >= 128; bits /= 2)
       choices[Knob::width].push_back(bits);
     if (remarks.tuning[Knob::vectoriser] != 0) choices[Knob::unroll] = {8, 4, 2, 1};

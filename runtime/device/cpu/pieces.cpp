@@ -23,15 +23,21 @@ std::int64_t round_up(std::int64_t value, std::int64_t unit) { return (value + u
 std::int64_t grain_of(const Task& task) {
   if (task.fixed_grain != 0 || task.threads == 1) return task.fixed_grain;
   const std::int64_t steps = task.end - task.begin;
-  if (task.tuning[Knob::grain] != 0 && !task.may_block)
-    return std::max<std::int64_t>(task.tuning[Knob::grain], steps / most_pieces);
+  const Remarks& remarks = task.code.remarks;
+  if (task.tuning[Knob::grain] != 0 && !task.may_block) {
+    return round_up(std::max<std::int64_t>(task.tuning[Knob::grain], steps / most_pieces),
+                    remarks.least_piece != 0 ? remarks.steps_at_once : 1);
+  }
   const double by_work = task.time_per_step > 0 && !task.may_block
                              ? task.time_per_step * double(steps) / (piece_time * task.threads)
                              : most_pieces_per_thread;
-  const auto per_thread = std::int64_t(std::clamp<double>(by_work, 1, most_pieces_per_thread));
+  auto per_thread = std::int64_t(std::clamp<double>(by_work, 1, most_pieces_per_thread));
+  if (remarks.least_piece != 0)
+    per_thread = std::clamp<std::int64_t>(steps / task.threads / remarks.least_piece, 1, per_thread);
   std::int64_t grain =
-      round_up(llvm::divideCeilSigned(steps, per_thread * task.threads), task.code.remarks.steps_at_once);
-  if (grain >= 512) grain = round_up(grain, 64);  // Whole vectors, and whole cache lines.
+      round_up(llvm::divideCeilSigned(steps, per_thread * task.threads), remarks.steps_at_once);
+  if (grain >= 512 && remarks.least_piece == 0)
+    grain = round_up(grain, 64);  // Whole vectors, and whole cache lines.
   const bool has_slabs = is_stencil(task.call) && task.code.kind != Code::own && !task.may_block;
   return has_slabs ? grain_in_slabs(task, grain) : grain;
 }
@@ -39,6 +45,7 @@ std::int64_t grain_of(const Task& task) {
 // The steps that run first, so that the pieces start on cache lines.
 std::int64_t head_of(const Task& task, bool has_pieces) {
   if (task.bound == nullptr || task.end - task.begin < 4096 || task.bound->verdict.has_effects) return 0;
+  if (task.code.remarks.least_piece != 0) return 0;  // A nest's pieces start on rows.
   const bool sums = skeleton_of(task.call).sums;
   if (sums && !task.code.variant.mode.regroup) return 0;  // Its grouping would depend on addresses.
   // The loop of a piece of a sum begins after the step that starts its total.

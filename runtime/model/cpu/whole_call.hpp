@@ -23,7 +23,7 @@ struct WholeCall {
   void (*run_pieces)(long count, int threads, void (*run)(void* data, long piece), void* data);
   void (*run_chain)(long blocks, int threads, void (*run)(void* data, unsigned phase, int thread, long block),
                     void* data);
-  // Gives null, or bytes on a 64-byte boundary that last until the call ends. One use per call.
+  // Gives null, or bytes on a 64-byte boundary that last until the call ends, or the next use.
   char* (*allocate)(const WholeCall& call, long bytes);
 };
 

@@ -271,6 +271,7 @@ Mode mode_of(const Call& call) {
           .narrow = abi.steps <= std::numeric_limits<std::int32_t>::max(),
           .no_folding = !has_default_rounding() && !call.kernel->summary.fast_maths,
           .vouched = call.is_vouched() && !verdict.independent() && !call.has_remedy(),
+          .may_tag = call.skeleton.is_n_log_n && abi.policy >= lambdajit_unseq,
           .remedy = call.remedy.kind};
 }
 

@@ -27,6 +27,7 @@ class Account {
     written_ -= bytes;
   }
 
+  bool is_open() const { return memory_ != nullptr; }
   bool pays() const { return profit_ > 0 || (memory_ != nullptr && *memory_); }
 
   void close() {

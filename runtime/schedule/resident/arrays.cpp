@@ -58,6 +58,17 @@ void ResidentArrays::settle(Span span) {
   if (holds_data()) recover(give(span, span));
 }
 
+void ResidentArrays::settle_where(llvm::function_ref<bool(Span)> test) {
+  for (const Span span : holds_data() ? mirror_->valid : SpanSet()) {
+    if (test(span)) settle(span);
+  }
+}
+
+void ResidentArrays::show(Span span) {
+  account.lend(span);
+  if (holds_data()) recover(give(span, {}));
+}
+
 void ResidentArrays::discard(Span span) {
   if (holds_data()) mirror_->dirty -= span;
 }

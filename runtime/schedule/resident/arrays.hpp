@@ -12,6 +12,7 @@ namespace lambdajit {
 class ResidentArrays {
  public:
   bool holds_data() const { return mirror_ != nullptr; }
+  bool holds(Span span) const { return holds_data() && !(mirror_->valid & span).is_empty(); }
   bool has_failed() const { return has_failed_; }
 
   // Brings back what the runtime will read to plan the call. Gives the bytes that the call would have to
@@ -32,6 +33,9 @@ class ResidentArrays {
 
   // Host code may now read and write these bytes.
   void settle(Span span);
+  void settle_where(llvm::function_ref<bool(Span)> test);
+  // It may now read them.
+  void show(Span span);
   void discard(Span span);
 
   // The message of an error, or null.

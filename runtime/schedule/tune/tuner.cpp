@@ -130,7 +130,8 @@ std::int64_t Tuner::glance_length(const Work& work) const {
   const double per_step = work.call.time_per_step(*best().version);
   if (!can_be_cut(work) || per_step == 0 || !(changes(Knob::code) || changes(Knob::vectoriser))) return 0;
   const std::int64_t steps = work.call.abi.steps;
-  const double wanted = std::max(std::min(double(steps) / 64, longest / per_step), shortest / per_step);
+  const double wanted = std::max({std::min(double(steps) / 64, longest / per_step), shortest / per_step,
+                                  double(estimate_.remarks.least_piece)});
   const std::int64_t length = llvm::alignTo(std::uint64_t(wanted) + 1, estimate_.remarks.steps_at_once);
   return length <= steps / 16 ? length : 0;
 }
@@ -257,8 +258,9 @@ bool Tuner::choose_leg(const Work& work, Leg& leg) {
     if (lead_in > 0) return leg.steps = std::min(leg.steps, lead_in), true;
     length = glance;
   } else if (can_be_cut(work) && changes_only_code() && per_step * double(length) > 8 * turn_time) {
-    length = llvm::alignTo(std::uint64_t(turn_time / per_step) + 1,
-                           4 * work.plan.threads * estimate_.remarks.steps_at_once);
+    length = llvm::alignTo(std::max(std::int64_t(turn_time / per_step) + 1,
+                                    std::int64_t{work.plan.threads} * estimate_.remarks.least_piece),
+                           std::int64_t{4} * work.plan.threads * estimate_.remarks.steps_at_once);
   }
   if (length > leg.steps) return true;
 

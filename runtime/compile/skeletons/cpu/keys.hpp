@@ -3,7 +3,8 @@
 
 #include "threads.hpp"
 
-extern "C" const Index infinity_bits;  // Zero for integer keys.
+extern "C" const Index infinity_bits;  // Zero for integer keys, and for those of several words.
+extern "C" const Index key_words;
 
 template <class Key>
 struct KeyRange {

@@ -1,9 +1,7 @@
-// A radix sort if the comparator orders by a key, and otherwise a merge sort. Both are stable, and take one
-// copy of the range as extra memory.
-#include "../merge.hpp"
-#include "radix_sort.hpp"
+// A radix sort if the comparator orders by a key, and otherwise a merge sort. Both are stable.
+#include "tagged_sort.hpp"
 
-extern "C" const Index checks_ties;
+extern "C" const Index checks_ties, uses_tags, has_nan_word;
 
 namespace {
 
@@ -14,12 +12,26 @@ bool has_unlike_ties(const WholeCall& call, const char* sorted, Index count, int
   in_pieces(call, threads, count - 1, piece_bytes / value_size + 1, [&](Index, Index begin, Index end) {
     const Elements elements = OWN_SLOTS(elements_of(call));
     for (const char* value = sorted + begin * value_size; begin < end; ++begin, value += value_size) {
-      if (elements.key_of(value) == elements.key_of(value + value_size) &&
-          __builtin_memcmp(value, value + value_size, value_size) != 0)
+      bool ties = true;
+      for (Index word = 0; word < key_words; ++word)
+        ties = ties && elements.key_of(value, word) == elements.key_of(value + value_size, word);
+      if (ties && __builtin_memcmp(value, value + value_size, value_size) != 0)
         return __atomic_store_n(&found, true, __ATOMIC_RELAXED);
     }
   });
   return found;
+}
+
+// Sorts by the later words of the key what ties on this one.
+[[gnu::noinline]] void sort_ties(const WholeCall& call, char* values, char* spare, char* counts, Index count,
+                                 Index word, int threads) {
+  if (word + 1 >= key_words) return;
+  for_each_tie<BareValues<Word>>(call, values, count, word, threads, [&](Index begin, Index end, int team) {
+    const Index at = begin * value_size;
+    RadixSort<BareValues<Word>>(call, counts, word + 1)
+        .sort(values + at, spare + at, end - begin, false, team);
+    sort_ties(call, values + at, spare + at, counts, end - begin, word + 1, team);
+  });
 }
 
 // If values that tie are the same, every sort gives one result. Otherwise the range must stay as it was.
@@ -27,14 +39,16 @@ template <class Key>
 Ending sort_copy_by_key(const WholeCall& call) {
   constexpr Index sample_share = 32, least_sample = 256;
   const Index size = round_up(call.count * value_size, 64);
-  char* sorted = call.allocate(call, 2 * size + (call.threads > 1 ? RadixSort<Key>::counts_size : 0));
+  char* sorted =
+      call.allocate(call, 2 * size + (call.threads > 1 ? RadixSort<BareValues<Key>>::counts_size : 0));
   if (sorted == nullptr) return Ending::no_memory;
-  const RadixSort<Key> sorter(call, sorted + 2 * size);
+  const RadixSort<BareValues<Key>> sorter(call, sorted + 2 * size);
   // Where ties are common, the first few values show one.
   const Index sample = call.count / sample_share;
   for (Index count = sample >= least_sample ? sample : call.count;; count = call.count) {
     const int threads = count == call.count ? call.threads : 1;
     if (!sorter.sort(call.range, sorted, count, true, threads, sorted + size)) return Ending::not_a_number;
+    if (key_words > 1) sort_ties(call, sorted, sorted + size, sorted + 2 * size, count, 0, threads);
     if (has_unlike_ties(call, sorted, count, threads)) return Ending::ties;
     if (count == call.count) break;
   }
@@ -48,22 +62,28 @@ template <class Key>
 Ending sort_by_key(const WholeCall& call) {
   if (checks_ties != 0) return sort_copy_by_key<Key>(call);
   const Index size = round_up(call.count * value_size, 64);
-  char* spare = call.allocate(call, size + (call.threads > 1 ? RadixSort<Key>::counts_size : 0));
+  char* spare = call.allocate(call, size + (call.threads > 1 ? RadixSort<BareValues<Key>>::counts_size : 0));
   if (spare == nullptr) return Ending::no_memory;
-  const RadixSort<Key> sorter(call, spare + size);
-  return sorter.sort(call.range, spare, call.count, false, call.threads) ? Ending::done
-                                                                         : Ending::not_a_number;
+  if (!RadixSort<BareValues<Key>>(call, spare + size)
+           .sort(call.range, spare, call.count, false, call.threads))
+    return Ending::not_a_number;
+  if (key_words > 1) sort_ties(call, call.range, spare, spare + size, call.count, 0, call.threads);
+  return Ending::done;
 }
 
 bool has_nan(const WholeCall& call) {
-  char* value = LOCAL_VALUES(1);
-  const Elements elements = elements_of(call);
-  KeyRange<Word> keys;
-  for (Index i = 0; i < call.count; ++i) {
-    elements.call(load, i, value);
-    keys.include(elements.key_of(value));
-  }
-  return keys.has_nan();
+  bool found = false;
+  in_pieces(call, call.threads, call.count, piece_bytes / value_size + 1, [&](Index, Index begin, Index end) {
+    char* value = LOCAL_VALUES(1);
+    const Elements elements = OWN_SLOTS(elements_of(call));
+    KeyRange<Word> keys;
+    for (Index i = begin; i < end; ++i) {
+      elements.call(load, i, value);
+      keys.include(elements.key_of(value, has_nan_word != 0 ? key_words : 0));
+    }
+    if (has_nan_word != 0 ? keys.high != 0 : keys.has_nan()) __atomic_store_n(&found, true, __ATOMIC_RELAXED);
+  });
+  return found;
 }
 
 // A pass goes from the range to the buffer, or back.
@@ -125,7 +145,13 @@ Ending merge_sort(const WholeCall& call, Index middle) {
 
 extern "C" Ending kernel_run(const WholeCall& call) {
   const Index middle = *static_cast<const Index*>(call.total);
-  if (key_bytes != 0 && middle < 0 && call.range != nullptr) {
+  if (has_nan_word != 0 && middle < 0 && has_nan(call)) return Ending::not_a_number;
+  if (uses_tags != 0 && middle < 0)
+    return key_bytes <= 4 ? TaggedSort<unsigned>(call).run() : TaggedSort<Word>(call).run();
+  if (is_text != 0 && middle < 0 && call.count > 1) {
+    if (const Ending ending = TaggedSort<Word>(call).run(); ending != Ending::ties) return ending;
+  }
+  if (key_bytes != 0 && uses_tags == 0 && middle < 0 && call.range != nullptr) {
     return key_bytes <= 4 ? sort_by_key<unsigned>(call) : sort_by_key<Word>(call);
   }
   if (checks_ties != 0) return Ending::ties;

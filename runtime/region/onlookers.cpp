@@ -1,0 +1,59 @@
+#include "runtime/region/onlookers.hpp"
+
+#include <unwind.h>
+
+#include <csignal>
+#include <cstring>
+#include <ostream>
+
+#include "runtime/base/guest.hpp"
+#include "runtime/base/machine.hpp"
+#include "runtime/base/readable.hpp"
+#include "runtime/model/bitcode_format.hpp"
+
+namespace lambdajit::region {
+namespace {
+
+// A program may hold its own copy of a table of virtual functions, so this looks at the first of them.
+bool is_of_system_class(const void* object) {
+  return is_in_system_library(**static_cast<const std::uintptr_t* const*>(object));
+}
+
+}  // namespace
+
+bool has_fences(const void* function) {
+  constexpr std::size_t size = sizeof format::has_fences - 1;
+  const auto address = reinterpret_cast<std::uintptr_t>(function);
+  return address >= page_size && (address % page_size >= size || is_page_readable(address - size)) &&
+         std::memcmp(static_cast<const char*>(function) - size, format::has_fences, size) == 0;
+}
+
+bool is_inside_fenced_code(const void* address) {
+  return has_fences(_Unwind_FindEnclosingFunction(const_cast<void*>(address)));
+}
+
+bool may_be_looked_at() {
+  static const bool is_debugged = has_debugger();
+  for (int signal = 1; signal < NSIG; ++signal) {
+    struct sigaction action{};
+    if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_DFL &&
+        action.sa_handler != SIG_IGN)
+      return true;
+  }
+  return is_debugged;
+}
+
+bool is_on_own_stack() {
+  const auto here = reinterpret_cast<std::int64_t>(__builtin_frame_address(0));
+  return stack_of_this_thread().contains({here, here + 1});
+}
+
+bool has_system_allocator() { return is_in_system_library(reinterpret_cast<std::uintptr_t>(&std::free)); }
+
+bool is_plain_stream(const void* stream) {
+  const auto& output = *static_cast<const std::ostream*>(stream);
+  return output.exceptions() == std::ios::goodbit && output.rdbuf() != nullptr &&
+         is_of_system_class(output.rdbuf()) && (output.tie() == nullptr || is_plain_stream(output.tie()));
+}
+
+}  // namespace lambdajit::region

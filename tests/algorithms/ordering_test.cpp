@@ -1,0 +1,170 @@
+// Sorts beyond a short key, and merges of numbers, beside the library.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <cstring>
+#include <lambdajit/algorithms/merge.hpp>
+#include <lambdajit/algorithms/sort.hpp>
+#include <memory>
+#include <numeric>
+
+#include "tests/support/inputs.hpp"
+#include "tests/support/traced_test.hpp"
+
+namespace lambdajit::test {
+namespace {
+
+class Ordering : public TracedTest {
+ protected:
+  static constexpr int count = 40'009;
+  static constexpr auto& par = __pstl::execution::par;
+
+  struct Entry {
+    std::uint64_t user;
+    double time;
+    std::int64_t place;
+    bool operator==(const Entry&) const = default;
+  };
+  struct Named {
+    std::string name;
+    int place;
+    bool operator==(const Named&) const = default;
+  };
+
+  template <class T, class Less, class... Policy>
+  Event expect_stable(std::vector<T> values, Less less, Policy... policy) {
+    std::vector<T> expected = values;
+    std::stable_sort(expected.begin(), expected.end(), less);
+    const Event call = observe(jit_on_cpu(), [&] {
+                         lambdajit::stable_sort(policy..., values.begin(), values.end(), less);
+                       }).last_call();
+    EXPECT_TRUE(values == expected) << call;
+    return call;
+  }
+
+  static std::vector<Entry> entries(int users) {
+    std::vector<Entry> made;
+    const std::vector<int> times = seeded_values(count, -300, 300, 2);
+    for (const int user : seeded_values(count, 0, users - 1))
+      made.push_back({std::uint64_t(-user), times[made.size()] / 4.0, std::ssize(made)});
+    return made;
+  }
+
+  // Of all lengths, with zero bytes, with the same start, and often equal.
+  static std::vector<Named> names(const std::string& start) {
+    std::vector<Named> made;
+    const std::vector<int> letters = seeded_values(count + 40, -1, 1, 3);
+    for (const int length : seeded_values(count, 0, 24)) {
+      const auto from = letters.begin() + std::ssize(made);
+      made.push_back({start + std::string(from, from + length), int(made.size())});
+    }
+    return made;
+  }
+};
+
+TEST_F(Ordering, AKeyOfSeveralWords) {
+  const auto less = [](const Entry& a, const Entry& b) {
+    return a.user != b.user ? a.user < b.user : a.time > b.time;
+  };
+  for (const int users : {1, 3, 2000, 1'000'000})
+    EXPECT_THAT(expect_stable(entries(users), less).reason,
+                testing::HasSubstr("JIT code for the comparator's key"));
+}
+
+TEST_F(Ordering, ANanInALaterWordLeavesTheSortToTheLibrary) {
+  std::vector<Entry> values = entries(100);
+  values[777].time = NAN;
+  std::vector<Entry> expected = values;
+  const auto less = [](const Entry& a, const Entry& b) {
+    return a.user != b.user ? a.user < b.user : a.time < b.time;
+  };
+  std::stable_sort(expected.begin(), expected.end(), less);
+  const Event call =
+      observe(jit_on_cpu(), [&] { lambdajit::stable_sort(values.begin(), values.end(), less); }).last_call();
+  EXPECT_TRUE(std::ranges::equal(values, expected, {}, &Entry::place, &Entry::place));
+  EXPECT_THAT(call.reason, testing::HasSubstr("found a NaN"));
+}
+
+TEST_F(Ordering, AKeyBehindAnIndexIsFetchedOnce) {
+  const std::vector<Entry> table = entries(5);
+  const auto less = [&](int a, int b) { return table[a].time < table[b].time; };
+  EXPECT_THAT(expect_stable(seeded_values(count, 0, count - 1), less, par).reason,
+              testing::HasSubstr("computed once"));
+}
+
+TEST_F(Ordering, StringsGoByTheirBytesInEitherDirection) {
+  for (const std::string& start : {std::string(), std::string(19, 'x'), std::string(300, 'x')}) {
+    const auto up = [](const Named& a, const Named& b) { return a.name < b.name; };
+    EXPECT_THAT(expect_stable(names(start), up, par).reason, testing::HasSubstr("the strings' bytes"));
+    expect_stable(names(start), [](const Named& a, const Named& b) { return a.name > b.name; }, par);
+  }
+}
+
+TEST_F(Ordering, TheComparatorOverrulesTheBytes) {
+  expect_stable(
+      names(""),
+      [](const Named& a, const Named& b) { return std::tie(a.name, b.place) < std::tie(b.name, a.place); },
+      par);
+  // These differ from the order of the bytes in few pairs, and in what ties.
+  expect_stable(
+      names(""),
+      [](const Named& a, const Named& b) {
+        const int order = a.name.compare(b.name);
+        return (a.place == 5) != (b.place == 5) ? a.place == 5 : order < 0;
+      },
+      par);
+  expect_stable(
+      names(""),
+      [](const Named& a, const Named& b) {
+        const int order = a.name.compare(b.name);
+        return order < 0 && (a.name[0] >= 0 || b.name[0] >= 0);
+      },
+      par);
+}
+
+TEST_F(Ordering, ElementsThatOwnMemoryAreSortedByTheirKey) {
+  std::vector<std::unique_ptr<int>> owners;
+  std::vector<int> expected = seeded_values(count, -9999, 9999);
+  for (const int value : expected) owners.push_back(std::make_unique<int>(value));
+  std::ranges::sort(expected);
+  const Event call =
+      observe(jit_on_cpu(), [&] {
+        lambdajit::sort(par, owners.begin(), owners.end(), [](auto& a, auto& b) { return *a < *b; });
+      }).last_call();
+  EXPECT_TRUE(std::ranges::equal(owners, expected, {}, [](const auto& owner) { return *owner; }));
+  EXPECT_THAT(call.reason, testing::HasSubstr("computed once"));
+}
+
+TEST_F(Ordering, MergesOfNumbersNeedNoPolicyIfTheyAreInOrder) {
+  std::vector<double> a = seeded_values(count, -50.0, 50.0), b = seeded_values(count / 3, -50.0, 70.0, 2);
+  for (std::vector<double>* values : {&a, &b}) {
+    for (double& value : *values) value = std::round(value * 100);
+    std::ranges::sort(*values);
+  }
+  const auto expect = [&](const char* device, auto ours, auto theirs) {
+    std::vector<double> got(2 * a.size(), 0.5), expected = got;
+    const auto end = theirs(a, b, expected.begin()).out - expected.begin();
+    const Event call =
+        observe(jit_on_cpu(), [&] {
+          EXPECT_EQ(ours(a.begin(), a.end(), b.begin(), b.end(), got.begin()) - got.begin(), end);
+        }).last_call();
+    EXPECT_EQ(std::memcmp(got.data(), expected.data(), sizeof got[0] * got.size()), 0) << call;
+    EXPECT_EQ(call.device, device) << call;
+  };
+  const auto expect_all = [&](const char* device) {
+    expect(device, lambdajit::merge, std::ranges::merge);
+    expect(device, lambdajit::set_union, std::ranges::set_union);
+    expect(device, lambdajit::set_intersection, std::ranges::set_intersection);
+    expect(device, lambdajit::set_difference, std::ranges::set_difference);
+    expect(device, lambdajit::set_symmetric_difference, std::ranges::set_symmetric_difference);
+  };
+  expect_all("cpu");
+  std::swap(b[100], b[9000]);
+  expect_all("serial");
+  std::swap(b[100], b[9000]);
+  a[count / 2] = NAN;
+  expect_all("serial");
+}
+
+}  // namespace
+}  // namespace lambdajit::test
