@@ -17,6 +17,7 @@ struct EmbeddedKernel {
   std::string lambda;
   lambdajit_usage usage;
   std::uint32_t flags;
+  std::uint64_t cost = 0;
   // These are gone if the optimiser has found no use for the kernel.
   llvm::WeakTrackingVH addresses, built;
 };

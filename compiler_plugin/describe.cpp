@@ -4,6 +4,7 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/BLAKE3.h>
@@ -126,6 +127,17 @@ llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, co
   return variable;
 }
 
+const llvm::ConstantStruct& empty_descriptor(llvm::LLVMContext& context) {
+  llvm::IRBuilder<> builder(context);
+  llvm::SmallVector<llvm::Constant*> fields(built + 1, llvm::ConstantPointerNull::get(builder.getPtrTy()));
+  fields[version] = builder.getInt32(lambdajit_abi_version);
+  fields[flags] = builder.getInt32(0);
+  for (const Field number : {cost, bitcode_size, address_count}) fields[number] = builder.getInt64(0);
+  fields[hash] =
+      llvm::Constant::getNullValue(llvm::ArrayType::get(builder.getInt8Ty(), sizeof(lambdajit_kernel::hash)));
+  return *llvm::cast<llvm::ConstantStruct>(llvm::ConstantStruct::getAnon(fields));
+}
+
 llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain,
                          llvm::Expected<std::unique_ptr<llvm::Module>> kernel, EmbeddedKernel& embedded) {
   llvm::LLVMContext& context = program.getContext();
@@ -149,7 +161,7 @@ llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plai
 
   const Estimate estimate = estimate_step(**kernel);
   set_number(flags, embedded.flags |= estimate.flags);
-  set_number(cost, estimate.cost);
+  set_number(cost, embedded.cost = estimate.cost);
   fields[declined] = llvm::Constant::getNullValue(fields[declined]->getType());
 
   const std::vector<llvm::Constant*> table = list_addresses(program, **kernel);

@@ -97,6 +97,21 @@ std::uint32_t maths_flags(const llvm::Module& kernel, BuildFlags flags) {
 
 }  // namespace
 
+llvm::Expected<llvm::GlobalVariable*> embed_kernel(llvm::ArrayRef<Element> elements, const Place& arguments,
+                                                   SourceFacts& facts, BuildFlags flags,
+                                                   EmbeddedKernel& embedded) {
+  llvm::Module& program = *elements.front().function->getParent();
+  const Marker marker{nullptr, embedded.usage, llvm::to_vector(elements)};
+  llvm::Expected<std::unique_ptr<llvm::Module>> kernel =
+      build_kernel(program, marker, arguments, facts, flags, embedded.flags);
+  if (!kernel) return kernel.takeError();
+  embedded.flags |= maths_flags(**kernel, flags);
+  llvm::Constant* contents =
+      describe(program, empty_descriptor(program.getContext()), std::move(kernel), embedded);
+  return new llvm::GlobalVariable(program, contents->getType(), /*isConstant=*/true,
+                                  llvm::GlobalValue::PrivateLinkage, contents, "lambdajit.kernel");
+}
+
 bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags,
                    std::vector<EmbeddedKernel>& embedded) {
   llvm::Function* embed = program.getFunction("lambdajit_embed");

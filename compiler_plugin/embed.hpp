@@ -12,6 +12,7 @@ class CompilerInstance;
 namespace lambdajit::plugin {
 
 class SourceFacts;
+struct Place;
 
 struct BuildFlags {
   llvm::OptimizationLevel level;
@@ -21,6 +22,16 @@ struct BuildFlags {
   bool approximates;  // The flags allow other maths functions than the library's.
   bool keeps_errno;
 };
+
+struct Element {
+  std::string role;
+  llvm::Function* function;
+};
+
+// Gives the descriptor of a kernel that no header has asked for, or why it cannot be embedded.
+llvm::Expected<llvm::GlobalVariable*> embed_kernel(llvm::ArrayRef<Element> elements, const Place& arguments,
+                                                   SourceFacts& facts, BuildFlags flags,
+                                                   EmbeddedKernel& embedded);
 
 // Replaces every call of `lambdajit_embed` with a descriptor. Returns whether there was one.
 bool embed_kernels(llvm::Module& program, SourceFacts& facts, BuildFlags flags,

@@ -34,7 +34,7 @@ class Labeller {
     std::optional<Member> found = member_at(*whole, offset.getSExtValue(), stride);
     if (found || stride == 0 || whole->is_vector_storage) return found;
     // A pointer or an iterator that is indexed.
-    found = member_at({whole->ast, whole->type, whole->name, true}, offset.getSExtValue(), stride);
+    found = member_at({whole->ast, whole->type, whole->name, true, nullptr}, offset.getSExtValue(), stride);
     if (found) found->name.clear();
     return found;
   }

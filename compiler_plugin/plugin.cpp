@@ -1,6 +1,7 @@
 // The entry point. One -fplugin= loads both halves: an AST listener that collects what only the source
 // knows, and two IR passes. One embeds the kernels before the optimiser runs, and one adds their code after.
 #include <clang/AST/ASTConsumer.h>
+#include <clang/AST/DeclGroup.h>
 #include <clang/Basic/TargetInfo.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
@@ -12,6 +13,7 @@
 #include "callees.hpp"
 #include "embed.hpp"
 #include "fences/place_fences.hpp"
+#include "loops/take_loops.hpp"
 #include "source_facts.hpp"
 
 namespace lambdajit::plugin {
@@ -19,6 +21,10 @@ namespace {
 
 // What the two passes share.
 struct Unit {
+  Unit(clang::Preprocessor& preprocessor, bool takes_all_loops, bool takes_loops)
+      : loops(preprocessor, takes_all_loops, takes_loops) {}
+
+  SourceLoops loops;
   SourceFacts facts;
   std::vector<EmbeddedKernel> kernels;
 };
@@ -26,10 +32,14 @@ struct Unit {
 struct EmbedPass : llvm::PassInfoMixin<EmbedPass> {
   EmbedPass(std::shared_ptr<Unit> unit, BuildFlags flags) : unit(std::move(unit)), flags(flags) {}
 
-  llvm::PreservedAnalyses run(llvm::Module& program, llvm::ModuleAnalysisManager&) {
-    bool changed = embed_kernels(program, unit->facts, flags, unit->kernels);
+  llvm::PreservedAnalyses run(llvm::Module& program, llvm::ModuleAnalysisManager& analyses) {
+    unit->loops.find_variables(program);
+    bool changed = embed_kernels(program, unit->facts, flags, unit->kernels) || !unit->loops.is_empty();
     if (flags.with_callees && !flags.instrumented)
       changed = embed_callees(program, unit->facts, flags.level) || changed;
+    take_loops(program, unit->loops, unit->facts, flags,
+               analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(program).getManager(),
+               unit->kernels);
     return changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
@@ -62,6 +72,10 @@ class Consumer : public clang::ASTConsumer {
  public:
   explicit Consumer(std::shared_ptr<Unit> unit) : unit_(std::move(unit)) {}
   clang::ASTMutationListener* GetASTMutationListener() override { return &unit_->facts; }
+  bool HandleTopLevelDecl(clang::DeclGroupRef declarations) override {
+    for (clang::Decl* declaration : declarations) unit_->loops.mark(*declaration);
+    return true;
+  }
 
  private:
   std::shared_ptr<Unit> unit_;
@@ -90,6 +104,16 @@ bool wants_fences(const clang::CompilerInstance& compiler) {
          compiler.getTarget().getTriple().getArch() == llvm::Triple::x86_64;
 }
 
+// A precompiled header or a module would keep marks that mean nothing to its users.
+bool may_take_loops(const clang::CompilerInstance& compiler) {
+  using namespace clang::frontend;
+  return compiler.getCodeGenOpts().OptimizationLevel != 0 && !is_instrumented(compiler) &&
+         !compiler.getLangOpts().isCompilingModule() && compiler.getFrontendOpts().ModuleOutputPath.empty() &&
+         !compiler.getCodeGenOpts().DisableLLVMPasses &&
+         llvm::is_contained({EmitObj, EmitAssembly, EmitBC, EmitLLVM},
+                            compiler.getFrontendOpts().ProgramAction);
+}
+
 using Levels = std::bitset<Built::levels>;
 
 // A build for debugging or for size gets no code, and one that needs AVX-512 none for less.
@@ -116,7 +140,7 @@ std::optional<Levels> parse_levels(llvm::StringRef list) {
 class Action : public clang::PluginASTAction {
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef) override {
-    auto unit = std::make_shared<Unit>();
+    auto unit = std::make_shared<Unit>(compiler.getPreprocessor(), with_loops_, may_take_loops(compiler));
     const bool instrumented = is_instrumented(compiler);
     const bool with_callees = with_callees_, with_fences = with_fences_ && wants_fences(compiler);
     const BuiltLevels levels{levels_.value_or(default_levels(compiler)),
@@ -145,13 +169,17 @@ class Action : public clang::PluginASTAction {
         (argument == "no-callees" ? with_callees_ : with_fences_) = false;
         continue;
       }
+      if (argument == "loops") {
+        with_loops_ = true;
+        continue;
+      }
       if (argument.starts_with("levels=")) {
         levels_ = parse_levels(argument.split('=').second);
         if (levels_) continue;
       }
       diagnostics.Report(diagnostics.getCustomDiagID(
           clang::DiagnosticsEngine::Error,
-          "unknown argument '%0' for the LambdaJIT plugin; it takes "
+          "unknown argument '%0' for the LambdaJIT plugin; it takes 'loops', "
           "'no-callees', 'no-fences', and 'levels=' with 'v3', 'v4', 'v3,v4' or 'none'"))
           << argument;
     }
@@ -161,6 +189,7 @@ class Action : public clang::PluginASTAction {
 
   bool with_callees_ = true;
   bool with_fences_ = true;
+  bool with_loops_ = false;
   std::optional<Levels> levels_;
 };
 

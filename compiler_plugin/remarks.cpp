@@ -15,11 +15,10 @@ namespace {
 constexpr const char* pass_name = "lambdajit";
 
 // A callable of the library's own, such as `std::plus`, has no place in the user's code to speak of.
-void remark(const clang::CompilerInstance& compiler, unsigned kind, const Place& arguments,
-            const std::string& text) {
-  if (const clang::CXXRecordDecl* callable = callable_among(arguments)) {
-    compiler.getDiagnostics().Report(callable->getLocation(), kind) << clang::AddFlagValue(pass_name) << text;
-  }
+void remark_on_callable(const clang::CompilerInstance& compiler, const Place& arguments, bool is_done,
+                        const std::string& text) {
+  if (const clang::CXXRecordDecl* callable = callable_among(arguments))
+    remark(compiler, callable->getLocation(), is_done, text);
 }
 
 bool is_outside_call(const llvm::Function& function) {
@@ -30,6 +29,17 @@ bool is_outside_call(const llvm::Function& function) {
 }
 
 }  // namespace
+
+void remark(const clang::CompilerInstance& compiler, clang::SourceLocation where, bool is_done,
+            const std::string& text) {
+  const clang::CodeGenOptions& options = compiler.getCodeGenOpts();
+  const bool is_missed = !is_done && options.OptimizationRemarkMissed.patternMatches(pass_name);
+  if (!is_missed && !options.OptimizationRemark.patternMatches(pass_name)) return;
+  compiler.getDiagnostics().Report(where, is_missed
+                                              ? clang::diag::remark_fe_backend_optimization_remark_missed
+                                              : clang::diag::remark_fe_backend_optimization_remark)
+      << clang::AddFlagValue(pass_name) << text;
+}
 
 void remark_embedded(const clang::CompilerInstance& compiler, const Place& arguments,
                      const llvm::Module& kernel) {
@@ -43,16 +53,11 @@ void remark_embedded(const clang::CompilerInstance& compiler, const Place& argum
   std::string text = "embedded for the JIT, " + std::to_string(instructions) + " instructions";
   if (!outside.empty())
     text += "; it calls " + llvm::join(outside, ", ") + ", which this file does not define";
-  remark(compiler, clang::diag::remark_fe_backend_optimization_remark, arguments, text);
+  remark_on_callable(compiler, arguments, true, text);
 }
 
 void remark_declined(const clang::CompilerInstance& compiler, const Place& arguments, llvm::StringRef why) {
-  const std::string text = "not embedded for the JIT, because " + why.str();
-  if (compiler.getCodeGenOpts().OptimizationRemarkMissed.patternMatches(pass_name)) {
-    remark(compiler, clang::diag::remark_fe_backend_optimization_remark_missed, arguments, text);
-  } else if (compiler.getCodeGenOpts().OptimizationRemark.patternMatches(pass_name)) {
-    remark(compiler, clang::diag::remark_fe_backend_optimization_remark, arguments, text);
-  }
+  remark_on_callable(compiler, arguments, false, "not embedded for the JIT, because " + why.str());
 }
 
 }  // namespace lambdajit::plugin

@@ -132,8 +132,17 @@ const clang::CXXRecordDecl* find_callable(const clang::CXXRecordDecl* record) {
 
 }  // namespace
 
+Place place_of(const clang::ASTContext& ast, clang::QualType type, const std::string& name) {
+  return part_of({&ast}, type, name);
+}
+
 std::optional<Member> member_at(const Place& place, std::int64_t offset, std::int64_t stride) {
+  if (place.members != nullptr) {
+    const auto found = place.members->find(offset);
+    return found != place.members->end() && stride == 0 ? std::optional(found->second) : std::nullopt;
+  }
   const clang::Type* type = place.type;
+  if (type == nullptr) return std::nullopt;
   if (offset < 0 || type->isIncompleteType() || type->isFunctionType() || !type->isConstantSizeType()) {
     return std::nullopt;
   }

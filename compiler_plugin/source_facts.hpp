@@ -5,6 +5,8 @@
 #include <llvm/ADT/StringMap.h>
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +18,7 @@ class ASTContext;
 class CXXRecordDecl;
 class FunctionDecl;
 class NamedDecl;
+class QualType;
 class Type;
 }  // namespace clang
 
@@ -27,6 +30,8 @@ struct Place {
   const clang::Type* type = nullptr;
   std::string name;
   bool is_vector_storage = false;
+  // In place of a type, for the arguments of a loop: its members, by their offsets.
+  std::shared_ptr<const std::map<std::int64_t, struct Member>> members = nullptr;
 };
 
 // A scalar inside a place.
@@ -35,6 +40,8 @@ struct Member {
   std::optional<Place> pointee;
   std::optional<format::Ownership> ownership;
 };
+
+Place place_of(const clang::ASTContext& ast, clang::QualType type, const std::string& name);
 
 // The scalar at `offset + k * stride` bytes, for an unknown k. A stride of zero means a fixed offset.
 std::optional<Member> member_at(const Place& place, std::int64_t offset, std::int64_t stride);

@@ -10,16 +10,11 @@
 #include <memory>
 #include <string>
 
-#include "build_code.hpp"
+#include "embed.hpp"
 #include "runtime/compile/prepare/prepare.hpp"
 #include "source_facts.hpp"
 
 namespace lambdajit::plugin {
-
-struct Element {
-  std::string role;
-  llvm::Function* function;
-};
 
 // Copies the element functions, with all they reach, into a module of their own.
 std::unique_ptr<llvm::Module> extract(llvm::Module& program, llvm::ArrayRef<Element> elements);
@@ -34,6 +29,9 @@ void assume_index_bounds(llvm::Module& kernel, SourceFacts& facts);
 void label_memory(llvm::Module& kernel, const Place& arguments, SourceFacts& facts);
 
 llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, const char* name);
+
+// A `lambdajit_kernel` that has only its version.
+const llvm::ConstantStruct& empty_descriptor(llvm::LLVMContext& context);
 
 // The initialiser of a `lambdajit_kernel`, made from the one that the header gave. Completes `embedded`.
 llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plain,

@@ -10,6 +10,7 @@
 #include "runtime/region/implicit.hpp"
 #include "runtime/region/region.hpp"
 #include "runtime/schedule/execute.hpp"
+#include "runtime/schedule/loops.hpp"
 #include "runtime/verify/verify.hpp"
 
 namespace {
@@ -36,6 +37,11 @@ const char* lambdajit_run(const lambdajit_call* call) {
   return needs_gpu || settings.verify
              ? run_at_once(*call, settings, needs_gpu)
              : lambdajit::region::submit(*call, settings, __builtin_return_address(0));
+}
+
+std::int64_t lambdajit_run_loop(const lambdajit_loop* loop, void* arguments, std::int64_t steps,
+                                void* total) noexcept {
+  return lambdajit::run_loop(*loop, arguments, steps, total);
 }
 
 bool lambdajit_may_meet_gpu_memory() { return lambdajit::Gpu::of_caller(false).has_value(); }

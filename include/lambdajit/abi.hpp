@@ -81,6 +81,7 @@ enum : std::uint32_t {
   lambdajit_call_has_rest = 128,         // After the call, the program itself folds the last few elements.
   lambdajit_call_open_ended = 256,       // A search whose second range may end at the first match.
   lambdajit_call_checked = 512,          // The adapter has found its pieces independent.
+  lambdajit_call_loop = 1024,            // It was written as a `for` loop.
   lambdajit_call_may_wait = 65536,       // In a region, the program touches no element around the call.
   lambdajit_call_stencil = 131072,       // A map over a grid; see stencil_abi.hpp.
   lambdajit_call_stays_cached = 262144,  // Set by a region: the output is used again at once.
@@ -113,6 +114,28 @@ struct lambdajit_call {
   void* part_of;  // Null, or the call that reports for this one.
 };
 
+// A `for` loop that the plugin has made a kernel of. Accessed with relaxed atomics.
+struct lambdajit_loop_state {
+  std::int64_t fewest_steps;  // With fewer, the program runs its loop and does not ask.
+  std::int64_t rest, last_rest;
+};
+
+// Like a `lambdajit_call`, as far as that is the same each time.
+struct lambdajit_loop {
+  const lambdajit_kernel* kernel;
+  lambdajit_loop_state* state;
+  const char* file;
+  std::int64_t line;
+  std::int64_t skeleton, policy;
+  std::int64_t most_steps;  // Beyond that, the kernel's counters could overflow.
+  std::int64_t arguments_size, value_size;
+  // The arguments start with `run`. For a search it stores the first step that leaves the loop, or `end`.
+  void (*run)(void* arguments, std::int64_t begin, std::int64_t end, void* total, bool fresh);
+  void (*merge)(void* arguments, void* total, void* part);
+  std::int64_t
+      bound_reads;  // Then come so many pairs: the start and the end of what its bound was read from.
+};
+
 // The elements in a block of a scan. Its grouping under exact maths follows from this.
 enum : std::int64_t { lambdajit_scan_block = 8192 };
 
@@ -139,6 +162,10 @@ LAMBDAJIT_API const char* lambdajit_run(const lambdajit_call* call);
 LAMBDAJIT_API const char* lambdajit_configure(const lambdajit_setting* settings, std::size_t count);
 LAMBDAJIT_API const char* lambdajit_enter_scope(const lambdajit_setting* settings, std::size_t count);
 LAMBDAJIT_API void lambdajit_leave_scope();
+
+// Gives how many steps have run, or for a search have been passed. The program's loop does the rest.
+LAMBDAJIT_API std::int64_t lambdajit_run_loop(const lambdajit_loop* loop, void* arguments, std::int64_t steps,
+                                              void* total) noexcept;
 
 // If a call in order has a `total`, the runtime may store the time there in place of reporting. This follows.
 LAMBDAJIT_API void lambdajit_end_in_order(const lambdajit_call* call);

@@ -54,6 +54,11 @@ inline std::size_t size_of_result(const lambdajit_call& call) {
   return sizes[skeleton_of(call).result];
 }
 
+constexpr std::uint32_t flags_of_loop(lambdajit_skeleton kind) {
+  return lambdajit_call_loop | lambdajit_call_bitwise |
+         (kind == lambdajit_search ? lambdajit_call_predicate | lambdajit_call_open_ended : 0U);
+}
+
 inline bool is_stencil(const lambdajit_call& call) { return (call.flags & lambdajit_call_stencil) != 0; }
 
 }  // namespace lambdajit

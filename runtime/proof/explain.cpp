@@ -8,8 +8,6 @@
 namespace lambdajit {
 namespace {
 
-constexpr const char* vouch = "; if the elements are independent, pass `par`";
-
 std::string quoted(const Summary& summary, std::uint32_t name) {
   const std::string text = summary.text(name);
   return text.empty() ? "a pointer" : "`" + text + "`";
@@ -31,12 +29,9 @@ std::string explain_effect(const Summary& summary, const Obstacle& obstacle) {
 std::string explain_unknown_address(const Summary& summary, const Obstacle& obstacle) {
   const Access& access = summary.accesses[obstacle.first];
   const std::string verb = access.writes() ? "writes" : "reads";
-  const std::string what =
-      access.base == absent
-          ? "an element " + verb + " through a pointer that it finds in the data"
-          : "an element " + verb + " through " + quoted(summary, access.name) +
-                " at an index with no known bound; index a vector, array or span, or test the index";
-  return what + vouch;
+  return access.base == absent ? "an element " + verb + " through a pointer that it finds in the data"
+                               : "an element " + verb + " through " + quoted(summary, access.name) +
+                                     " at an index with no known bound";
 }
 
 std::string explain_overlap(const Summary& summary, const Obstacle& obstacle) {
@@ -49,15 +44,12 @@ std::string explain_overlap(const Summary& summary, const Obstacle& obstacle) {
 
   if (summary.nodes[write.address].uniform && write.address == other.address) {
     return "every element updates " + (summary.text(write.name).empty() ? "the same variable" : name) +
-           (write.is_floating ? ", and floating-point rounding depends on the order; if any order will do, "
-                                "use `reduce` or `transform_reduce` with `par`"
+           (write.is_floating ? ", and floating-point rounding depends on the order"
                               : ", in a way that may depend on the order");
   }
-  if (write.depends_on_data || other.depends_on_data) {
-    return "an element may write what another " + verb + through + ", at an index that comes from the data" +
-           vouch;
-  }
-  if (obstacle.distance == 0) return "an element may write what another " + verb + through + vouch;
+  if (write.depends_on_data || other.depends_on_data)
+    return "an element may write what another " + verb + through + ", at an index that comes from the data";
+  if (obstacle.distance == 0) return "an element may write what another " + verb + through;
   return "element i writes what element i" + std::string(obstacle.distance > 0 ? "+" : "") +
          std::to_string(obstacle.distance) + " " + verb + through;
 }
@@ -67,42 +59,33 @@ std::string explain_overlap(const Summary& summary, const Obstacle& obstacle) {
 std::string explain(const Summary& summary, const Obstacle& obstacle) {
   switch (obstacle.kind) {
     case Obstacle::none: return "the elements are proven independent";
-    case Obstacle::effect: return "an element " + explain_effect(summary, obstacle) + vouch;
+    case Obstacle::effect: return "an element " + explain_effect(summary, obstacle);
     case Obstacle::unreadable:
-      return "the lambda could follow a pointer to " + quoted(summary, summary.slots[obstacle.first].name) +
-             ", which is not readable memory; make an unused pointer null";
+      return "an element could follow a pointer to " + quoted(summary, summary.slots[obstacle.first].name) +
+             ", which is not readable memory";
     case Obstacle::unknown_address: return explain_unknown_address(summary, obstacle);
     case Obstacle::writes_slot:
       return "an element may write, through " + quoted(summary, summary.accesses[obstacle.first].name) +
-             ", what every element reads through " + quoted(summary, summary.slots[obstacle.second].name) +
-             "; capture that by value";
+             ", what every element reads through " + quoted(summary, summary.slots[obstacle.second].name);
     case Obstacle::overlap: return explain_overlap(summary, obstacle);
     case Obstacle::callable_writes:
       return "the callable writes " + quoted(summary, summary.accesses[obstacle.first].name) +
-             ", which would show how often and in what order it is called; if that does not matter, pass "
-             "`par`";
-    case Obstacle::not_associative:
-      return "the operator is not one associative operation on integers; if any grouping will do, pass `par`";
-    case Obstacle::no_key:
-      return "the comparator is not seen to be a strict weak order; if it is one, pass `par`";
-    case Obstacle::ties:
-      return "the order of elements that tie would differ from std::sort's; use `stable_sort`, or pass `par`";
+             ", which would show how often and in what order it is called";
+    case Obstacle::not_associative: return "the operator is not one associative operation on integers";
+    case Obstacle::no_key: return "the comparator is not seen to be a strict weak order";
+    case Obstacle::ties: return "the order of elements that tie would differ from std::sort's";
     case Obstacle::mapped_twice:
       return "an element writes, through " + quoted(summary, summary.accesses[obstacle.first].name) +
              ", memory that the call also reaches at another address";
     case Obstacle::guarded_file:
       return quoted(summary, summary.accesses[obstacle.first].name) +
-             " lies in a mapped file, and the program handles SIGBUS or SIGSEGV; if no fault is expected, "
-             "pass `par`";
-    case Obstacle::sets_errno:
-      return "an element after the first match could set `errno`; build with -fno-math-errno, or pass `par`";
+             " lies in a mapped file, and the program handles SIGBUS or SIGSEGV";
+    case Obstacle::sets_errno: return "an element after the first match could set `errno`";
     case Obstacle::may_trap:
-      return "an element after the first match could abort, trap in a division or never end; if all may be "
-             "tested, pass `par`";
+      return "an element after the first match could abort, trap in a division or never end";
     case Obstacle::reads_ahead:
       return "an element after the first match could read through " +
-             quoted(summary, summary.accesses[obstacle.first].name) +
-             " where nothing is; if all may be tested, pass `par`";
+             quoted(summary, summary.accesses[obstacle.first].name) + " where nothing is";
   }
   return {};
 }

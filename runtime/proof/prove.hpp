@@ -66,5 +66,7 @@ Verdict prove(const Summary& summary, Evaluation& evaluation, const lambdajit_ca
 
 // A sentence that tells the user what stands in the way.
 std::string explain(const Summary& summary, const Obstacle& obstacle);
+// And how to get it out of the way, if that is known.
+std::string explain_and_advise(const Summary& summary, const Obstacle& obstacle, const lambdajit_call& call);
 
 }  // namespace lambdajit

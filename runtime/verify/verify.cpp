@@ -29,8 +29,6 @@ bool is_vouched(const lambdajit_call& call) {
   return call.policy >= lambdajit_par && skeleton_of(call).is_sliceable && call.steps > 1;
 }
 
-std::string without_advice(const std::string& reason) { return reason.substr(0, reason.find("; ")); }
-
 bool proves_dependence(const Obstacle& obstacle, const Summary& summary, const Evaluation& evaluation) {
   const auto is_sure = [&](std::uint32_t k) {
     const Access& access = summary.accesses[k];
@@ -144,7 +142,7 @@ Finding prepare_check(const lambdajit_call& given, const Settings& settings, std
   Evaluation& evaluation = planned.bound->evaluation;
   const Verdict& verdict = planned.verdict();
   if (evaluation.reached_effect != absent || evaluation.unreadable_slot != absent)
-    return skip(without_advice(explain(summary, verdict.obstacle)));
+    return skip(explain(summary, verdict.obstacle));
   if (is_vouched(call) && proves_dependence(verdict.obstacle, summary, evaluation))
     return {Finding::dependent, explain(summary, verdict.obstacle)};
 

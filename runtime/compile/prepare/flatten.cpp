@@ -86,8 +86,7 @@ llvm::Error check_compilable(llvm::Module& kernel) {
   }
   for (llvm::GlobalVariable& variable : kernel.globals()) {
     if (variable.isThreadLocal()) {
-      return llvm::createStringError("it uses the thread_local `" + llvm::demangle(variable.getName()) +
-                                     "`; capture its value instead");
+      return llvm::createStringError("it uses the thread_local `" + llvm::demangle(variable.getName()) + "`");
     }
   }
   for (llvm::Function& function : kernel) {

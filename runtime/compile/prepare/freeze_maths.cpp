@@ -29,17 +29,6 @@ bool is_inexact_function(llvm::StringRef name) {
   return names.contains(name);
 }
 
-bool is_maths_library_function(const llvm::Function& function) {
-  const llvm::StringRef name = function.getName();
-  const bool takes_pointer =
-      llvm::any_of(function.args(), [](auto& a) { return a.getType()->isPointerTy(); });
-  if (!function.isDeclaration() || takes_pointer || function.arg_empty()) return false;
-  if (!function.getArg(0)->getType()->isFPOrFPVectorTy()) return false;
-  if (llvm::is_contained({"__mulsc3", "__muldc3", "__divsc3", "__divdc3"}, name)) return true;
-  return is_inexact_function(name) ||
-         ((name.ends_with("f") || name.ends_with("l")) && is_inexact_function(name.drop_back()));
-}
-
 llvm::SmallVector<llvm::CallInst*> calls_of(llvm::Function& function) {
   llvm::SmallVector<llvm::CallInst*> calls;
   for (llvm::User* user : function.users()) {
@@ -164,6 +153,17 @@ void freeze_library_function(llvm::Function& function, bool keeps_order) {
 }
 
 }  // namespace
+
+bool is_maths_library_function(const llvm::Function& function) {
+  const llvm::StringRef name = function.getName();
+  const bool takes_pointer =
+      llvm::any_of(function.args(), [](auto& a) { return a.getType()->isPointerTy(); });
+  if (!function.isDeclaration() || takes_pointer || function.arg_empty()) return false;
+  if (!function.getArg(0)->getType()->isFPOrFPVectorTy()) return false;
+  if (llvm::is_contained({"__mulsc3", "__muldc3", "__divsc3", "__divdc3"}, name)) return true;
+  return is_inexact_function(name) ||
+         ((name.ends_with("f") || name.ends_with("l")) && is_inexact_function(name.drop_back()));
+}
 
 void freeze_maths(llvm::Module& kernel, bool orders_errno) {
   const bool keeps_order = orders_errno && llvm::any_of(kernel, sets_several_values);

@@ -16,6 +16,9 @@ void simplify(llvm::Module& kernel, llvm::OptimizationLevel level);
 
 void remove_unused(llvm::Module& kernel);
 
+// A function of the C library that computes a number from numbers.
+bool is_maths_library_function(const llvm::Function& function);
+
 // Hides maths from the optimiser, so that later knowledge cannot change its bits.
 void freeze_maths(llvm::Module& kernel, bool orders_errno);
 

@@ -10,10 +10,6 @@
 namespace lambdajit {
 namespace {
 
-std::string without_advice(const std::string& reason) {
-  return reason.substr(0, std::min(reason.find("; if the elements"), reason.find("; use `stable_sort`")));
-}
-
 std::string explain_placement(const Call& call, const Plan& plan) {
   switch (plan.placement) {
     case Placement::too_small: return "the call has too little work to share between threads";
@@ -26,12 +22,11 @@ std::string explain_placement(const Call& call, const Plan& plan) {
       return std::string("independence cannot be proven, because ") + why_no_bitcode(*call.abi.kernel);
     case Placement::unanalysed: return "independence has not been proven yet";
     case Placement::analysis_failed: return "analysis failed: " + call.kernel->analysis.failure;
-    case Placement::dependent: return explain(call.kernel->summary, plan.obstacle);
+    case Placement::dependent: return explain_and_advise(call.kernel->summary, plan.obstacle, call.abi);
     case Placement::cells_need_compiling:
       return "only built or JIT code can give each thread its own running total";
     case Placement::remedy_needs_compiling:
-      return without_advice(explain(call.kernel->summary, plan.obstacle)) +
-             ", which only built or JIT code can work around";
+      return explain(call.kernel->summary, plan.obstacle) + ", which only built or JIT code can work around";
     case Placement::keys_need_compiling:
       return "only built or JIT code can rule out a NaN, which would make the result depend on the order";
     case Placement::no_memory: return "sharing it between threads takes a buffer";
@@ -108,7 +103,7 @@ std::string why_no_jit(const Call& call, const Plan& plan) {
 std::string unknown_footprint(const Summary& summary, const Access& access) {
   if (access.base == absent)
     return "an element follows a pointer that it finds in the data, so what to copy is unknown";
-  return "the extent of `" + summary.text(access.name) + "` is unknown; index a vector, array or span";
+  return "the extent of `" + summary.text(access.name) + "` is unknown; test the index against its length";
 }
 
 }  // namespace
@@ -131,7 +126,7 @@ std::string why_not_on_gpu(const Call& call, const Plan& plan) {
     case GpuChoice::watchdog: return "it serves a display, whose watchdog might end so long a kernel";
     case GpuChoice::in_order: return explain_placement(call, plan);
     case GpuChoice::no_jit_code: return why_no_jit(call, plan);
-    case GpuChoice::obstacle: return without_advice(explain(call.kernel->summary, plan.obstacle));
+    case GpuChoice::obstacle: return explain(call.kernel->summary, plan.obstacle);
     case GpuChoice::unknown_footprint:
       return unknown_footprint(call.kernel->summary, call.kernel->summary.accesses[gpu.access]);
     case GpuChoice::too_many_arrays: return "it uses more than 64 arrays";
@@ -163,7 +158,7 @@ std::string reason_for(const Call& call, const Plan& plan) {
   if (plan.placement == Placement::no_bitcode || plan.placement == Placement::analysis_failed) return reason;
   if (plan.obstacle.kind == Obstacle::effect && plan.placement != Placement::dependent &&
       !call.has_remedy() && plan.version->kind != Code::own && gpu != GpuChoice::obstacle) {
-    reason += "; " + without_advice(explain(call.kernel->summary, plan.obstacle));
+    reason += "; " + explain(call.kernel->summary, plan.obstacle);
   }
   if (plan.version->kind == Code::own) return reason + "; ahead-of-time code, as " + why_no_jit(call, plan);
   reason += "; " + describe(call, *plan.version);
