@@ -1,5 +1,7 @@
 #include "runtime/proof/prove.hpp"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -30,6 +32,28 @@ std::optional<std::int64_t> find_distance(std::int64_t step, std::int64_t low, s
   return std::nullopt;
 }
 
+// Without the steps that cannot reach the other's bytes.
+Footprint facing(Footprint print, const Footprint& other) {
+  if (print.step == 0 || !print.is_known || !other.is_known) return print;
+  const __int128 at_first = __int128(other.step) * other.first, at_last = __int128(other.step) * other.last;
+  __int128 low = other.offset + std::min(at_first, at_last) - (print.offset + print.spread + print.width - 1);
+  __int128 high = other.offset + std::max(at_first, at_last) + other.spread + other.width - 1 - print.offset;
+  if (print.step < 0) low = -std::exchange(high, -low);
+  const __int128 size = std::abs(print.step);
+  const __int128 first = std::max<__int128>(print.first, -floor_div(-low, size));
+  const __int128 last = std::min<__int128>(print.last, floor_div(high, size));
+  if (first <= last) print.first = std::int64_t(first), print.last = std::int64_t(last);
+  return print;
+}
+
+// A row and a column that cross in one place.
+bool meet_only_in_one_step(const Footprint& a, const Footprint& b) {
+  Footprint row = facing(a, b);
+  const Footprint column = facing(b, row);
+  row = facing(row, column);
+  return row.first == row.last && column.first == column.last && row.first == column.first;
+}
+
 class Prover {
  public:
   Prover(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call)
@@ -50,6 +74,7 @@ class Prover {
 
     verdict_.footprints_hold =
         (effect == absent || summary_.effects[effect].is_atomic) && evaluation_.unreadable_slot == absent;
+    find_hulls();
     for (std::uint32_t k = 0; k < summary_.accesses.size(); ++k) {
       if (summary_.accesses[k].writes() && !print(k).is_empty()) check_write(k);
     }
@@ -93,17 +118,42 @@ class Prover {
   }
   static std::uint64_t bit(std::uint32_t base) { return base < 64 ? std::uint64_t{1} << base : 0; }
 
+  // With hundreds of accesses, trying every pair would take longer than a short call.
+  void find_hulls() {
+    for (const auto [k, access] : llvm::enumerate(summary_.accesses)) {
+      if (k == 0 || access.base != summary_.accesses[k - 1].base)
+        stretches_.push_back({{}, std::uint32_t(k)});
+      stretches_.back().hull.include(print(k).span());
+      stretches_.back().end = k + 1;
+    }
+    for (const Slot& slot : summary_.slots) {
+      constexpr std::int64_t nearby = 1 << 16;
+      const std::int64_t address = evaluation_.address_of(slot);
+      const auto is_near = [&](Span hull) {
+        return std::uint64_t(address) - std::uint64_t(hull.low) + nearby < 2 * nearby;
+      };
+      auto* hull = llvm::find_if(slot_hulls_, is_near);
+      if (hull == slot_hulls_.end()) hull = &slot_hulls_.emplace_back();
+      hull->include({address, std::int64_t(std::uint64_t(address) + 8)});
+    }
+  }
+
   void check_write(std::uint32_t k) {
     const Access& write = summary_.accesses[k];
     const Footprint& written = print(k);
     if (!written.is_known) refuse({Obstacle::unknown_address, k});
     if (write.kind == AccessKind::cell && written.low % written.width != 0) refuse({Obstacle::overlap, k, k});
 
-    for (std::uint32_t other = 0; other < summary_.accesses.size(); ++other) {
-      if (written.overlaps(print(other).low, print(other).high) && !print(other).is_empty()) {
+    for (const Stretch& stretch : stretches_) {
+      if (!written.overlaps(stretch.hull.low, stretch.hull.high)) continue;
+      for (std::uint32_t other = stretch.begin; other < stretch.end; ++other) {
+        if (!written.overlaps(print(other).low, print(other).high) || print(other).is_empty()) continue;
         check_pair(k, other);
+        if (!verdict_.independent()) break;  // All that is left to learn is the same for the whole base.
       }
     }
+    const auto holds_slots = [&](Span hull) { return written.overlaps(hull.low, hull.high); };
+    if (llvm::none_of(slot_hulls_, holds_slots)) return;
     for (std::uint32_t s = 0; s < summary_.slots.size(); ++s) {
       const Slot& slot = summary_.slots[s];
       const std::int64_t address = evaluation_.address_of(slot);
@@ -173,8 +223,16 @@ class Prover {
     }
   }
 
+  // Accesses to one base that follow each other.
+  struct Stretch {
+    Span hull;
+    std::uint32_t begin, end;
+  };
+
   const Summary& summary_;
   Evaluation& evaluation_;
+  llvm::SmallVector<Stretch, 32> stretches_;
+  llvm::SmallVector<Span, 8> slot_hulls_;
   // Nothing outside the kernel knows where its arguments are, so only accesses based on them reach them.
   const bool arguments_private_;
   const bool has_policy_;
@@ -196,7 +254,8 @@ std::optional<std::int64_t> find_conflict(const Footprint& a, const Footprint& b
 
   if (a.step != b.step) {
     const std::int64_t period = std::gcd(std::gcd(a.step, b.step), stride);
-    return floor_div(high, period) * period >= low ? std::optional<std::int64_t>(0) : std::nullopt;
+    const bool may_meet = floor_div(high, period) * period >= low && !meet_only_in_one_step(a, b);
+    return may_meet ? std::optional<std::int64_t>(0) : std::nullopt;
   }
   const auto distance = find_distance(a.step, low - b.spread, high + a.spread, least, most);
   if (!distance || stride == 0) return distance;

@@ -15,6 +15,8 @@ namespace lambdajit {
 namespace {
 
 constexpr std::int64_t longest_rest = 1024, rest_before_giving_up = 64, few_steps = 64;
+// Asking takes about a microsecond.
+constexpr double shortest_loop = 12 * microsecond;
 constexpr std::int64_t search_piece = 1 << 14, short_search = 1 << 13;
 
 // The runtime may call the program, as for memory, and that has loops too.
@@ -150,19 +152,30 @@ void rest(lambdajit_loop_state& state, std::int64_t steps) {
     const ProgramState program_state;
     return current_settings();
   }();
-  std::int64_t done = steps;
-  const bool searches = loop.skeleton == lambdajit_search;
-  if (!LoopCall(loop, call_for(loop, arguments, steps, searches ? &done : total), settings).run()) done = 0;
-
   lambdajit_loop_state& state = *loop.state;
-  if (settings.forces_device() || settings.jit == jit_mode::always) return done;
+  const bool learns = !settings.forces_device() && settings.jit != jit_mode::always;
+  const bool searches = loop.skeleton == lambdajit_search;
+  std::int64_t done = steps;
+  const lambdajit_call call = call_for(loop, arguments, steps, searches ? &done : total);
+  if (learns && is_bounded(*loop.kernel)) {
+    const double per_step = cost::least_per_step(*loop.kernel, skeleton_of(call), steps);
+    raise(state.fewest_steps, std::int64_t(shortest_loop / 2 / per_step));
+    if (steps < load(state.fewest_steps)) return 0;
+  }
+
+  const std::int64_t start = now();
+  if (!LoopCall(loop, call, settings).run()) done = 0;
+  if (!learns) return done;
   if (done == 0 || (searches && done < std::min(steps, short_search))) {
     rest(state, steps);
-  } else {
-    store(state.last_rest, 0);
-    raise(state.fewest_steps,
-          std::max(load(loop.kernel->state->inline_below), load(loop.kernel->state->sampled_below)));
+    return done;
   }
+  store(state.last_rest, 0);
+  // Unless it is that short only because our code is much faster.
+  const double own_time = Kernel::of(*loop.kernel).own.speed.per_step() * double(steps);
+  if (double(now() - start) < shortest_loop && own_time < 2 * shortest_loop &&
+      loop.policy == lambdajit_no_policy)
+    raise(state.fewest_steps, steps + steps / 2);
   return done;
 }
 

@@ -2,3 +2,8 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 add_test(NAME fuzz.short_batch
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py ${PROJECT_BINARY_DIR}
           --seeds 120 --batch 30 --cuda $<TARGET_FILE_DIR:simulated_cuda>)
+foreach(kind IN ITEMS nests loops fences)
+  add_test(NAME fuzz.${kind}
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/whole_programs.py ${PROJECT_BINARY_DIR} ${kind}
+            --seeds 30 --cuda $<TARGET_FILE_DIR:simulated_cuda>)
+endforeach()

@@ -333,7 +333,10 @@ Plan make_plan(const Call& call) {
   const bool awaits_job = plan.code == CodeChoice::being_prepared || kernel.memory.state == Job::working ||
                           (plan.placement == Placement::unanalysed && kernel.analysis.state == Job::working);
   const bool awaits_timing = call.time_per_step(*plan.version) == 0 && plan.threads == 1;
-  plan.is_provisional = (plan.version != plan.jit && (awaits_job || awaits_timing)) ||
+  // The first rows of a triangle say little about the rest.
+  const bool may_grow = plan.jit != nullptr && plan.code == CodeChoice::not_worth_it && call.done != 0 &&
+                        call.done < call.steps_left() && !is_bounded(*call.abi.kernel);
+  plan.is_provisional = (plan.version != plan.jit && (awaits_job || awaits_timing || may_grow)) ||
                         plan.placement == Placement::awaits_workers ||
                         (call.has_remedy() && plan.version->kind != Code::own &&
                          !plan.version->speed.is_measured() && !call.settings.forces_device());
