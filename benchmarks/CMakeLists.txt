@@ -53,4 +53,5 @@ foreach(type byte int double record string)
   target_link_libraries(benchmark_every_algorithm PRIVATE every_algorithm_${type})
 endforeach()
 
+add_subdirectory(libraries EXCLUDE_FROM_ALL)
 add_subdirectory(gpu)

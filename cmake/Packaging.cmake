@@ -13,6 +13,31 @@ install(DIRECTORY include/lambdajit DESTINATION include)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/lambdajit++ DESTINATION bin)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/pkgconfig ${PROJECT_BINARY_DIR}/lib/cmake DESTINATION lib)
 
+set(documents share/doc/lambdajit)
+install(FILES README.md CHANGELOG.md DESTINATION ${documents})
+install(DIRECTORY docs examples DESTINATION ${documents})
+
+# The notice of something that the libraries contain, from this system's copy of it.
+function(lambdajit_add_notice name)
+  file(GLOB found ${ARGN})
+  if(NOT found)
+    message(WARNING "The licence of ${name} was not found, so packages will lack it.")
+    return()
+  endif()
+  list(GET found 0 file)
+  configure_file(${file} ${documents}/notices/${name}.txt COPYONLY)
+endfunction()
+lambdajit_add_notice(LLVM /usr/share/doc/llvm-${LAMBDAJIT_LLVM_MAJOR}/copyright
+  ${LLVM_INCLUDE_DIR}/llvm/Support/LICENSE.TXT)
+lambdajit_add_notice(libstdc++ /usr/share/doc/libstdc++6/copyright)
+lambdajit_add_notice(oneTBB /usr/share/doc/libtbb12/copyright)
+if(LAMBDAJIT_LIBDEVICE)
+  get_filename_component(toolkit ${LAMBDAJIT_LIBDEVICE}/../../.. ABSOLUTE)
+  lambdajit_add_notice(libdevice ${toolkit}/EULA.txt ${toolkit}/dist-info/*nvvm*/licenses/License.txt
+    /usr/share/doc/nvidia-cuda-toolkit/copyright)
+endif()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${documents}/notices DESTINATION ${documents} OPTIONAL)
+
 if(NOT PROJECT_IS_TOP_LEVEL)
   # FetchContent and add_subdirectory get the targets of the package, from the build folder.
   set(LambdaJIT_DIR ${PROJECT_BINARY_DIR}/${package_folder} CACHE PATH "LambdaJIT's package files" FORCE)

@@ -1,4 +1,5 @@
-add_executable(lambdajit_command advice.cpp bandwidth.cpp cache.cpp info.cpp main.cpp profile.cpp report.cpp)
+add_executable(lambdajit_command advice.cpp bandwidth.cpp cache.cpp findings.cpp info.cpp main.cpp page.cpp
+  profile.cpp report.cpp trace_reader.cpp)
 target_link_libraries(lambdajit_command PRIVATE lambdajit_internals LLVMTargetParser lambdajit_warnings)
 target_compile_definitions(lambdajit_command PRIVATE LAMBDAJIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(lambdajit_command PRIVATE -O1)

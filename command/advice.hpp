@@ -4,6 +4,7 @@
 
 namespace lambdajit::command {
 
+// Each is empty where the trace does not show it.
 struct Advice {
   std::string bound;  // What limits the speed of these calls.
   std::string remedy;

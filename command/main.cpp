@@ -13,7 +13,8 @@ constexpr const char* usage = R"(usage: lambdajit COMMAND
 info                       the processor, GPUs, versions and settings, and what to do about anything missing
 cache                      where the disk cache is, and its size
 cache clear                empties it
-report [--top N] TRACE...  the N call sites (10) that took the most time, and what would make them faster;
+report [--top N] [--html FILE] TRACE...
+                           the N call sites (10) that took the most time, what they gained, and what would help;
                            LAMBDAJIT_TRACE=FILE makes a program write a trace
 --version, --help
 )";
@@ -31,20 +32,25 @@ int finish(llvm::Error error) {
 }
 
 int run_report(llvm::ArrayRef<std::string> words) {
-  std::size_t most_sites = 10;
-  std::vector<std::string> traces;
+  ReportRequest request;
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i] == "--top") {
-      if (++i == words.size() || !llvm::to_integer(words[i], most_sites, 10) || most_sites == 0) {
+      if (++i == words.size() || !llvm::to_integer(words[i], request.most_sites, 10) ||
+          request.most_sites == 0) {
         return misused("--top needs a whole number from 1 up");
       }
+    } else if (words[i] == "--html") {
+      if (++i == words.size()) return misused("--html needs the name of a file");
+      // Who forgets the page's name would lose a trace.
+      if (words[i].ends_with(".json")) return misused("--html needs the page's name, before the traces");
+      request.page = words[i];
     } else if (words[i].starts_with("--")) {
       return misused("unknown option '" + words[i] + "'");
     } else {
-      traces.push_back(words[i]);
+      request.traces.push_back(words[i]);
     }
   }
-  return traces.empty() ? misused("report needs a trace") : finish(show_report(traces, most_sites));
+  return request.traces.empty() ? misused("report needs a trace") : finish(show_report(request));
 }
 
 int run(const char* program, const std::vector<std::string>& words) {

@@ -29,7 +29,8 @@ bool may_be_ruled_out(const Summary& summary, NodeId guard) {
 
 bool meets_rule(const Summary& summary, const lambdajit_usage& usage) {
   switch (skeleton_of(usage.skeleton).rule) {
-    case Skeleton::associative: return summary.is_associative;
+    case Skeleton::associative:
+      return summary.is_associative || (usage.flags & lambdajit_call_associative) != 0;
     case Skeleton::harmless_ahead: return !summary.step_may_trap;
     case Skeleton::strict_order: return summary.key.value_size == usage.value_size;
     default: return true;
@@ -84,7 +85,8 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
   const bool updates_variable = writes([&](const Access& access) {
     return access.kind == AccessKind::write && !access.is_grid && summary.nodes[access.address].uniform;
   });
-  const bool is_provable = !has_effect && !scatters && !updates_variable;
+  const bool is_provable =
+      !has_effect && ((!scatters && !updates_variable) || (usage.flags & lambdajit_call_packs) != 0);
 
   Mode mode{.value_size = usage.value_size,
             .skeleton = usage.skeleton,

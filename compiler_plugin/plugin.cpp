@@ -14,6 +14,8 @@
 #include "embed.hpp"
 #include "fences/place_fences.hpp"
 #include "loops/take_loops.hpp"
+#include "rename_ranges.hpp"
+#include "short_errors.hpp"
 #include "source_facts.hpp"
 
 namespace lambdajit::plugin {
@@ -141,6 +143,8 @@ class Action : public clang::PluginASTAction {
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef) override {
     auto unit = std::make_shared<Unit>(compiler.getPreprocessor(), with_loops_, may_take_loops(compiler));
+    add_ranges_pragma(compiler);
+    shorten_errors(compiler);
     const bool instrumented = is_instrumented(compiler);
     const bool with_callees = with_callees_, with_fences = with_fences_ && wants_fences(compiler);
     const BuiltLevels levels{levels_.value_or(default_levels(compiler)),

@@ -11,6 +11,7 @@
 #include "runtime/region/region.hpp"
 #include "runtime/schedule/execute.hpp"
 #include "runtime/schedule/loops.hpp"
+#include "runtime/verify/critical.hpp"
 #include "runtime/verify/verify.hpp"
 
 namespace {
@@ -33,6 +34,9 @@ lambdajit::SettingTexts texts_of(const lambdajit_setting* settings, std::size_t 
 
 const char* lambdajit_run(const lambdajit_call* call) {
   const lambdajit::Settings& settings = lambdajit::current_settings();
+  if (std::atomic_ref(lambdajit_critical_vectors).load(std::memory_order_relaxed) != 0) {
+    if (const char* error = lambdajit::critical::vote_for(*call, settings)) return error;
+  }
   const bool needs_gpu = lambdajit::needs_gpu(*call, settings);
   return needs_gpu || settings.verify
              ? run_at_once(*call, settings, needs_gpu)
@@ -89,6 +93,28 @@ void lambdajit_meet(lambdajit_meeting meeting, const void* place, std::int64_t s
 
 const char* lambdajit_check_stencil(const lambdajit_stencil* stencil) {
   return lambdajit::stencil::check(*stencil);
+}
+
+void lambdajit_add_critical(lambdajit_critical* vector) { lambdajit::critical::add(*vector); }
+
+void lambdajit_remove_critical(lambdajit_critical* vector) {
+  lambdajit::region::fence_quietly();
+  lambdajit::critical::remove(*vector);
+}
+
+const char* lambdajit_vote(lambdajit_critical* vector, std::int64_t first, std::int64_t last) {
+  return lambdajit::critical::vote(*vector, first, last);
+}
+
+const char* lambdajit_vote_at(const void* first, const void* last) {
+  lambdajit::Span bytes = lambdajit::span_of(first, last);
+  if (last == nullptr) bytes.high = lambdajit::all_memory.high;
+  return lambdajit::critical::vote_from(bytes);
+}
+
+void lambdajit_spread(lambdajit_critical* vector, std::int64_t first, std::int64_t last) {
+  lambdajit::region::fence_quietly();
+  lambdajit::critical::spread(*vector, first, last);
 }
 
 void lambdajit_run_pieces(std::int64_t count, int threads, void (*run)(void*, std::int64_t), void* data) {

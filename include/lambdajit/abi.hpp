@@ -82,6 +82,8 @@ enum : std::uint32_t {
   lambdajit_call_open_ended = 256,       // A search whose second range may end at the first match.
   lambdajit_call_checked = 512,          // The adapter has found its pieces independent.
   lambdajit_call_loop = 1024,            // It was written as a `for` loop.
+  lambdajit_call_associative = 2048,     // The adapter knows that `combine` is, to the bit.
+  lambdajit_call_packs = 4096,           // No two steps of a scan store to one place.
   lambdajit_call_may_wait = 65536,       // In a region, the program touches no element around the call.
   lambdajit_call_stencil = 131072,       // A map over a grid; see stencil_abi.hpp.
   lambdajit_call_stays_cached = 262144,  // Set by a region: the output is used again at once.
@@ -134,6 +136,14 @@ struct lambdajit_loop {
   void (*merge)(void* arguments, void* total, void* part);
   std::int64_t
       bound_reads;  // Then come so many pairs: the start and the end of what its bound was read from.
+};
+
+// The three copies of a `critical_vector`. The runtime changes the last two members, with atomics.
+struct lambdajit_critical {
+  char* copies[3];
+  std::int64_t count, element_size;
+  std::int64_t repairs;
+  std::int64_t writers;  // Algorithms that are writing the first copy, which then has no vote to lose.
 };
 
 // The elements in a block of a scan. Its grouping under exact maths follows from this.
@@ -197,6 +207,17 @@ LAMBDAJIT_API extern int lambdajit_waiting_threads;
 LAMBDAJIT_API extern __thread bool lambdajit_is_waiting;
 LAMBDAJIT_API void lambdajit_meet(lambdajit_meeting meeting, const void* place, std::int64_t size,
                                   const void* library) noexcept;
+
+// How many are known. A call votes on what it reads of those.
+LAMBDAJIT_API extern int lambdajit_critical_vectors;
+LAMBDAJIT_API void lambdajit_add_critical(lambdajit_critical* vector);
+LAMBDAJIT_API void lambdajit_remove_critical(lambdajit_critical* vector);
+// On the elements [first, last). These two give null, or the message of an error.
+LAMBDAJIT_API const char* lambdajit_vote(lambdajit_critical* vector, std::int64_t first, std::int64_t last);
+// If `first` points into a first copy: from there to `last`, or to the end if that is null.
+LAMBDAJIT_API const char* lambdajit_vote_at(const void* first, const void* last);
+// Gives the other two copies what the first has.
+LAMBDAJIT_API void lambdajit_spread(lambdajit_critical* vector, std::int64_t first, std::int64_t last);
 
 // Runs each of `count` pieces once, on up to `threads` threads.
 LAMBDAJIT_API void lambdajit_run_pieces(std::int64_t count, int threads,

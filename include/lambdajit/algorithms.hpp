@@ -1,4 +1,4 @@
-// Every algorithm.
+// Every algorithm that the standard has too.
 #pragma once
 
 #include "algorithms/compare.hpp"

@@ -60,7 +60,8 @@ class Prover {
       : summary_(summary),
         evaluation_(evaluation),
         arguments_private_((call.flags & lambdajit_call_bitwise) != 0 && !summary.arguments_escape),
-        has_policy_(call.policy != lambdajit_no_policy) {}
+        has_policy_(call.policy != lambdajit_no_policy),
+        packs_((call.flags & lambdajit_call_packs) != 0) {}
 
   Verdict run() {
     const std::uint32_t effect = evaluation_.reached_effect;
@@ -184,6 +185,8 @@ class Prover {
       return;
     }
     if (k == other && (write.kind == AccessKind::cell || write.kind == AccessKind::same_write)) return;
+    if (packs_ && write.role == Role::store && access.role == Role::store && write.base == access.base)
+      return;
     if (!print(other).is_known) return refuse({Obstacle::unknown_address, other, k});
     // A thread's own copy of a cell is seen by no other access, not even one in the same step.
     if (write.kind == AccessKind::cell || access.kind == AccessKind::cell) {
@@ -236,6 +239,7 @@ class Prover {
   // Nothing outside the kernel knows where its arguments are, so only accesses based on them reach them.
   const bool arguments_private_;
   const bool has_policy_;
+  const bool packs_;
   std::uint64_t shared_bases_ = 0;
   std::uint64_t touched_by_writes_ = 0;
   Verdict verdict_;

@@ -56,7 +56,9 @@ Obstacle find_whole_call_obstacle(const Summary& summary, Evaluation& evaluation
   }
   switch (skeleton_of(call).rule) {
     case Skeleton::associative:
-      return summary.is_associative ? Obstacle{} : Obstacle{Obstacle::not_associative};
+      return summary.is_associative || (call.flags & lambdajit_call_associative) != 0
+                 ? Obstacle{}
+                 : Obstacle{Obstacle::not_associative};
     case Skeleton::apart_outputs: return check_select(summary, evaluation);
     case Skeleton::harmless_ahead: return check_search(summary, evaluation, call);
     case Skeleton::strict_order: return check_order(summary.key, call);

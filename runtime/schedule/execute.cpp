@@ -43,6 +43,8 @@ class Execution {
           (outcome_.device != device::serial || 2 * detours_.remedied_steps > abi.steps))
         outcome_.reason +=
             "; " + std::to_string(dependent_steps_) + " elements ran in order, in the program's own code";
+      if (call_.kernel != nullptr && !call_.skeleton.ends_early)
+        outcome_.own_time = call_.kernel->own.speed.per_step() * double(abi.steps);
       report(call_.settings, abi, outcome_);
     });
     while (call_.done < abi.steps) {
@@ -181,11 +183,12 @@ class Execution {
       outcome_.reason += ", which took over from ahead-of-time code at element " + elements(early_steps_);
     if (plan.device != device::cuda && gpu_steps_ > 0)
       outcome_.reason += "; the GPU had finished " + elements(gpu_steps_) + " elements";
-    if (plan.version->kind == Code::own) return;
-    outcome_.reason += stencil::describe_radius(call_.bound->evaluation) + schedule.remark();
+    if (plan.version->kind != Code::own)
+      outcome_.reason += stencil::describe_radius(call_.bound->evaluation) + schedule.remark();
 
-    // For `lambdajit report`, which weighs it against the time.
-    if (call_.settings.trace == nullptr || outcome_.footprint != 0) return;
+    // For `lambdajit report`, which weighs these against the time.
+    if (call_.settings.trace == nullptr || call_.bound == nullptr || outcome_.footprint != 0) return;
+    outcome_.instructions = std::int64_t(abi.kernel->cost) * abi.steps;
     const Copies copies(call_.bound->summary, call_.bound->evaluation, 0, true);
     if (copies.unknown_access == absent)
       outcome_.footprint =

@@ -1,6 +1,7 @@
 #include "runtime/schedule/gpus.hpp"
 
 #include <llvm/ADT/ScopeExit.h>
+#include <unistd.h>
 
 #include <map>
 
@@ -29,6 +30,11 @@ KnownGpu& KnownGpu::numbered(int index) {
 }
 
 bool KnownGpu::belongs_to_parent() const { return started_in != absent && started_in != fork_generation(); }
+
+bool KnownGpu::is_present() const {
+  static const bool has_device_file = access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
+  return has_device_file || state == ready || state == put_off;
+}
 
 void KnownGpu::await_at_exit(const Job& job) const {
   // A thread's destructors come before the exit handlers. Jobs run in order, so its last is all that counts.

@@ -21,6 +21,8 @@ struct KnownGpu : Job {
   const char* require();
   // The driver does not survive a fork.
   bool belongs_to_parent() const;
+  // Without starting the driver.
+  bool is_present() const;
 
   int index = -1;
   std::unique_ptr<Gpu> device;

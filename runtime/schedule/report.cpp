@@ -72,10 +72,11 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
     Outcome& leading = *static_cast<Outcome*>(call.part_of);
     if (leading.reason.empty() ||
         std::pair(outcome.device, outcome.code) > std::pair(leading.device, leading.code)) {
-      leading = {outcome.device, outcome.code,    outcome.reason,
-                 leading.start,  outcome.threads, leading.footprint};
+      leading = {outcome.device,  outcome.code,      outcome.reason,      leading.start,
+                 outcome.threads, leading.footprint, leading.instructions};
     }
     leading.footprint += outcome.footprint;
+    leading.instructions += outcome.instructions;
     return;
   }
   const std::int64_t time = now() - outcome.start;
@@ -94,6 +95,8 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
                                            {"policy", policy_name(call.policy)},
                                            {"threads", outcome.threads},
                                            {"footprint", outcome.footprint},
+                                           {"instructions", outcome.instructions},
+                                           {"own_time", outcome.own_time / microsecond},
                                            {"reason", Trace::text(outcome.reason)}});
   }
   if (settings.log == log_mode::calls) {

@@ -15,7 +15,9 @@ struct Outcome {
   std::string reason;
   std::int64_t start = 0;
   int threads = 1;
-  std::int64_t footprint = 0;  // Bytes read plus bytes written, or zero if that is not known.
+  std::int64_t footprint = 0;     // Bytes read plus bytes written, or zero if that is not known.
+  std::int64_t instructions = 0;  // Roughly, and at least.
+  double own_time = 0;  // What the program's own code would take on one thread, or zero if it was not timed.
 };
 
 const char* name_of(device where);

@@ -27,7 +27,17 @@ target_link_libraries(short_cuts_test PRIVATE lambdajit_test_support)
 target_link_options(short_cuts_test PRIVATE LINKER:--wrap=lambdajit_run)
 gtest_discover_tests(short_cuts_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_TEST)
 
-lambdajit_add_test(ordering ordering_test.cpp)
+lambdajit_add_test(ordering critical_test.cpp ordering_test.cpp)
+
+lambdajit_add_program(by_key_test by_key_test.cpp)
+target_link_libraries(by_key_test PRIVATE lambdajit_test_support)
+target_compile_options(by_key_test PRIVATE ${without_built_code})
+add_dependencies(by_key_test simulated_cuda)
+gtest_discover_tests(by_key_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_TEST
+  PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_cuda>)
+
+lambdajit_add_test(ranges ranges_test.cpp)
+target_compile_options(ranges_test PRIVATE -include ${stdpar}/await_all.hpp)
 
 lambdajit_add_program(differential differential.cpp)
 add_test(NAME algorithms.calls_and_stores_are_those_of_libstdc++ COMMAND differential)

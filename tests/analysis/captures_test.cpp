@@ -76,7 +76,7 @@ TEST_F(Captures, AnOffsetThatTheCallOverwritesIsNoConstant) {
 }
 
 TEST_F(Captures, APointerThatAdvancesIsADependence) {
-  expect_refused("pass `par`", n, [&, cursor = out.data()](int i) mutable {
+  expect_refused("`cursor`", n, [&, cursor = out.data()](int i) mutable {
     if (in[i] > 0) *cursor++ = in[i];
   });
 }

@@ -74,7 +74,7 @@ TEST_F(Effects, ALocalStaticIsHarmlessOnceItIsInitialised) {
 }
 
 TEST_F(Effects, AllocationIsAnEffect) {
-  expect_refused("pass `par`", n, [&](int i) {
+  expect_refused("an element ", n, [&](int i) {
     const std::vector<int> copy(in.begin(), in.begin() + index[i] + 1);
     out[i] = copy[copy.size() / 2];
   });
@@ -139,7 +139,7 @@ TEST_F(Effects, VolatileKeepsItsOrder) {
 
 TEST_F(Effects, AThreadLocalIsTheCallersOwn) {
   bias_of_thread = at_run_time(7);
-  expect_refused("bias_of_thread`; capture its value instead", n, [&](int i) { out[i] = bias_of_thread; });
+  expect_refused("bias_of_thread`", n, [&](int i) { out[i] = bias_of_thread; });
   expect_parallel(n, [&, bias = bias_of_thread](int i) { out[i] = bias; });
 }
 

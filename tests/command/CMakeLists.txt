@@ -1,4 +1,4 @@
-lambdajit_add_test(command command_test.cpp decisions_test.cpp remarks_test.cpp)
+lambdajit_add_test(command advice_test.cpp command_test.cpp decisions_test.cpp loops_test.cpp remarks_test.cpp)
 target_compile_options(command_test PRIVATE -O1)
 target_compile_definitions(command_test PRIVATE
   PREFIX="${PROJECT_BINARY_DIR}" SIMULATED_DRIVER="$<TARGET_FILE_DIR:simulated_cuda>")

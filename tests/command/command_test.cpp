@@ -110,18 +110,71 @@ TEST_F(Command, ReportSumsTracesAndPutsTheLongestFirst) {
 TEST_F(Command, ReportTellsWhatBoundsASite) {
   const std::string jit = R"("device":"cpu","code":"jit","policy":"none","threads":2,"footprint":)";
   EXPECT_THAT(report_on(call("a:1", 20, jit + "40000000")), ContainsRegex("bound by: +memory.*region"));
-  EXPECT_THAT(report_on(call("a:1", 900'000, jit + "80000")),
-              ContainsRegex("bound by: +arithmetic.*-ffp-contract=fast"));
+  EXPECT_THAT(report_on(call("a:1", 900'000, jit + R"(80000,"instructions":900000)")),
+              ContainsRegex("bound by: +arithmetic"));
+  // As a transposition is.
+  EXPECT_THAT(report_on(call("a:1", 900'000, jit + R"(80000,"instructions":40000)")),
+              AllOf(HasSubstr("not bandwidth"), Not(HasSubstr("arithmetic")), Not(HasSubstr("to gain"))));
   EXPECT_THAT(
       report_on(R"({"cat":"compile","dur":800,"args":{"site":"a:1"}},)" + call("a:1", 900, jit + "80")),
       ContainsRegex("bound by: +compiling.*run it again"));
   EXPECT_THAT(report_on(call("a:1", 1, jit + "100")), HasSubstr("fewer and larger calls"));
-  EXPECT_THAT(report_on(call("a:1", 900, R"("device":"serial")")), HasSubstr("more than one thread"));
-  EXPECT_THAT(report_on(call("a:1", 900, R"("device":"cpu","code":"aot")")),
-              HasSubstr("let it run JIT code"));
+  EXPECT_THAT(report_on(call("a:1", 900, R"("device":"serial")")),
+              AllOf(Not(HasSubstr("bound by")), Not(HasSubstr("to gain"))));
   EXPECT_THAT(report_on(R"({"cat":"copy","args":{"bytes":20000000}},)" +
                         call("a:1", 1000, R"("device":"cuda","code":"jit")")),
               ContainsRegex("copies between host and GPU, at 20.0 GB/s.*stays on the GPU"));
+}
+
+TEST_F(Command, ReportGivesTheSpeedUpAndWhatCompilingCost) {
+  const std::string jit = R"("device":"cpu","code":"jit","own_time":)";
+  EXPECT_THAT(
+      report_on(R"({"cat":"compile","dur":7000,"args":{"site":"a:1"}},)" + call("a:1", 100, jit + "500") +
+                "," + call("a:1", 300, jit + "500")),
+      AllOf(ContainsRegex("speed-up: +2.50x"), ContainsRegex("compiling: +7.000 ms in 1 compilation")));
+  EXPECT_THAT(report_on(call("a:1", 100, jit + "0")), ContainsRegex("speed-up: +not measured"));
+}
+
+TEST_F(Command, TheTraceHasTheTimeOfTheProgramsOwnCodeOnceThatHasRun) {
+  std::vector<float> values(100'000, 2);
+  const auto work = [&] { for_each(values.begin(), values.end(), [](float& x) { x = x / 2 + 1; }); };
+  EXPECT_EQ(std::stod(observe(jit_on_cpu(), work).last_call().args.at("own_time")), 0);
+  observe({.device = device::serial, .jit = jit_mode::off, .schedule = "code=own"}, work);
+  EXPECT_GT(std::stod(observe(jit_on_cpu(), work).last_call().args.at("own_time")), 0);
+  EXPECT_EQ(values.back(), 2);
+}
+
+TEST_F(Command, ThePageShowsSourceAndNamesAsText) {
+  write_file(folder() / "<b>.cpp", "first\nrun(\"</pre><script>&\");\n");
+  write_file(folder() / "secret", "password");
+  const std::string trace = trace_of(call(folder() / "<b>.cpp:2", 50, R"("reason":"<img src=x>")") + "," +
+                                     call(folder() / "secret:1", 25, R"("n":1)"));
+  ASSERT_EQ(run({"report", "--html", folder() / "page.html", trace}).status, 0);
+  EXPECT_THAT(
+      read_file(folder() / "page.html"),
+      AllOf(HasSubstr("&lt;b&gt;.cpp:2"), HasSubstr("<mark>    2  run(&quot;&lt;/pre&gt;&lt;script&gt;&amp;"),
+            HasSubstr("&lt;img src=x&gt;"), HasSubstr("width=\"50.00%\""), HasSubstr("Timeline"),
+            Not(ContainsRegex("<(script|img|b>)|password"))));
+  EXPECT_EQ(run({"report", "--html", trace, trace}).status, 2);
+  EXPECT_EQ(run({"report", "--html", folder() / "missing/page.html", trace}).status, 1);
+}
+
+TEST_F(Command, ReportReadsATraceAsAnEditorMaySaveIt) {
+  const std::string text =
+      "{\r\n \"note\": [\"]\\\"\"],\r\n \"traceEvents\" : [\r\n" + call("a:1", 5, R"("n":1)") + "\r\n]}";
+  std::string wide = "\xFF\xFE";
+  for (const char c : text) wide += {c, '\0'};
+  for (const std::string& saved : {text, "\xEF\xBB\xBF" + text, wide}) {
+    write_file(folder() / "saved", saved);
+    EXPECT_THAT(run({"report", folder() / "saved"}).out, HasSubstr("1 call at 1 site took 0.005 ms"));
+  }
+}
+
+TEST_F(Command, ReportSaysWhatIsWrongWithAnEvent) {
+  EXPECT_THAT(run({"report", trace_of(std::string(1'000'000, '['))}).err,
+              HasSubstr("nested more than 64 deep"));
+  EXPECT_THAT(run({"report", trace_of(R"({"cat":"call","dur":"5","args":{}})")}).err,
+              HasSubstr("\"dur\" is not a number"));
 }
 
 TEST_F(Command, ReportKeepsNamesAsText) {

@@ -2,6 +2,7 @@
 
 A hidden line above an example's fence says how to check it:
   <!-- given: int n = 0; -->       declarations that the example needs; it is compiled as a function's body
+  <!-- stdpar: int n = 0; -->      the same, for one that needs --stdpar
   <!-- file: examples/x.cpp -->    the example is an excerpt of a file that the build compiles
 """
 
@@ -18,7 +19,7 @@ MANUAL = sorted(ROOT.glob("docs/*.md"))
 INTERNALS = sorted(ROOT.glob("docs/internals/*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *INTERNALS]
 EXAMPLE = re.compile(
-    r"^(?: *<!-- (given|file): ([^\n]*) -->\n)? *```(?:cpp|c\+\+)\n(.*?)^ *```", re.MULTILINE | re.DOTALL
+    r"^(?: *<!-- (given|stdpar|file): ([^\n]*) -->\n)? *```(?:cpp|c\+\+)\n(.*?)^ *```", re.MULTILINE | re.DOTALL
 )
 HEADERS = "algorithm array cmath cstdint cstdio execution functional memory numeric span string tuple vector"
 
@@ -38,15 +39,20 @@ def anchors(page):
 
 class Docs(unittest.TestCase):
     def test_examples_compile_and_link(self):
+        self.build([example for example in examples() if example[2] not in {"file", "stdpar"}])
+
+    def test_examples_of_unmodified_programs_compile_and_link(self):
+        self.build([example for example in examples() if example[2] == "stdpar"], "--stdpar")
+
+    def build(self, bodies, *flags):
         source = [f"#include <{name}>" for name in [*HEADERS.split(), "lambdajit/lambdajit.hpp"]]
-        bodies = [example for example in examples() if example[2] != "file"]
-        self.assertGreater(len(bodies), 3)
+        self.assertTrue(bodies)
         for number, (page, line, _, given, code) in enumerate(bodies):
             place = f'#line {line - 2} "{page.relative_to(ROOT)}"'
             source += [place, f"void example_{number}() {{ {given or ''} {{", "", code, "}}"]
         with tempfile.TemporaryDirectory() as folder:
             build = subprocess.run(
-                [os.environ["DRIVER"], "-std=c++20", "-x", "c++", "-", "-o", f"{folder}/examples"],
+                [os.environ["DRIVER"], *flags, "-std=c++20", "-x", "c++", "-", "-o", f"{folder}/examples"],
                 input="\n".join([*source, "int main() {}"]),
                 capture_output=True,
                 text=True,

@@ -1,4 +1,4 @@
-add_executable(packaging_test flags_test.cpp packages_test.cpp tools_test.cpp ways_test.cpp)
+add_executable(packaging_test driver_test.cpp flags_test.cpp packages_test.cpp tools_test.cpp ways_test.cpp)
 set_target_properties(packaging_test PROPERTIES UNITY_BUILD ON)
 target_compile_options(packaging_test PRIVATE -O0)
 target_link_libraries(packaging_test PRIVATE lambdajit_test_support lambdajit_warnings)

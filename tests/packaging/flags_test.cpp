@@ -47,7 +47,7 @@ TEST_F(Flags, Libcxx) {
 }
 
 TEST_F(Flags, SaveTempsKeepsThePluginFromRunning) {
-  build("lambdajit++ -save-temps *.cpp -o app");
+  EXPECT_THAT(shell("lambdajit++ -save-temps *.cpp -o app").err, HasSubstr("no built or JIT code"));
   expect_ahead_of_time_code("without the plugin");
 }
 

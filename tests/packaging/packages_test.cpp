@@ -41,6 +41,8 @@ TEST_F(Packages, TheTarball) {
            lambdajit++ -MD *.cpp -o app)");
   expect_jit_code();
   EXPECT_EQ(shell("lambdajit info").status, 0);
+  EXPECT_EQ(shell(R"(cd "$prefix/share/doc/lambdajit"; ls README.md docs/guide.md notices/LLVM.txt)").status,
+            0);
   EXPECT_EQ(shell("grep -qE 'include/(llvm|clang)' *.d").status, 1);
   EXPECT_EQ(shell(R"(find "$prefix" -name '*libcuda*')").out, "");
 }

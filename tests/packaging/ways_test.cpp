@@ -67,8 +67,21 @@ TEST_F(Ways, CMake) {
   expect_jit_code();
 }
 
+TEST_F(Ways, CMakeInstallsWhatAProgramNeeds) {
+  build(R"(echo 'set_target_properties(app PROPERTIES INSTALL_RPATH "$ORIGIN/libraries")
+                 install(TARGETS app DESTINATION .)
+                 lambdajit_install_runtime(DESTINATION libraries)' >>CMakeLists.txt
+           CXX=$clang "$cmake" -B out -DCMAKE_PREFIX_PATH="$prefix" && "$cmake" --build out
+           "$cmake" --install out --prefix "$work"
+           rm -r "$prefix" out)");
+  expect_jit_code();
+  EXPECT_THAT(shell("ldd app").out, HasSubstr("libraries/libtbb"));
+  EXPECT_EQ(shell("test -s libraries/lambdajit/notices/LLVM.txt").status, 0);
+}
+
 TEST_F(Ways, CMakeWithGccDoesWithoutThePlugin) {
-  build(std::string("export CXX=g++ CXXFLAGS='-Wall -Wextra -Werror'; ") + with_cmake);
+  const Finished built = shell(std::string("export CXX=g++ CXXFLAGS='-Wall -Wextra -Werror'; ") + with_cmake);
+  EXPECT_THAT(built.err, AllOf(HasSubstr("CMake Warning"), HasSubstr("needs Clang 22")));
   expect_ahead_of_time_code("without the plugin");
 }
 
@@ -89,6 +102,8 @@ TEST_F(Ways, AnotherClangIsToldWhichIsNeeded) {
     EXPECT_EQ(refused.status, 1);
     EXPECT_THAT(refused.err, AllOf(HasSubstr("needs Clang 22"), HasSubstr("14")));
   }
+  EXPECT_THAT(shell(R"(clang++-14 -fplugin="$prefix/lib/lambdajit-plugin.so" -c main.cpp)").err,
+              HasSubstr("needs Clang 22"));
 }
 
 TEST_F(Ways, TheDriverSaysWhenItsCompilerIsNoClang) {

@@ -37,7 +37,7 @@ struct unique_adapter {
       const It second = advanced(first, first == last ? 0 : 1);
       const std::int64_t pairs = length(second, last);
       auto differs = negated<It, It>(std::move(equal));
-      if constexpr (has_plain_elements<It>) {
+      if constexpr (has_plain_elements<It> || zips_plain_values<It>()) {
         return advanced(second, select_in_place(context, pairs, first, second, second, std::move(differs)));
       } else {  // Moving an element changes it, so every comparison comes first.
         std::int64_t kept = 0;

@@ -14,6 +14,7 @@
 
 #include "../error.hpp"
 #include "context.hpp"
+#include "critical.hpp"
 #include "whole_ranges.hpp"
 
 namespace lambdajit::detail {
@@ -90,8 +91,12 @@ struct algorithm {
     return call(where, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c), std::forward<D>(d),
                 std::forward<E>(e), std::forward<F>(f), std::forward<G>(g));
   }
+  template <class A, class B, class C, class D, class E, class F, class G, class H>
+  auto operator()(A&& a, B&& b, C&& c, D&& d, E&& e, F&& f, G&& g, H&& h, site where = site::here()) const {
+    return call(where, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c), std::forward<D>(d),
+                std::forward<E>(e), std::forward<F>(f), std::forward<G>(g), std::forward<H>(h));
+  }
 
- private:
   template <class First, class... Rest>
   static auto call(site where, First&& first, Rest&&... rest) {
     constexpr lambdajit_policy policy = policy_of<std::decay_t<First>>;
@@ -104,15 +109,36 @@ struct algorithm {
     }
   }
 
+ private:
   template <class Context, class First, class... Rest>
   static auto run(Context context, First&& first, Rest&&... rest) {
     if constexpr (is_range<First> && !std::is_same_v<RangeForm, iterators_only>) {
       const auto adapter = [&](auto&&... arguments) {
-        return Adapter::run(context, std::forward<decltype(arguments)>(arguments)...);
+        return on_iterators(context, std::forward<decltype(arguments)>(arguments)...);
       };
       return RangeForm::run(adapter, std::forward<First>(first), std::forward<Rest>(rest)...);
     } else {
-      return Adapter::run(context, std::forward<First>(first), std::forward<Rest>(rest)...);
+      return on_iterators(context, std::forward<First>(first), std::forward<Rest>(rest)...);
+    }
+  }
+
+  template <class Context, class... Arguments>
+  static auto on_iterators(Context context, Arguments&&... arguments) {
+    if constexpr ((may_lead_to_copy<std::decay_t<Arguments>> || ...))
+      detail::vote_behind_pointers(arguments...);
+    if constexpr ((is_critical_iterator<std::decay_t<Arguments>> || ...)) {
+      using parts = critical_parts<sizeof...(Arguments)>;
+      const parts open(arguments...);
+      const auto code = [&] {
+        return Adapter::run(context, parts::unwrap(std::forward<Arguments>(arguments))...);
+      };
+      if constexpr (std::is_void_v<decltype(code())>) {
+        code();
+      } else {
+        return open.wrap(code());
+      }
+    } else {
+      return Adapter::run(context, std::forward<Arguments>(arguments)...);
     }
   }
 };

@@ -14,6 +14,17 @@ template <class It>
 inline constexpr bool has_plain_elements = is_plain<value_t<It>> && std::is_copy_assignable_v<value_t<It>> &&
                                            std::is_same_v<reference_t<It>, value_t<It>&>;
 
+template <class It>
+using zipped_iterators = decltype(std::declval<It&>().get_iterator_tuple());
+
+// Whether they are tuples of such objects, as from our zip iterator, or Thrust's or Boost's.
+template <class It>
+constexpr bool zips_plain_values() {
+  if constexpr (is_valid<void, zipped_iterators, It>)
+    return is_bitwise<value_t<It>> && !std::is_reference_v<reference_t<It>>;
+  return false;
+}
+
 // Room for `count` values, none of them constructed.
 template <class T>
 class buffer {

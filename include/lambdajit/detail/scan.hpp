@@ -141,7 +141,7 @@ constexpr bool can_scan() {
   return false;
 }
 
-// `Flags` is zero or `lambdajit_call_exclusive`. `init` is moved from; only an inclusive scan may have none.
+// `Flags` are those of the call. `init` is moved from; only an inclusive scan may have none.
 template <std::uint32_t Flags, class T, class Context, class First, class Result, class Op, class Function>
 void scan(Context context, std::int64_t count, First first, Result result, T* init, Op op,
           Function function) {

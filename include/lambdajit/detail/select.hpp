@@ -25,7 +25,8 @@ struct select_kernel {
 
   using value_type = typename std::iterator_traits<Source>::value_type;
   static constexpr bool has_plain_values =
-      is_plain<value_type> && std::is_same_v<std::decay_t<reference_t<Source>>, value_type>;
+      zips_plain_values<Source>() ||
+      (is_plain<value_type> && std::is_same_v<std::decay_t<reference_t<Source>>, value_type>);
 
   bool passes(std::int64_t i) {
     First in = advanced(first, i);
@@ -41,7 +42,7 @@ struct select_kernel {
 
   template <class Out>
   static void put(Out out, void* value) {
-    if constexpr (InPlace) {
+    if constexpr (InPlace || zips_plain_values<Source>()) {
       *out = std::move(*static_cast<value_type*>(value));
     } else {
       *out = static_cast<reference_t<Source>&&>(*static_cast<value_type*>(value));

@@ -23,7 +23,7 @@ struct sort_kernel {
 
   using value_type = typename std::iterator_traits<First>::value_type;
   static constexpr bool has_plain_values =
-      is_plain<value_type> && std::is_same_v<reference_t<First>, value_type&>;
+      (is_plain<value_type> && std::is_same_v<reference_t<First>, value_type&>) || zips_plain_values<First>();
 
   void step(std::int64_t, void* answer, void* pair) {
     auto* values = static_cast<value_type*>(pair);
@@ -31,10 +31,18 @@ struct sort_kernel {
   }
   // As bytes, so that it is plain to the analysis and the same for every type.
   void load(std::int64_t i, void* value, void*) {
-    __builtin_memcpy(value, std::addressof(*advanced(first, i)), sizeof(value_type));
+    if constexpr (zips_plain_values<First>()) {
+      ::new (__builtin_memset(value, 0, sizeof(value_type))) value_type(*advanced(first, i));
+    } else {
+      __builtin_memcpy(value, std::addressof(*advanced(first, i)), sizeof(value_type));
+    }
   }
   void store(std::int64_t i, void* value, void*) {
-    __builtin_memcpy(static_cast<void*>(std::addressof(*advanced(first, i))), value, sizeof(value_type));
+    if constexpr (zips_plain_values<First>()) {
+      *advanced(first, i) = *static_cast<value_type*>(value);
+    } else {
+      __builtin_memcpy(static_cast<void*>(std::addressof(*advanced(first, i))), value, sizeof(value_type));
+    }
   }
 
   void run_in_library(std::int64_t count, [[maybe_unused]] void* middle) {

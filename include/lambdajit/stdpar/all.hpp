@@ -7,29 +7,13 @@
 #include <lambdajit/algorithms.hpp>
 
 #include "overloads.hpp"
+#include "ranges.hpp"
+#include "users_calls.hpp"
 
-// The plugin makes this true in a kernel, where the library's plain loop can be analysed and a call of the
-// runtime cannot.
-extern "C" inline bool lambdajit_in_kernel() noexcept { return false; }
-
-namespace lambdajit::detail {
-
-constexpr bool path_has(const char* path, const char* part) {
-  for (; *path != 0; ++path) {
-    if (__builtin_strncmp(path, part, __builtin_strlen(part)) == 0) return true;
-  }
-  return false;
-}
-
-// Libraries call the algorithms too, on their own small arrays; and so do the overloads below.
-constexpr bool is_users(site where) {
-  for (const char* library : {"/usr/include/", "include/c++/", "include/lambdajit/", "lambdajit/stdpar/"}) {
-    if (path_has(where.file, library)) return false;
-  }
-  return true;
-}
-
-}  // namespace lambdajit::detail
+#ifdef LAMBDAJIT_CAN_RENAME
+template <class Dependent>
+struct lambdajit::detail::takes_all_calls {};
+#endif
 
 #if __cplusplus >= 202002L
 #define LAMBDAJIT_CONSTEXPR constexpr
@@ -62,6 +46,28 @@ LAMBDAJIT_TAKE(inner_product, (C), A, A, B, C)
 LAMBDAJIT_TAKE(inner_product, (C), A, A, B, C, D, E)
 LAMBDAJIT_TAKE(partial_sum, (B), A, A, B)
 LAMBDAJIT_TAKE(partial_sum, (B), A, A, B, C)
+
+#ifdef __cpp_lib_erase_if
+namespace std {
+template <LAMBDAJIT_DEDUCED_ONLY, class T, class Allocator, class Test>
+constexpr typename vector<T, Allocator>::size_type erase_if(
+    vector<T, Allocator>& values, Test test,
+    ::lambdajit::detail::site where = ::lambdajit::detail::site::here())
+    __attribute__((enable_if(::lambdajit::detail::is_users(where) && is_trivially_copyable_v<Test>, ""))) {
+  // The library has one predicate for both of its loops.
+  if constexpr (is_invocable_v<const Test&, T&> && !is_same_v<T, bool>) {
+    if (!__builtin_is_constant_evaluated() && !lambdajit_in_kernel()) {
+      const auto kept = ::lambdajit::detail::remove_if_adapter::run(
+          ::lambdajit::detail::context<lambdajit_no_policy>{where}, values.begin(), values.end(), test);
+      const auto erased = static_cast<typename vector<T, Allocator>::size_type>(values.end() - kept);
+      values.erase(kept, values.end());
+      return erased;
+    }
+  }
+  return std::erase_if(values, test);
+}
+}  // namespace std
+#endif
 
 #undef LAMBDAJIT_TAKE
 #undef LAMBDAJIT_CONSTEXPR

@@ -59,7 +59,12 @@ std::string describe(const Call& call, const Version& version) {
                        summary.key.value_size == call.abi.value_size;
   std::string code = version.kind == Code::built ? "built code" : "JIT code";
   if (has_key) code += " for the comparator's key";
-  if (!names.empty()) code += (has_key ? ", specialised on " : " specialised on ") + llvm::join(names, ", ");
+  constexpr std::size_t most_names = 4;
+  if (!names.empty()) {
+    code += (has_key ? ", specialised on " : " specialised on ") +
+            llvm::join(names.getArrayRef().take_front(most_names), ", ");
+  }
+  if (names.size() > most_names) code += " and " + std::to_string(names.size() - most_names) + " more";
   const std::size_t callees =
       call.kernel->callees.made_as != nullptr ? call.kernel->callees.made_as->settled.inlined.size() : 0;
   if (callees != 0)
@@ -152,7 +157,7 @@ std::string reason_for(const Call& call, const Plan& plan) {
            plan.gpu.gpu->device->model + (plan.gpu.stays ? "; its arrays stay on the GPU; " : "; ") +
            describe(call, *plan.version);
   }
-  if (gpu != GpuChoice::unconsidered && gpu != GpuChoice::in_order) {
+  if (gpu != GpuChoice::unconsidered && gpu != GpuChoice::in_order && plan.gpu.gpu->is_present()) {
     reason += "; not on the GPU, as " + why_not_on_gpu(call, plan);
   }
   if (plan.placement == Placement::no_bitcode || plan.placement == Placement::analysis_failed) return reason;
@@ -160,6 +165,10 @@ std::string reason_for(const Call& call, const Plan& plan) {
       !call.has_remedy() && plan.version->kind != Code::own && gpu != GpuChoice::obstacle) {
     reason += "; " + explain(call.kernel->summary, plan.obstacle);
   }
+  // What keeps it in order is all that there is to know.
+  if (plan.placement == Placement::dependent && plan.version->kind == Code::own &&
+      (plan.code == CodeChoice::keeps_order || plan.code == CodeChoice::not_worth_it))
+    return reason;
   if (plan.version->kind == Code::own) return reason + "; ahead-of-time code, as " + why_no_jit(call, plan);
   reason += "; " + describe(call, *plan.version);
   if (plan.version->kind == Code::built) reason += ", as " + why_no_jit(call, plan);

@@ -1,0 +1,86 @@
+// Each piece of advice is followed: the obstacle is then gone, and the result is still right.
+#include <gmock/gmock.h>
+
+#include <execution>
+#include <lambdajit/lambdajit.hpp>
+#include <numeric>
+#include <random>
+
+#include "tests/support/inputs.hpp"
+#include "tests/support/traced_test.hpp"
+
+namespace lambdajit::test {
+namespace {
+
+class FollowingAdvice : public TracedTest {
+ protected:
+  static constexpr int n = 5000;
+  static constexpr auto& par = std::execution::par;
+
+  // Both start from the same `out`, and must leave the same.
+  void follow(const char* advice, const std::function<void()>& before, const std::function<void()>& after) {
+    const std::vector<int> start = out;
+    const Event advised = observe(jit_on_cpu(), before).last_call();
+    EXPECT_THAT(advised.reason, testing::HasSubstr(advice));
+    EXPECT_EQ(advised.device, "serial");
+    const std::vector<int> expected = out;
+    out = start;
+    EXPECT_EQ(observe(jit_on_cpu(), after).last_call().device, "cpu");
+    EXPECT_TRUE(out == expected);
+  }
+
+  std::vector<int> in = seeded_values(n, 1, 1000, 1), out = seeded_values(n, 1, 1000, 2);
+};
+
+TEST_F(FollowingAdvice, ParForDistinctIndices) {
+  std::vector<long> places(n);
+  std::iota(places.rbegin(), places.rend(), 0);
+  const auto store = [&, to = out.data()](int i) {
+    for (int k = 0; k < in[i]; ++k) to[places[i]] = k;
+  };
+  follow("pass `par`", [&] { for_each_index(n, store); }, [&] { for_each_index(par, n, store); });
+}
+
+TEST_F(FollowingAdvice, ATestOfTheIndex) {
+  const std::vector<long> places(in.begin(), in.end());
+  const int* from = in.data();
+  follow(
+      "test the index against the array's length",
+      [&] { lambdajit::transform(places, out.begin(), [=](long at) { return from[at]; }); },
+      [&] {
+        lambdajit::transform(places, out.begin(), [=](long at) { return at >= 0 && at < n ? from[at] : 0; });
+      });
+}
+
+TEST_F(FollowingAdvice, ParForAnOperatorThatMayBeRegrouped) {
+  const auto divisor = [](int a, int b) { return std::gcd(a, b); };
+  follow(
+      "if any grouping will do, pass `par`", [&] { lambdajit::inclusive_scan(in, out.begin(), divisor); },
+      [&] { lambdajit::inclusive_scan(par, in, out.begin(), divisor); });
+}
+
+TEST_F(FollowingAdvice, ParForAComparatorWithNoKey) {
+  const auto less = [](int x, int y) {
+    return x != y && (y >> (std::bit_width(unsigned(x ^ y)) - 1) & 1) != 0;
+  };
+  follow("pass `par`", [&] { lambdajit::sort(out, less); }, [&] { lambdajit::sort(par, out, less); });
+}
+
+TEST_F(FollowingAdvice, ParForASearchThatMayTestAll) {
+  const auto divides = [](int x) { return 997 % x == 0; };
+  follow(
+      "if all may be tested, pass `par`", [&] { out[0] = int(lambdajit::find_if(in, divides) - in.begin()); },
+      [&] { out[0] = int(lambdajit::find_if(par, in, divides) - in.begin()); });
+}
+
+TEST_F(FollowingAdvice, ThereIsNoneWhereParWouldBeARace) {
+  std::minstd_rand random(1);
+  const auto reason_of = [&](auto function) {
+    return observe(jit_on_cpu(), [&] { for_each_index(n - 1, function); }).last_call().reason;
+  };
+  EXPECT_THAT(reason_of([&](int i) { out[i] = int(random()); }), testing::Not(testing::HasSubstr("`par`")));
+  EXPECT_THAT(reason_of([&](int i) { out[i + 1] += out[i]; }), testing::Not(testing::HasSubstr("`par`")));
+}
+
+}  // namespace
+}  // namespace lambdajit::test
