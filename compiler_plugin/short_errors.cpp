@@ -26,9 +26,8 @@ class ShortErrors : public clang::DiagnosticConsumer {
 
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
     if (level != clang::DiagnosticsEngine::Note) {
-      const clang::SourceLocation call =
-          level == clang::DiagnosticsEngine::Error ? users_call() : clang::SourceLocation();
-      is_about_call_ = call.isValid();
+      const clang::Decl* call = level == clang::DiagnosticsEngine::Error ? users_call() : nullptr;
+      is_about_call_ = call != nullptr;
       is_echo_ =
           is_about_call_ && std::exchange(last_call_, call) == call && !is_users(diagnostic.getLocation());
     } else if (is_about_call_ &&
@@ -52,20 +51,19 @@ class ShortErrors : public clang::DiagnosticConsumer {
     return place.isValid() && !is_ours(place) && !compiler_.getSourceManager().isInSystemHeader(place);
   }
 
-  // Where the templates that are being instantiated lead into our headers, if they do.
-  clang::SourceLocation users_call() const {
-    if (!compiler_.hasSema()) return {};
+  // The outermost template of ours that is being instantiated, if any is.
+  const clang::Decl* users_call() const {
+    if (!compiler_.hasSema()) return nullptr;
     for (const clang::Sema::CodeSynthesisContext& context : compiler_.getSema().CodeSynthesisContexts) {
-      if (context.Entity != nullptr && is_ours(context.Entity->getLocation()))
-        return context.PointOfInstantiation;
+      if (context.Entity != nullptr && is_ours(context.Entity->getLocation())) return context.Entity;
     }
-    return {};
+    return nullptr;
   }
 
   const clang::CompilerInstance& compiler_;
   clang::DiagnosticConsumer& next_;
   std::unique_ptr<clang::DiagnosticConsumer> owned_;
-  clang::SourceLocation last_call_;
+  const clang::Decl* last_call_ = nullptr;
   bool is_about_call_ = false;
   bool is_echo_ = false;
 };

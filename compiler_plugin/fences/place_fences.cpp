@@ -85,9 +85,16 @@ bool can_have_two_copies(Function& function, const llvm::LoopInfo& loops) {
            (call != nullptr && (call->hasFnAttr(llvm::Attribute::ReturnsTwice) || call->cannotDuplicate() ||
                                 call->isInlineAsm()));
   };
+  // The runtime keeps twice as much stack in hand while calls wait.
+  constexpr std::uint64_t largest_frame = 512 << 10;
+  std::uint64_t frame = 0;
+  for (const Instruction& instruction : function.getEntryBlock()) {
+    if (const auto* local = dyn_cast<llvm::AllocaInst>(&instruction))
+      frame += local->getAllocationSize(function.getDataLayout()).value_or(llvm::TypeSize::getZero());
+  }
   llvm::ReversePostOrderTraversal<const Function*> order(&function);
-  return !function.hasPrefixData() && !function.hasPrologueData() && !function.hasOptNone() &&
-         !function.hasAvailableExternallyLinkage() &&
+  return frame <= largest_frame && !function.hasPrefixData() && !function.hasPrologueData() &&
+         !function.hasOptNone() && !function.hasAvailableExternallyLinkage() &&
          !function.hasMetadata(llvm::LLVMContext::MD_kcfi_type) &&
          llvm::is_contained({llvm::CallingConv::C, llvm::CallingConv::Fast}, function.getCallingConv()) &&
          llvm::none_of(std::array{"patchable-function-prefix", "patchable-function-entry", "split-stack"},

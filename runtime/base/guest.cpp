@@ -23,6 +23,12 @@ constinit cpu_set_t cores{};
 
 const cpu_set_t& cores_of_process() { return cores; }
 
+std::optional<std::int64_t> stack_left() {
+  const auto here = reinterpret_cast<std::int64_t>(__builtin_frame_address(0));
+  const Span stack = stack_of_this_thread();
+  return stack.contains({here, here + 1}) ? std::optional(here - stack.low) : std::nullopt;
+}
+
 Span stack_of_this_thread() {
   constinit thread_local std::optional<Span> known;
   if (known) return *known;

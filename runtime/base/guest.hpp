@@ -1,6 +1,8 @@
 // The runtime is a guest in the program's process. These keep the program from noticing it.
 #pragma once
 
+#include <optional>
+
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <pthread.h>
 #include <sched.h>
@@ -28,6 +30,9 @@ const cpu_set_t& cores_of_process();
 
 // Empty if it is unknown.
 Span stack_of_this_thread();
+
+// Nothing on another stack than the thread's own, such as a fibre's.
+std::optional<std::int64_t> stack_left();
 
 // Every thread's stack also holds the program's `thread_local`s.
 std::size_t thread_local_size();

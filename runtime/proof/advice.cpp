@@ -27,6 +27,10 @@ std::string advise_on_overlap(const Summary& summary, const Obstacle& obstacle, 
   const Access& other = summary.accesses[obstacle.second];
   const bool is_read_too = llvm::any_of(
       summary.accesses, [&](const Access& read) { return !read.writes() && read.base == write.base; });
+  if (summary.nodes[write.address].uniform && write.is_floating)
+    return (call.flags & lambdajit_call_loop) != 0
+               ? ""
+               : "if it is a sum and any order will do, use `reduce` with `par`";
   if (write.depends_on_data || other.depends_on_data)
     return is_read_too ? "" : under_par_if("no two indices are equal", summary, call);
   return obstacle.distance == 0 ? under_par_if("none really does", summary, call) : "";
@@ -39,6 +43,7 @@ std::string advise(const Summary& summary, const Obstacle& obstacle, const lambd
       const Access& access = summary.accesses[obstacle.first];
       return access.base != absent && !access.writes() ? "test the index against the array's length" : "";
     }
+    case Obstacle::writes_slot: return "if that does not change, capture it by value";
     case Obstacle::overlap: return advise_on_overlap(summary, obstacle, call);
     case Obstacle::not_associative: return under_par_if("any grouping will do", summary, call);
     case Obstacle::no_key: return under_par_if("it is one, and ties may go either way", summary, call);

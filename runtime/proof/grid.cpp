@@ -182,6 +182,10 @@ Grid::Sum Grid::compute(const Node& node, NodeId id) {
       break;
     case Op::trunc:
     case Op::clamp: sum = sums_[node.a]; break;
+    case Op::either:
+      if (ranges_[node.a].is_empty()) sum = sums_[node.b];
+      if (ranges_[node.b].is_empty()) sum = sums_[node.a];
+      break;
     case Op::when: sum = sums_[node.b]; break;
     case Op::select: sum = sums_[ranges_[node.a].min != 0 ? node.b : node.c]; break;
     case Op::sext: sum = within(sums_[node.a], true, nodes_[node.a].width - 1); break;

@@ -250,16 +250,22 @@ Range RangeMaths::clamp(const Range& a, Predicate predicate, const Range& b, uns
   const bool signed_will_do = below && y.max < (Wide(1) << (width - 1)) && as_signed.step == a.step;
   const Range x = (below || above) && !signed_will_do ? unsigned_or_anything(a, width) : as_signed;
   if (x.step != a.step || ((below || above) && y.min < 0) || (above && x.min < 0)) return a;
+  // The columns of an upper triangle start with the step, but it says more that they all end in one place.
+  const auto cut_off = [](const Range& cut) {
+    const bool is_no_narrower = !cut.is_empty() && cut.has_form && cut.step != 0 && cut.spread == 0 &&
+                                cut.slack > 0 && Wide(cut.slack) >= Wide(cut.max) - cut.min;
+    return is_no_narrower ? Range::between(cut.min, cut.max) : cut;
+  };
 
   switch (predicate) {
     case Predicate::eq: return within(x, y.min, y.max);
     case Predicate::ne:
       if (!y.is_constant()) return a;
       return within(x, Wide(x.min) + (x.min == y.min ? 1 : 0), Wide(x.max) - (x.max == y.min ? 1 : 0));
-    case Predicate::ult: return within(x, 0, Wide(y.max) - 1);
-    case Predicate::ule: return within(x, 0, y.max);
-    case Predicate::slt: return within(x, x.min, Wide(y.max) - 1);
-    case Predicate::sle: return within(x, x.min, y.max);
+    case Predicate::ult: return cut_off(within(x, 0, Wide(y.max) - 1));
+    case Predicate::ule: return cut_off(within(x, 0, y.max));
+    case Predicate::slt: return cut_off(within(x, x.min, Wide(y.max) - 1));
+    case Predicate::sle: return cut_off(within(x, x.min, y.max));
     case Predicate::ugt:
     case Predicate::sgt: return within(x, Wide(y.min) + 1, x.max);
     case Predicate::uge:

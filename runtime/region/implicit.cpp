@@ -67,6 +67,10 @@ void close_if_idle() {
   if (open->queue.is_empty() && !resident.holds_data() && !resident.account.is_open()) close();
 }
 
+// Any meeting may have to plan and run what waits, below a frame of up to half this size. A fibre's stack is
+// like any other memory, and no fence would guard the locals on it.
+bool has_room() { return stack_left() > (1 << 20); }
+
 bool is_worth_opening(const lambdajit_call& call, const Settings& settings) {
   if (settings.device == device::cuda) return KnownGpu::numbered(settings.cuda_index).require() == nullptr;
   if (settings.jit == jit_mode::always) return true;
@@ -84,7 +88,7 @@ bool may_open(const lambdajit_call& call, const Settings& settings, const void* 
     return false;
   const llvm::SaveAndRestore kept(errno);
   if (!is_worth_opening(call, settings)) return false;
-  if (is_inside_fenced_code(caller) && is_on_own_stack() && !may_be_looked_at()) return true;
+  if (is_inside_fenced_code(caller) && has_room() && !may_be_looked_at()) return true;
   Kernel::of(*call.kernel).calls_without_waiting = calls_to_rest;
   return false;
 }
@@ -175,7 +179,7 @@ void meet(lambdajit_meeting meeting, Span place, const void* library) noexcept {
   const Busy busy;
   const llvm::SaveAndRestore kept(errno);
   const int most = open->queue.resident().holds_data() ? most_meetings_with_gpu_data : most_meetings;
-  if (++open->meetings > most || !prepare_for(meeting, place, library)) return close();
+  if (++open->meetings > most || !has_room() || !prepare_for(meeting, place, library)) return close();
   insist_on_success(open->queue.take_error());
   close_if_idle();
 }

@@ -43,11 +43,6 @@ bool may_be_looked_at() {
   return is_debugged;
 }
 
-bool is_on_own_stack() {
-  const auto here = reinterpret_cast<std::int64_t>(__builtin_frame_address(0));
-  return stack_of_this_thread().contains({here, here + 1});
-}
-
 bool has_system_allocator() { return is_in_system_library(reinterpret_cast<std::uintptr_t>(&std::free)); }
 
 bool is_plain_stream(const void* stream) {

@@ -11,9 +11,6 @@ bool is_inside_fenced_code(const void* address);
 // A debugger, or a handler for some signal, can look at any time.
 bool may_be_looked_at();
 
-// A fibre's stack is like any other memory, and no fence guards the locals on it.
-bool is_on_own_stack();
-
 bool has_system_allocator();
 
 // Whether output to this `std::ostream` runs only libstdc++'s own code, and throws nothing.

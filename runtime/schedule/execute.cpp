@@ -217,11 +217,9 @@ class Execution {
 // Planning keeps its tables on the stack. Elements that wait for each other need it all the same.
 bool has_little_stack(const lambdajit_call& call, const Settings& settings) {
   constexpr std::int64_t for_planning = 96 << 10;
-  const auto here = reinterpret_cast<std::int64_t>(__builtin_frame_address(0));
-  const Span stack = stack_of_this_thread();
   const bool may_block =
       call.policy == lambdajit_par && (call.kernel->flags & lambdajit_kernel_may_block) != 0;
-  return here > stack.low && here - stack.low < for_planning && !may_block && settings.device != device::cuda;
+  return stack_left().value_or(for_planning) < for_planning && !may_block && settings.device != device::cuda;
 }
 
 [[gnu::noinline]] void run_on_little_stack(const lambdajit_call& call, const Settings& settings,

@@ -85,11 +85,7 @@ bool can_be_shared(const lambdajit_call& call, BoundCall& bound) {
 }
 
 // Planning keeps its tables on the stack.
-bool has_room() {
-  const auto here = reinterpret_cast<std::int64_t>(__builtin_frame_address(0));
-  const Span stack = stack_of_this_thread();
-  return stack.contains({here - (128 << 10), here});
-}
+bool has_room() { return stack_left() > (128 << 10); }
 
 class LoopCall {
  public:

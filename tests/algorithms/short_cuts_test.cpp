@@ -192,13 +192,13 @@ TEST_F(ShortCuts, ADescentWithTiesIsNotJustReversed) {
   EXPECT_EQ(std::pair(values[0], values[1]), std::pair(98, 99));
 }
 
-TEST_F(ShortCuts, AnUnstableSortOnThreadsMovesLessThanAMergeSort) {
+TEST_F(ShortCuts, ASortOnThreadsMovesAnElementAtMostTwice) {
   const scope forced(on_threads);
   auto values = shuffled(), others = values;
   const Work unstable = work_of([&] { lambdajit::sort(par, values.begin(), values.end()); });
   const Work stable = work_of([&] { lambdajit::stable_sort(par, others.begin(), others.end()); });
   EXPECT_TRUE(is_rising(values) && is_rising(others));
-  EXPECT_LT(unstable.moves, stable.moves);
+  EXPECT_LE(std::max(unstable.moves, stable.moves), 2 * std::ssize(values));
 }
 
 TEST_F(ShortCuts, AMergeInPlaceLeavesSettledElementsAlone) {

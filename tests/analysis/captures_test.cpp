@@ -63,7 +63,8 @@ TEST_F(Captures, AStaticLocalIsTheProgramsOwn) {
 TEST_F(Captures, AReferenceIntoTheOutputIsNoConstant) {
   const auto add = [&](const int& amount) { return [&](int i) { out[i] += amount; }; };
   expect_parallel(n, add(out[n]));
-  expect_refused("what every element reads through `amount`; capture that by value", n, add(out[n - 1]));
+  expect_refused("what every element reads through `amount`; if that does not change, capture it by value", n,
+                 add(out[n - 1]));
   expect_refused("`amount`", n, add(out[n / 2]));
 }
 
@@ -76,7 +77,7 @@ TEST_F(Captures, AnOffsetThatTheCallOverwritesIsNoConstant) {
 }
 
 TEST_F(Captures, APointerThatAdvancesIsADependence) {
-  expect_refused("`cursor`", n, [&, cursor = out.data()](int i) mutable {
+  expect_refused("a pointer that it finds in the data", n, [&, cursor = out.data()](int i) mutable {
     if (in[i] > 0) *cursor++ = in[i];
   });
 }

@@ -180,7 +180,7 @@ TEST_F(Cells, ACellThatIsNeverUpdatedMayBeNull) {
 }
 
 TEST_F(Cells, FloatingPointRoundsInOrder) {
-  expect_refused("rounding depends on the order; if any order will do, use `reduce`", n,
+  expect_refused("rounding depends on the order; if it is a sum and any order will do, use `reduce`", n,
                  [&](int i) { floating_cell += 0.1 * in[i]; });
 }
 

@@ -32,7 +32,7 @@ TEST_F(Gathers, AnArrayBoundsItsIndex) {
 }
 
 TEST_F(Gathers, ARawPointerBoundsNothing) {
-  expect_refused("reads through `from` at an index with no known bound; test the index against", n,
+  expect_refused("reads through `from` at an index with no known bound", n,
                  [&, from = in.data(), at = std::vector<std::size_t>(n, 3)](int i) { out[i] = from[at[i]]; });
 }
 

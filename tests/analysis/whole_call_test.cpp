@@ -48,7 +48,7 @@ TEST_F(WholeCalls, AnOperatorOrComparatorBehindAPointerShowsItsForm) {
   std::function<bool(int, int)> before = [](int a, int b) { return a > b; };
   parallel(RUNS(sort, first, last, std::ref(before)));
   before = [](int a, int b) { return a % 7 < b % 7; };
-  refused("pass `par`", RUNS(sort, first, last, std::ref(before)));
+  refused("not seen to be a strict weak order", RUNS(sort, first, last, std::ref(before)));
 }
 
 TEST_F(WholeCalls, AComparatorThatGoesFieldByFieldHasAKey) {

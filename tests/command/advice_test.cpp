@@ -35,8 +35,8 @@ class FollowingAdvice : public TracedTest {
 TEST_F(FollowingAdvice, ParForDistinctIndices) {
   std::vector<long> places(n);
   std::iota(places.rbegin(), places.rend(), 0);
-  const auto store = [&, to = out.data()](int i) {
-    for (int k = 0; k < in[i]; ++k) to[places[i]] = k;
+  const auto store = [&](int i) {
+    for (int k = 0; k < in[i]; ++k) out[places[i]] = k;
   };
   follow("pass `par`", [&] { for_each_index(n, store); }, [&] { for_each_index(par, n, store); });
 }
@@ -44,12 +44,9 @@ TEST_F(FollowingAdvice, ParForDistinctIndices) {
 TEST_F(FollowingAdvice, ATestOfTheIndex) {
   const std::vector<long> places(in.begin(), in.end());
   const int* from = in.data();
-  follow(
-      "test the index against the array's length",
-      [&] { lambdajit::transform(places, out.begin(), [=](long at) { return from[at]; }); },
-      [&] {
-        lambdajit::transform(places, out.begin(), [=](long at) { return at >= 0 && at < n ? from[at] : 0; });
-      });
+  const auto scan = [&](auto read) { lambdajit::transform_inclusive_scan(places, out.begin(), std::plus(), read); };
+  follow("test the index against the array's length", [&] { scan([=](long at) { return from[at]; }); },
+         [&] { scan([=](long at) { return at >= 0 && at < n ? from[at] : 0; }); });
 }
 
 TEST_F(FollowingAdvice, ParForAnOperatorThatMayBeRegrouped) {
@@ -71,6 +68,24 @@ TEST_F(FollowingAdvice, ParForASearchThatMayTestAll) {
   follow(
       "if all may be tested, pass `par`", [&] { out[0] = int(lambdajit::find_if(in, divides) - in.begin()); },
       [&] { out[0] = int(lambdajit::find_if(par, in, divides) - in.begin()); });
+}
+
+TEST_F(FollowingAdvice, ACaptureByValue) {
+  const int& first = out[0];
+  const auto scale = [&](int i, int factor) {
+    if (in[i] != in[0]) out[i] *= factor;
+  };
+  follow(
+      "capture it by value", [&] { for_each_index(n, [&](int i) { scale(i, first); }); },
+      [&] { for_each_index(n, [&, first](int i) { scale(i, first); }); });
+}
+
+TEST_F(FollowingAdvice, AReductionForASum) {
+  double sum = 0;
+  follow(
+      "use `reduce` with `par`",
+      [&] { lambdajit::for_each(in, [&](int x) { sum += x; }), out[0] = int(sum); },
+      [&] { out[0] = int(lambdajit::reduce(par, in, 0.0)); });
 }
 
 TEST_F(FollowingAdvice, ThereIsNoneWhereParWouldBeARace) {

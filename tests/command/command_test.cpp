@@ -139,7 +139,7 @@ TEST_F(Command, TheTraceHasTheTimeOfTheProgramsOwnCodeOnceThatHasRun) {
   std::vector<float> values(100'000, 2);
   const auto work = [&] { for_each(values.begin(), values.end(), [](float& x) { x = x / 2 + 1; }); };
   EXPECT_EQ(std::stod(observe(jit_on_cpu(), work).last_call().args.at("own_time")), 0);
-  observe({.device = device::serial, .jit = jit_mode::off, .schedule = "code=own"}, work);
+  observe({.device = device::serial, .jit = jit_mode::off, .schedule = "code=aot"}, work);
   EXPECT_GT(std::stod(observe(jit_on_cpu(), work).last_call().args.at("own_time")), 0);
   EXPECT_EQ(values.back(), 2);
 }

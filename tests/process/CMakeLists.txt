@@ -30,7 +30,7 @@ set(stdpar ${PROJECT_SOURCE_DIR}/include/lambdajit/stdpar)
 lambdajit_add_program(host host.cpp)
 target_include_directories(host SYSTEM PRIVATE ${stdpar}/standard)
 target_compile_options(host PRIVATE -O2 -DKernel=float "SHELL:-include ${stdpar}/await_all.hpp")
-foreach(scenario own_operator_new cancelled small_stack large_frames no_room_for_threads waits_for_a_signal
+foreach(scenario own_operator_new cancelled small_stack deep_stack_while_calls_wait large_frames no_room_for_threads waits_for_a_signal
                  copies_in_a_handler closes_descriptors forks_while_compiling more_callers_than_cores unusual_calls)
   add_test(NAME process.host.${scenario}
     COMMAND sh -c [[cache=$(mktemp -d) && LAMBDAJIT_CACHE_DIR=$cache "$@"; status=$?; rm -rf "$cache"; exit $status]]

@@ -58,6 +58,15 @@ void on_thread(std::size_t stack_size, void (*run)(), bool is_cancelled = false)
   require(pthread_join(thread, &result) == 0 && result == nullptr);
 }
 
+constexpr int frame_size = 64 << 10;
+
+[[gnu::noinline]] float read_from_depth(const float* place, int frames) {
+  char frame[frame_size];
+  static_cast<volatile char&>(frame[frames]) = 0;
+  return (frames > 1 ? read_from_depth(place, frames - 1) : *place) +
+         float(static_cast<volatile char&>(frame[frames]));
+}
+
 long resident_kilobytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -68,6 +77,14 @@ const std::map<std::string, void (*)()> scenarios{
     {"own_operator_new", [] { work(), require(allocations_elsewhere < 8); }},
     {"cancelled", [] { on_thread(1 << 20, [] { work(); }, true); }},
     {"small_stack", [] { on_thread(24 << 10, [] { work(2); }); }},
+    {"deep_stack_while_calls_wait",
+     [] {
+       on_thread(2 << 20, [] {
+         static std::vector<float> values(1 << 21, 1);
+         std::transform(values.begin(), values.end(), values.begin(), [](float v) { return 2 * v; });
+         require(read_from_depth(values.data(), ((2 << 20) - (32 << 10)) / frame_size) == 2);
+       });
+     }},
     {"large_frames",
      [] {
        std::vector<int> sizes(32, 5 << 20);

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <ranges>
 
 #include "../detail/iterators.hpp"
 

@@ -399,6 +399,27 @@ NodeId Expressions::remembered(llvm::PHINode& variable, llvm::Value* origin) {
   return is_known ? values : any(variable.getType());
 }
 
+// In a step that skips the loop, `end - start - 1` wraps around. In 64 bits it is merely negative.
+NodeId Expressions::count_of(const llvm::SCEV* back_edges, const Fact* facts) {
+  const NodeId narrow = range(back_edges, facts);
+  if (nodes_[narrow].uniform || nodes_[narrow].width == 64) return narrow;
+  for (unsigned k = 0; facts != nullptr && k < most_facts_searched; facts = facts->earlier, ++k) {
+    const bool is_less = facts->predicate == llvm::CmpInst::ICMP_SLT;
+    if ((!is_less && facts->predicate != llvm::CmpInst::ICMP_SGT) ||
+        facts->left->getType() != back_edges->getType())
+      continue;
+    llvm::Value* start = is_less ? facts->left : facts->right;
+    llvm::Value* end = is_less ? facts->right : facts->left;
+    const llvm::SCEV* length = evolution_.getMinusSCEV(evolution_.getSCEV(end), evolution_.getSCEV(start));
+    if (!evolution_.getMinusSCEV(length, back_edges)->isOne()) continue;
+    const auto wide = [&](llvm::Value* value) {
+      return nodes_.resize(range(value, {facts, nullptr}), 64, Op::sext);
+    };
+    return nodes_.offset(nodes_.binary(Op::sub, wide(end), wide(start)), -1);
+  }
+  return narrow;
+}
+
 NodeId Expressions::recurrence(const llvm::SCEVAddRecExpr& recurrence, NodeId start) {
   const llvm::Loop* loop = recurrence.getLoop();
   llvm::BasicBlock* before = loop->getLoopPredecessor();
@@ -411,10 +432,26 @@ NodeId Expressions::recurrence(const llvm::SCEVAddRecExpr& recurrence, NodeId st
   // A loop that an exception can end may stop far short of its count.
   const bool is_exact =
       evolution_.getBackedgeTakenCount(loop) == most && evolution_.loopHasNoAbnormalExits(loop);
-  const NodeId counter = nodes_.make(
-      {.op = Op::counter, .width = nodes_[start].width, .a = range(most, facts), .value = is_exact ? 1 : 0});
+  const NodeId counter = nodes_.make({.op = Op::counter,
+                                      .width = nodes_[start].width,
+                                      .a = count_of(most, facts),
+                                      .value = is_exact ? 1 : 0});
   const NodeId step = range(recurrence.getStepRecurrence(evolution_), facts);
-  return nodes_.binary(Op::add, start, nodes_.binary(Op::mul, counter, step));
+  const NodeId value = nodes_.binary(Op::add, start, nodes_.binary(Op::mul, counter, step));
+
+  // Where a later start makes for fewer iterations, as in an upper triangle, the two cancel in the last
+  // value.
+  const NodeId back_edges = nodes_[counter].a;
+  const unsigned width = nodes_[value].width;
+  if (!is_exact || !recurrence.hasNoSignedWrap() || !recurrence.getStepRecurrence(evolution_)->isOne() ||
+      recurrence.getType()->isPointerTy() || nodes_[start].uniform || nodes_[counter].op != Op::counter ||
+      nodes_[back_edges].uniform)
+    return value;
+  return nodes_.make({.op = Op::clamp,
+                      .width = std::uint8_t(width),
+                      .predicate = Predicate::sle,
+                      .a = value,
+                      .b = nodes_.binary(Op::add, start, nodes_.resize(back_edges, width, Op::zext))});
 }
 
 NodeId Expressions::range(const llvm::SCEV* expression, const Fact* facts) {

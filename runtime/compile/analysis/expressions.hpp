@@ -64,6 +64,7 @@ class Expressions {
 
   NodeId range(llvm::Value* value, Where where);
   NodeId range(const llvm::SCEV* expression, const Fact* facts);
+  NodeId count_of(const llvm::SCEV* back_edges, const Fact* facts);
   NodeId unclamped_range(llvm::Value* value, Where where);
   NodeId guard(const Fact* facts);
 

@@ -14,6 +14,7 @@
 #include "runtime/compile/cpu/choose_vectoriser.hpp"
 #include "runtime/compile/cpu/lane_pipeline.hpp"
 #include "runtime/compile/cpu/side_by_side.hpp"
+#include "runtime/compile/nest/lift_loops.hpp"
 #include "runtime/compile/nest/panel.hpp"
 #include "runtime/compile/nest/points.hpp"
 #include "runtime/compile/pass_runner.hpp"
@@ -277,6 +278,7 @@ llvm::Expected<std::unique_ptr<llvm::Module>> build_nest(const llvm::Module& ker
     return nullptr;
   std::unique_ptr<llvm::Module> code = llvm::CloneModule(kernel);
   llvm::Function& step = *code->getFunction(format::step);
+  nest::widen_indices(step);
   unroll_constant_loops(*code, machine, /*only_short_ones=*/true);
   prepare_for_lanes(step, machine);
   const vectorise::VectorUnit target = prepare_for_vectors(*code, variant, machine);

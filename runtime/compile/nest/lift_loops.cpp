@@ -68,20 +68,24 @@ llvm::Value* widened(llvm::IRBuilder<>& builder, llvm::Value* index, int depth =
     return builder.CreateNSWMul(wide(a), wide(b));
   if (depth < 8 && match(index, m_NSWShl(m_Value(a), m_Value(b))))
     return builder.CreateShl(wide(a), wide(b), "", false, true);
+  if (match(index, m_NSWTrunc(m_Value(a))) && a->getType()->isIntegerTy(64)) return a;
   return builder.CreateSExt(index, builder.getInt64Ty());
 }
 
-// SCEV keeps that promise only where it can prove it, and so would lose sight of a triangle's rows.
-void widen_indices(llvm::Function& function) {
+// The optimiser tests a counter's low half with a mask, and SCEV then cannot count the iterations.
+void unmask_tests(llvm::Function& function) {
   using namespace llvm::PatternMatch;
-  for (Instruction& extension : llvm::make_early_inc_range(llvm::instructions(function))) {
-    llvm::Value* index = nullptr;
-    if (!extension.getType()->isIntegerTy(64) || !match(&extension, m_SExtLike(m_Value(index))) ||
-        !isa<llvm::BinaryOperator>(index))
+  for (Instruction& test : llvm::instructions(function)) {
+    llvm::Value* counter = nullptr;
+    std::uint64_t end = 0;
+    if (!match(&test, m_ICmp(m_And(m_Value(counter), m_SpecificInt(0xFFFF'FFFF)), m_ConstantInt(end))) ||
+        !llvm::cast<llvm::ICmpInst>(test).isEquality() || !counter->getType()->isIntegerTy(64) ||
+        !llvm::isUInt<32>(end))
       continue;
-    llvm::IRBuilder<> builder(&extension);
-    extension.replaceAllUsesWith(widened(builder, index));
-    extension.eraseFromParent();
+    llvm::IRBuilder<> builder(&test);
+    test.setOperand(0, builder.CreateTrunc(counter, builder.getInt32Ty()));
+    test.setOperand(1, builder.getInt32(end));
+    test.dropPoisonGeneratingFlags();
   }
 }
 
@@ -117,7 +121,7 @@ class Lifter {
            llvm::all_of(lifted_, [&](const Loop* loop) { return only_counts(*loop); });
   }
 
-  Lifted lift(llvm::Argument& parameter, llvm::Argument& out) {
+  Lifted lift(llvm::Argument& parameter, llvm::Argument& out, bool asks_extent) {
     llvm::Type* word = count_->getType();
     const SCEV* first = first_column();
     const SCEV* iteration =
@@ -143,6 +147,7 @@ class Lifter {
     expander.clear();
     const Lifted result{first->isZero() ? std::uint64_t(modest(count_).value_or(0)) : 0,
                         make_extent(ends, out)};
+    if (asks_extent) drop_guards();
 
     for (const auto& [phi, value] : counters) {
       phi->replaceAllUsesWith(value);
@@ -244,6 +249,22 @@ class Lifter {
     return evolution_.getZero(count_->getType());
   }
 
+  // A test that skips all the loops has left the extent empty. Without it, all rows branch alike.
+  void drop_guards() {
+    for (llvm::BasicBlock& block : function_) {
+      auto* branch = dyn_cast<llvm::BranchInst>(block.getTerminator());
+      if (branch == nullptr || !branch->isConditional() || analyses_.loops.getLoopFor(&block) != nullptr)
+        continue;
+      for (const unsigned side : {0, 1}) {
+        const auto is_behind = [&](const Loop* loop) {
+          return analyses_.dominators.dominates({&block, branch->getSuccessor(side)}, loop->getHeader());
+        };
+        if (llvm::all_of(lifted_, is_behind))
+          branch->setCondition(llvm::ConstantInt::getBool(block.getContext(), side == 0));
+      }
+    }
+  }
+
   // Nothing is stored before the first lifted loop, so the copy can go as far as that.
   llvm::Function* make_extent(llvm::ArrayRef<std::array<llvm::Value*, 2>> ends, llvm::Argument& out) {
     llvm::ValueToValueMapTy copies;
@@ -278,6 +299,19 @@ bool is_never_written(const Instruction& access) {
   });
 }
 
+void widen_indices(llvm::Function& function) {
+  using namespace llvm::PatternMatch;
+  for (Instruction& extension : llvm::make_early_inc_range(llvm::instructions(function))) {
+    llvm::Value* index = nullptr;
+    if (!extension.getType()->isIntegerTy(64) || !match(&extension, m_SExtLike(m_Value(index))) ||
+        !isa<llvm::BinaryOperator>(index))
+      continue;
+    llvm::IRBuilder<> builder(&extension);
+    extension.replaceAllUsesWith(widened(builder, index));
+    extension.eraseFromParent();
+  }
+}
+
 unsigned loops_of_stores(llvm::Function& function) {
   widen_indices(function);
   Analyses analyses(function);
@@ -293,10 +327,11 @@ unsigned loops_of_stores(llvm::Function& function) {
   return most;
 }
 
-std::optional<Lifted> lift_loops(llvm::Argument& parameter, llvm::Argument& out) {
+std::optional<Lifted> lift_loops(llvm::Argument& parameter, llvm::Argument& out, bool asks_extent) {
   widen_indices(*parameter.getParent());
+  unmask_tests(*parameter.getParent());
   Lifter lifter(*parameter.getParent());
-  return lifter.find_loops() ? std::optional(lifter.lift(parameter, out)) : std::nullopt;
+  return lifter.find_loops() ? std::optional(lifter.lift(parameter, out, asks_extent)) : std::nullopt;
 }
 
 }  // namespace lambdajit::nest

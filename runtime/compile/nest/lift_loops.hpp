@@ -14,6 +14,10 @@ namespace lambdajit::nest {
 // Whether the proof has shown that no store of the function reaches what this access does.
 bool is_never_written(const llvm::Instruction& access);
 
+// Does in 64 bits the arithmetic on indices that the source promises not to overflow. The optimiser may drop
+// that promise, and SCEV keeps it only where it can prove it, so both would lose sight of a triangle's rows.
+void widen_indices(llvm::Function& function);
+
 // The most loops that the place of any one store moves with.
 unsigned loops_of_stores(llvm::Function& function);
 
@@ -24,7 +28,7 @@ struct Lifted {
 };
 
 // Lifts the outermost loop that each store moves with. The function must have its loops rotated and
-// simplified.
-std::optional<Lifted> lift_loops(llvm::Argument& parameter, llvm::Argument& out);
+// simplified. With `asks_extent`, it will be called only for values within that.
+std::optional<Lifted> lift_loops(llvm::Argument& parameter, llvm::Argument& out, bool asks_extent);
 
 }  // namespace lambdajit::nest

@@ -82,12 +82,14 @@ std::optional<Points> from_loops(llvm::Function& step, unsigned levels, llvm::Ta
   assume_not_negative(point);
   simplify(point, machine);
   if (levels == 2) {
-    const std::optional<Lifted> rows = lift_loops(*point.getArg(point_row), *point.getArg(point_scratch));
+    const std::optional<Lifted> rows =
+        lift_loops(*point.getArg(point_row), *point.getArg(point_scratch), false);
     if (!rows || rows->count == 0) return std::nullopt;
     points.rows_in_step = points.rows_in_plane = rows->count;
     simplify(point, machine);
   }
-  const std::optional<Lifted> columns = lift_loops(*point.getArg(point_column), *point.getArg(point_scratch));
+  const std::optional<Lifted> columns =
+      lift_loops(*point.getArg(point_column), *point.getArg(point_scratch), true);
   if (!columns || (columns->count != 0 && columns->count < fewest_columns / 2)) return std::nullopt;
   points.extent = columns->extent;
   points.columns = columns->count;
