@@ -240,6 +240,19 @@ void Tuner::prepare(const Work& work) {
   start_duel(work);
 }
 
+// A tiled nest needs long legs, on which other code can take hundreds of times as long.
+std::int64_t Tuner::shortened_for_slow_code(const Work& work, std::int64_t length) const {
+  constexpr double likely_loss = 16;
+  const Version& version = *challenger_.version;
+  if (!can_be_cut(work) || version.remarks.least_piece >= best().version->remarks.least_piece) return length;
+  const double per_step = version.speed.is_measured()
+                              ? version.speed.per_step()
+                              : likely_loss * work.call.time_per_step(*best().version);
+  const double wanted = work.plan.threads * (turn_time / per_step + 1);
+  return 4 * wanted < double(length) ? llvm::alignTo(std::uint64_t(wanted), version.remarks.steps_at_once)
+                                     : length;
+}
+
 bool Tuner::choose_leg(const Work& work, Leg& leg) {
   const Call& call = work.call;
   const bool was_challenger = std::exchange(was_challenger_, false);
@@ -263,6 +276,7 @@ bool Tuner::choose_leg(const Work& work, Leg& leg) {
                            std::int64_t{4} * work.plan.threads * estimate_.remarks.steps_at_once);
   }
   if (length > leg.steps) return true;
+  if (is_challengers) length = shortened_for_slow_code(work, length);
 
   was_challenger_ = is_challengers;
   const bool must_settle =

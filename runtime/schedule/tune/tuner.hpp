@@ -50,6 +50,7 @@ class Tuner {
   bool changes(Knob knob) const { return (*search_.challenger())[knob] != search_.best()[knob]; }
   bool changes_only_code() const;
   std::int64_t glance_length(const Work& work) const;
+  std::int64_t shortened_for_slow_code(const Work& work, std::int64_t length) const;
   bool can_afford_duel(const Work& work) const;
   bool can_afford_code(const Work& work, const Tuning& tuning) const;
   Job::State make(const Work& work, Version& version, bool is_winner);
