@@ -115,8 +115,9 @@ llvm::ReturnInst* return_after(llvm::CallInst& call) {
   }
   auto* end = dyn_cast<llvm::ReturnInst>(next);
   const llvm::Value* result = end != nullptr ? end->getReturnValue() : nullptr;
-  return result == nullptr || result->DoPHITranslation(end->getParent(), call.getParent()) == &call ? end
-                                                                                                    : nullptr;
+  if (result != nullptr && end->getParent() != call.getParent())
+    result = result->DoPHITranslation(end->getParent(), call.getParent());
+  return result == nullptr || result == &call ? end : nullptr;
 }
 
 bool can_always_jump(const llvm::CallInst& call) {

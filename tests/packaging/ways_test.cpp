@@ -61,6 +61,15 @@ $cxx debug.ii count.cpp names.cpp counting.o -o app)");
   EXPECT_EQ(calls().size(), 2) << Events{events};
 }
 
+// The value that is returned is a phi of the very block that ends with the call.
+TEST_F(Ways, FencesTakeALastCallWhoseResultIsDropped) {
+  build(R"(echo '#include <algorithm>
+                 int tell(), low(), high();
+                 int f(int* p, int n) { std::sort(p, p + n); int r = *p ? low() : 2 * high(); tell(); return r; }' >last.cpp
+           lambdajit++ --stdpar=all -O2 -c last.cpp)");
+  EXPECT_THAT(shell("nm last.o").out, HasSubstr("lambdajit_meet"));
+}
+
 TEST_F(Ways, CMake) {
   move_where_a_shell_must_quote();
   build(std::string("export CXX=$clang; ") + with_cmake);
