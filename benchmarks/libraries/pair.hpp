@@ -31,7 +31,8 @@ inline Times time_side(const Work& work, const std::function<void()>& side) {
   std::fflush(stdout);
   if (fork() == 0) {
     std::vector<double> times;
-    for (double sum = 0; sum < 2000 || times.size() < 6; sum += times.back()) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    while (times.size() < 12 || std::chrono::steady_clock::now() < end) {
       if (work.reset) work.reset();
       const auto start = std::chrono::steady_clock::now();
       side();

@@ -36,14 +36,17 @@ class zip_reference : public std::tuple<References...> {
   }
   // NOLINTEND(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
 
+  // NOLINTBEGIN(performance-noexcept-swap): the elements' own may throw.
   friend void swap(const zip_reference& a, const zip_reference& b) { a.swap_each(b, indices{}); }
   // Variables would otherwise find the swap for any type.
   friend void swap(zip_reference& a, zip_reference& b) { a.swap_each(b, indices{}); }
+  // NOLINTEND(performance-noexcept-swap)
 
  private:
   template <class Other, std::size_t... K>
   const zip_reference& assign(Other&& other, std::index_sequence<K...>) const {
     auto& self = const_cast<zip_reference&>(*this);
+    // NOLINTNEXTLINE(bugprone-use-after-move): each part moves once.
     (static_cast<void>(std::get<K>(self) = std::get<K>(std::forward<Other>(other))), ...);
     return *this;
   }
@@ -80,6 +83,7 @@ class zip_iterator : public detail::adaptor<zip_iterator<Its...>> {
         [](Its... its) { return zip_reference<moved_from<detail::reference_t<Its>>...>(std::move(*its)...); },
         zipped.iterators_);
   }
+  // NOLINTNEXTLINE(performance-noexcept-swap)
   friend void iter_swap(const zip_iterator& a, const zip_iterator& b) { swap(*a, *b); }
 
  private:
@@ -104,6 +108,7 @@ zip_iterator<Its...> make_zip_iterator(Its... iterators) {
 
 }  // namespace lambdajit
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): these are meant to be specialised.
 template <class... References>
 struct std::tuple_size<lambdajit::zip_reference<References...>> : std::tuple_size<std::tuple<References...>> {
 };
@@ -126,3 +131,4 @@ struct std::basic_common_reference<std::tuple<A...>, lambdajit::zip_reference<B.
   using type = lambdajit::zip_reference<std::common_reference_t<AsA<A>, B>...>;
 };
 #endif
+// NOLINTEND(bugprone-std-namespace-modification)

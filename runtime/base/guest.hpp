@@ -1,8 +1,6 @@
 // The runtime is a guest in the program's process. These keep the program from noticing it.
 #pragma once
 
-#include <optional>
-
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <pthread.h>
 #include <sched.h>

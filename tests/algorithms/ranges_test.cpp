@@ -80,6 +80,7 @@ TEST_F(Ranges, WhatCannotBeSplitStaysWithTheLibrary) {
   EXPECT_EQ(ranges::count(words, "b"), 1);
 }
 
+#ifndef __clang_analyzer__  // These need the plugin, which clang-tidy does not load.
 TEST_F(Ranges, APolicyTakesRangesOrIterators) {
   expect_parallel([&] { EXPECT_EQ(ranges::sort(par, rows, ranges::greater(), &Row::price), rows.end()); });
   EXPECT_TRUE(ranges::is_sorted(par, rows.begin(), rows.end(), ranges::greater(), &Row::price));
@@ -106,6 +107,7 @@ TEST_F(Ranges, WithAPolicyAnOutputIsARangeThatBoundsTheCall) {
   EXPECT_EQ(ranges::copy(par, prices.begin(), prices.end(), few.begin(), few.end()).in,
             prices.begin() + 2000);
 }
+#endif
 
 }  // namespace
 }  // namespace lambdajit::test

@@ -44,9 +44,12 @@ TEST_F(FollowingAdvice, ParForDistinctIndices) {
 TEST_F(FollowingAdvice, ATestOfTheIndex) {
   const std::vector<long> places(in.begin(), in.end());
   const int* from = in.data();
-  const auto scan = [&](auto read) { lambdajit::transform_inclusive_scan(places, out.begin(), std::plus(), read); };
-  follow("test the index against the array's length", [&] { scan([=](long at) { return from[at]; }); },
-         [&] { scan([=](long at) { return at >= 0 && at < n ? from[at] : 0; }); });
+  const auto scan = [&](auto read) {
+    lambdajit::transform_inclusive_scan(places, out.begin(), std::plus(), read);
+  };
+  follow(
+      "test the index against the array's length", [&] { scan([=](long at) { return from[at]; }); },
+      [&] { scan([=](long at) { return at >= 0 && at < n ? from[at] : 0; }); });
 }
 
 TEST_F(FollowingAdvice, ParForAnOperatorThatMayBeRegrouped) {

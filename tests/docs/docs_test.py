@@ -19,7 +19,8 @@ MANUAL = sorted(ROOT.glob("docs/*.md"))
 INTERNALS = sorted(ROOT.glob("docs/internals/*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *INTERNALS]
 EXAMPLE = re.compile(
-    r"^(?: *<!-- (given|stdpar|file): ([^\n]*) -->\n)? *```(?:cpp|c\+\+)\n(.*?)^ *```", re.MULTILINE | re.DOTALL
+    r"^(?: *<!-- (given|stdpar|file): ([^\n]*) -->\n)? *```(?:cpp|c\+\+)\n(.*?)^ *```",
+    re.MULTILINE | re.DOTALL,
 )
 HEADERS = "algorithm array cmath cstdint cstdio execution functional memory numeric span string tuple vector"
 

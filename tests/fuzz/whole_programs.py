@@ -65,7 +65,9 @@ def main() -> int:
     parser.add_argument("kind", choices=SIGNS)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--seeds", type=int, default=40)
-    parser.add_argument("--cuda", type=Path, metavar="FOLDER", help="also use the libcuda.so.1 in this folder")
+    parser.add_argument(
+        "--cuda", type=Path, metavar="FOLDER", help="also use the libcuda.so.1 in this folder"
+    )
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the programs here")
     given = parser.parse_args()
 
@@ -81,7 +83,9 @@ def main() -> int:
             ways.append(forced | {"LAMBDAJIT_DEVICE": "cuda", "LD_LIBRARY_PATH": str(given.cuda)})
         failures += [f"{found} under {way}" for way in ways if (found := pair.difference(way))]
 
-        calls = [event["args"] for event in json.loads(trace.read_text())["traceEvents"] if event["cat"] == "call"]
+        calls = [
+            event["args"] for event in json.loads(trace.read_text())["traceEvents"] if event["cat"] == "call"
+        ]
         served = {call["lambda"] for call in calls if SIGNS[given.kind] in call["reason"]}
         print(f"{len(served)} lambdas or loops say '{SIGNS[given.kind]}'")
         if 5 * len(served) < given.seeds:

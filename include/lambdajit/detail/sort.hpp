@@ -34,7 +34,8 @@ struct sort_kernel {
     if constexpr (zips_plain_values<First>()) {
       ::new (__builtin_memset(value, 0, sizeof(value_type))) value_type(*advanced(first, i));
     } else {
-      __builtin_memcpy(value, std::addressof(*advanced(first, i)), sizeof(value_type));
+      __builtin_memcpy(value, static_cast<const void*>(std::addressof(*advanced(first, i))),
+                       sizeof(value_type));
     }
   }
   void store(std::int64_t i, void* value, void*) {

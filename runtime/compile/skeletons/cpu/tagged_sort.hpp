@@ -73,7 +73,8 @@ class TaggedSort {
     constexpr Index distance = 12;
     if (is_text == 0 || records_left <= 2 * distance) return;
     const void* string = nullptr;
-    __builtin_memcpy(&string, record + 2 * distance * Records::size() + sizeof(Key), smaller(value_size, 8));
+    __builtin_memcpy(static_cast<void*>(&string), record + 2 * distance * Records::size() + sizeof(Key),
+                     smaller(value_size, 8));
     __builtin_prefetch(string);
     __builtin_prefetch(text_of(elements, record + distance * Records::size() + sizeof(Key)).bytes);
   }
