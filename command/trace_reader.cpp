@@ -3,6 +3,7 @@
 
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <sys/mman.h>
 
 namespace lambdajit::command {
 namespace {
@@ -68,7 +69,9 @@ llvm::Error split(llvm::StringRef text, llvm::MemoryBuffer& file,
                                                           : llvm::Error::success();
     if (error) return splitter.error(llvm::toString(std::move(error)) + ", in the event");
     if (splitter.offset() - released < bytes_to_keep) continue;
-    file.dontNeedIfMmap();
+    // LLVM's own `dontNeedIfMmap` does nothing with glibc.
+    if (file.getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
+      madvise(const_cast<char*>(file.getBufferStart()), file.getBufferSize(), MADV_DONTNEED);
     released = splitter.offset();
   }
   return llvm::Error::success();

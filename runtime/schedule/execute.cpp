@@ -43,7 +43,7 @@ class Execution {
           (outcome_.device != device::serial || 2 * detours_.remedied_steps > abi.steps))
         outcome_.reason +=
             "; " + std::to_string(dependent_steps_) + " elements ran in order, in the program's own code";
-      if (call_.kernel != nullptr && !call_.skeleton.ends_early)
+      if (call_.kernel != nullptr && !call_.skeleton.ends_early && !call_.kernel->has_traced_calls_inside)
         outcome_.own_time = call_.kernel->own.speed.per_step() * double(abi.steps);
       report(call_.settings, abi, outcome_);
     });
@@ -114,12 +114,15 @@ class Execution {
     const Task task = task_of(call_, plan, trial.steps());
     const std::int64_t start =
         plan.device == device::cuda || (plan.threads > 1 && trial.wants_time()) ? now() : 0;
+    const std::uint64_t reported_before = calls_reported();
     const Progress progress =
         stays ? resident->run(*plan.gpu.gpu->device, task, call_, plan.gpu.in_region->reach)
         : plan.device == device::cuda
             ? plan.version->device.run(task)
             : program_state_.lend_to([&] { return plan.version->device.run(task); });
     const std::int64_t time = start != 0 ? now() - start : progress.busy;
+    if (plan.version->kind == Code::own && calls_reported() != reported_before)
+      call_.kernel->has_traced_calls_inside = true;
     const std::int64_t steps = progress.done - std::exchange(call_.done, progress.done);
     if (plan.device == device::cuda) return learn_from_gpu(plan, progress, steps, time, trial);
 

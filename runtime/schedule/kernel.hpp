@@ -68,6 +68,8 @@ class Kernel {
   SiteMemory memory;
   Callees callees;
   std::atomic<std::int64_t> missed_gpu_gain = 0;  // What its calls would have saved on the GPU.
+  std::atomic<bool> has_traced_calls_inside =
+      false;  // Then the time of its own code is mostly that of tracing.
   std::atomic<int> gpu_failures = 0;
   std::atomic<int> calls_without_remedy = 0, last_rest = 0;  // Since one has lost.
   std::atomic<int> calls_without_waiting = 0;                // Since waiting has gained nothing.

@@ -16,6 +16,8 @@
 namespace lambdajit {
 namespace {
 
+constinit std::atomic<std::uint64_t> reported = 0;
+
 struct Totals {
   std::int64_t calls = 0;
   std::int64_t time = 0;
@@ -66,6 +68,8 @@ const char* name_of(device where) {
 
 std::string site_of(const lambdajit_call& call) { return call.file + (":" + std::to_string(call.line)); }
 
+std::uint64_t calls_reported() { return reported.load(std::memory_order_relaxed); }
+
 void report(const Settings& settings, const lambdajit_call& call, const Outcome& outcome) {
   const Uncancellable uncancellable;  // A region reports outside any call.
   if (call.part_of != nullptr) {      // The whole is reported as its furthest-reaching part.
@@ -80,6 +84,7 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
     return;
   }
   const std::int64_t time = now() - outcome.start;
+  reported.fetch_add(1, std::memory_order_relaxed);
   const std::string site = site_of(call);
   const std::string lambda = call.kernel->lambda != nullptr ? call.kernel->lambda : site;
   const char* device = name_of(outcome.device);

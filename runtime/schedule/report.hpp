@@ -23,6 +23,9 @@ struct Outcome {
 const char* name_of(device where);
 std::string site_of(const lambdajit_call& call);
 
+// Since the process began.
+std::uint64_t calls_reported();
+
 void report(const Settings& settings, const lambdajit_call& call, const Outcome& outcome);
 
 }  // namespace lambdajit

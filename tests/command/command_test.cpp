@@ -144,6 +144,16 @@ TEST_F(Command, TheTraceHasTheTimeOfTheProgramsOwnCodeOnceThatHasRun) {
   EXPECT_EQ(values.back(), 2);
 }
 
+TEST_F(Command, ATimeThatHasTracingInItIsNotGiven) {
+  std::vector<int> values(10, 2), sums(100);
+  const auto work = [&] { for_each(sums.begin(), sums.end(), [&](int& sum) { sum = reduce(values); }); };
+  const Events events =
+      observe({.device = device::serial, .jit = jit_mode::off, .schedule = "code=aot"}, work);
+  EXPECT_EQ(events.count("call"), 101);
+  EXPECT_EQ(std::stod(events.last_call().args.at("own_time")), 0);
+  EXPECT_EQ(sums.back(), 20);
+}
+
 TEST_F(Command, ThePageShowsSourceAndNamesAsText) {
   write_file(folder() / "<b>.cpp", "first\nrun(\"</pre><script>&\");\n");
   write_file(folder() / "secret", "password");

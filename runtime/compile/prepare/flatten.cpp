@@ -86,7 +86,10 @@ llvm::Error check_compilable(llvm::Module& kernel) {
   }
   for (llvm::GlobalVariable& variable : kernel.globals()) {
     if (variable.isThreadLocal()) {
-      return llvm::createStringError("it uses the thread_local `" + llvm::demangle(variable.getName()) + "`");
+      // Without the function around it, or the words "guard variable for".
+      const std::string name = llvm::demangle(variable.getName());
+      return llvm::createStringError("it uses the thread_local `" + name.substr(name.find_last_of(": ") + 1) +
+                                     "`");
     }
   }
   for (llvm::Function& function : kernel) {
