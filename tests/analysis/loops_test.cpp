@@ -129,5 +129,21 @@ TEST_F(Loops, ALoopThatOnlyAnExceptionEndsIsStillEntered) {
   });
 }
 
+TEST_F(Loops, AnUpperTriangleKeepsToItsRows) {
+  const auto triangle = [&](int pitch, int end, int lead) {
+    return [=, this](int i) {
+      for (int j = i + lead; j < end; ++j) out[100 + i * pitch + j] += in[100 + j];
+    };
+  };
+  expect_parallel(40, triangle(40, 40, 1));
+  expect_parallel(50, triangle(40, 40, 0));
+  expect_refused("`out`", 40, triangle(40, 43, 1));
+  expect_refused("`out`", 40, triangle(40, 40, -2));
+  // These rows all have one length, and each ends in the next.
+  expect_refused("`out`", 40, [&, length = at_run_time(42)](int i) {
+    for (int j = i; j < i + length; ++j) out[i * 40 + j] += in[j];
+  });
+}
+
 }  // namespace
 }  // namespace lambdajit::test

@@ -41,7 +41,7 @@ FAULTS = [
     Fault(
         "different strides never meet",
         PROVE,
-        "return floor_div(high, period) * period >= low ?",
+        "return may_meet ?",
         "return false ?",
     ),
     Fault(
@@ -54,7 +54,7 @@ FAULTS = [
     Fault("nothing reads a running total", PROVE, "return refuse({Obstacle::overlap, k, other});", "return;"),
     Fault("narrow integers never wrap", RANGE, "if (a.max - shift > high) return bounded(low, high);", ""),
     Fault("a remainder is its dividend", RANGE, "if (x.min >= 0 && x.max < y.min)", "if (x.min >= 0)"),
-    Fault("a scan's operator is associative", "proof/whole_call.cpp", "summary.is_associative ?", "true ?"),
+    Fault("a scan's operator is associative", "proof/whole_call.cpp", "summary.is_associative ||", "true ||"),
     Fault("constants are not guarded", GUARD, "demands.value_of(c.slot) == c.value", "true"),
     Fault("a table's contents are not guarded", GUARD, "now.bytes == table.bytes", "true"),
     Fault("aliasing is not guarded", GUARD, "(variant.isolated & ~verdict.isolated) == 0", "true"),
