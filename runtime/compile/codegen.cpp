@@ -1,5 +1,7 @@
 #include "runtime/compile/codegen.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/CommandLine.h>
@@ -22,6 +24,33 @@ struct KeepLongLoopsScalar : llvm::PassInfoMixin<KeepLongLoopsScalar> {
       if (length > longest_loop) llvm::addStringMetadataToLoop(loop, "llvm.loop.vectorize.enable", 0);
     }
     return llvm::PreservedAnalyses::all();
+  }
+};
+
+// Slots never change, but a skeleton's own copy of them does, when it is made. Where that copy stays in
+// memory, an invariant load would look past the copying and find it undefined.
+struct LoadLocalsPlainly : llvm::PassInfoMixin<LoadLocalsPlainly> {
+  static bool may_lead_to_local(const llvm::Value* pointer, int depth = 0) {
+    llvm::SmallVector<const llvm::Value*> objects;
+    llvm::getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+    return llvm::any_of(objects, [&](const llvm::Value* object) {
+      const auto* load = llvm::dyn_cast<llvm::LoadInst>(object);
+      return llvm::isa<llvm::AllocaInst>(object) ||
+             (load != nullptr && depth < 3 && may_lead_to_local(load->getPointerOperand(), depth + 1));
+    });
+  }
+
+  static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) {
+    bool has_changed = false;
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      if (load == nullptr || !load->hasMetadata(llvm::LLVMContext::MD_invariant_load) ||
+          !may_lead_to_local(load->getPointerOperand()))
+        continue;
+      load->setMetadata(llvm::LLVMContext::MD_invariant_load, nullptr);
+      has_changed = true;
+    }
+    return has_changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
 };
 
@@ -58,6 +87,9 @@ llvm::Error optimise(llvm::Module& kernel, llvm::TargetMachine& machine) {
   llvm::PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;
   PassRunner runner(&machine, tuning);
+  runner.builder.registerPeepholeEPCallback([](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) {
+    passes.addPass(LoadLocalsPlainly());
+  });
   runner.builder.registerVectorizerStartEPCallback(
       [](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) {
         passes.addPass(KeepLongLoopsScalar());
