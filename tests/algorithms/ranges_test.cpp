@@ -13,7 +13,7 @@ namespace lambdajit::test {
 namespace {
 
 namespace ranges = std::ranges;
-using std::execution::par;
+using std::execution::par;  // NOLINT(misc-unused-using-decls): see below.
 
 class Ranges : public TracedTest {
  protected:
