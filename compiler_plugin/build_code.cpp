@@ -87,7 +87,7 @@ void fit_for_program(llvm::Module& code, const Target& target, const Mode& mode)
         call->addFnAttr(llvm::Attribute::NoBuiltin);
     }
     keep_products_apart(function);
-    if (mode.stable != Stable::all) terminate_on_exceptions(function);
+    if (mode.stable != Stable::all || mode.keeps_effects) terminate_on_exceptions(function);
   }
   for (llvm::GlobalVariable& variable : code.globals()) {
     if (variable.hasAvailableExternallyLinkage()) {

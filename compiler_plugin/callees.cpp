@@ -41,7 +41,8 @@ class Chooser {
     const llvm::StringRef name = function.getName();
     if (function.isDeclarationForLinker() || function.isInterposable() || function.isVarArg() ||
         function.doesNotReturn() || function.hasSection() || name == "main" ||
-        name.contains("N9lambdajit6detail") || name.contains("NK9lambdajit6detail")) {
+        name.starts_with("lambdajit.own_copy") || name.contains("N9lambdajit6detail") ||
+        name.contains("NK9lambdajit6detail")) {
       return false;
     }
     if (function.isDiscardableIfUnused() && !function.hasAddressTaken()) return false;

@@ -98,6 +98,15 @@ llvm::Constant* add_text(llvm::Module& program, llvm::StringRef text, const char
   return add_constant(program, llvm::ConstantDataArray::getString(program.getContext(), text), name);
 }
 
+llvm::Function* add_address_giver(llvm::GlobalValue& variable) {
+  auto* giver =
+      llvm::Function::Create(llvm::FunctionType::get(variable.getType(), false),
+                             llvm::GlobalValue::InternalLinkage, "lambdajit.own_copy", variable.getParent());
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(variable.getContext(), "", giver));
+  builder.CreateRet(builder.CreateThreadLocalAddress(&variable));
+  return giver;
+}
+
 // Lists the symbols in the kernel's metadata, and gives their counterparts in the program.
 std::vector<llvm::Constant*> list_addresses(llvm::Module& program, llvm::Module& kernel) {
   llvm::LLVMContext& context = kernel.getContext();
@@ -112,7 +121,7 @@ std::vector<llvm::Constant*> list_addresses(llvm::Module& program, llvm::Module&
       own = llvm::Function::Create(function->getFunctionType(), llvm::GlobalValue::ExternalLinkage,
                                    symbol.getName(), program);
     }
-    table.push_back(own);
+    table.push_back(symbol.isThreadLocal() ? add_address_giver(*llvm::cast<llvm::GlobalValue>(own)) : own);
     names->addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, symbol.getName())));
   }
   return table;

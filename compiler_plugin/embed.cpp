@@ -63,6 +63,14 @@ llvm::Expected<std::unique_ptr<llvm::Module>> build_kernel(llvm::Module& program
     return llvm::createStringError("the program is built with a sanitizer or coverage, which JIT code lacks");
   }
   std::unique_ptr<llvm::Module> kernel = extract(program, marker.elements);
+  for (const Element& element : marker.elements) {
+    llvm::Function& function = *kernel->getFunction("lambdajit." + element.role);
+    if ((marker.usage.flags & lambdajit_call_owning) != 0) {
+      function.addFnAttr(format::has_owning_values);
+    } else {
+      for (const unsigned value : {2, 3}) function.addParamAttr(value, llvm::Attribute::NoAlias);
+    }
+  }
   assume_index_bounds(*kernel, facts);
   const bool orders_errno = marker.usage.policy <= lambdajit_seq;
   if (llvm::Error declined = prepare(*kernel, flags.level, orders_errno)) return declined;

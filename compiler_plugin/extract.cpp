@@ -204,8 +204,6 @@ std::unique_ptr<llvm::Module> extract(llvm::Module& program, llvm::ArrayRef<Elem
   for (auto [element, copy] : llvm::zip(elements, copies)) {
     copy->setName("lambdajit." + element.role);
     copy->setLinkage(llvm::GlobalValue::ExternalLinkage);
-    copy->addParamAttr(2, llvm::Attribute::NoAlias);
-    copy->addParamAttr(3, llvm::Attribute::NoAlias);
   }
   return kernel;
 }

@@ -31,6 +31,7 @@ bool meets_rule(const Summary& summary, const lambdajit_usage& usage) {
   switch (skeleton_of(usage.skeleton).rule) {
     case Skeleton::associative:
       return summary.is_associative || (usage.flags & lambdajit_call_associative) != 0;
+    case Skeleton::apart_outputs: return summary.is_equivalence || (usage.flags & lambdajit_call_unique) == 0;
     case Skeleton::harmless_ahead: return !summary.step_may_trap;
     case Skeleton::strict_order: return summary.key.value_size == usage.value_size;
     default: return true;
@@ -79,8 +80,9 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
   const bool scatters =
       writes([](const Access& access) { return access.depends_on_data || access.base == absent; });
   const bool writes_anywhere = writes([&](const Access& access) {
-    return access.base == absent ||
-           (access.depends_on_data && summary.bases[access.base].storage_end == absent);
+    return access.base == absent
+               ? !access.is_own
+               : (access.depends_on_data && summary.bases[access.base].storage_end == absent);
   });
   const bool updates_variable = writes([&](const Access& access) {
     return access.kind == AccessKind::write && !access.is_grid && summary.nodes[access.address].uniform;
@@ -117,7 +119,8 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
       writes([](const Access& access) { return access.depends_on_data && access.base != absent; });
   if (usage.skeleton == lambdajit_map && usage.policy == lambdajit_no_policy && !has_effect &&
       !scatters_elsewhere && !updates_variable && !summary.owners.empty() &&
-      llvm::all_of(summary.owners, is_in_a_row) && (kernel_flags & lambdajit_kernel_unbounded) != 0)
+      llvm::all_of(summary.owners, is_in_a_row) &&
+      ((kernel_flags & lambdajit_kernel_unbounded) != 0 || !summary.journal.is_possible))
     mode.remedy = RemedyKind::owner_check;
   mode.independent = mode.remedy != RemedyKind::none;
   if (mode.independent) return mode;
@@ -128,8 +131,15 @@ std::optional<Mode> likely_mode(const Summary& summary, const lambdajit_usage& u
   if (mode.independent) return mode;
   if (usage.policy < lambdajit_par || updates_variable) return std::nullopt;
   mode.vouched = true;
-  if (!has_effect && !writes_anywhere) return mode;
+  mode.keeps_effects = has_effect || llvm::any_of(summary.accesses, std::mem_fn(&Access::is_own));
+  if (!mode.keeps_effects && !writes_anywhere) return mode;
+  if (!writes_anywhere && usage.stencil_rank == 0 && !summary.has_effects_set_aside &&
+      llvm::all_of(summary.effects, [&](const Effect& effect) {
+        return effect.is_contained || may_be_ruled_out(summary, effect.guard);
+      }))
+    return mode;
   if ((kernel_flags & lambdajit_kernel_has_scratch) != 0) return std::nullopt;
+  mode.keeps_effects = false;
   const bool calls_unknown_code = llvm::any_of(summary.effects, [&](const Effect& effect) {
     return !effect.is_rare && !may_be_ruled_out(summary, effect.guard);
   });

@@ -20,8 +20,10 @@ struct Known {
   lambdajit_meeting kind;
   // One letter for each parameter, and the last for the rest:
   //   p  the meeting's place        n  the meeting's size, and that of what is read
-  //   r  it is read                 t  a time is written there
+  //   r  it is read                 t  a time or a status is written there
   //   s  any pointer must be to a constant, a local or a standard stream
+  //   S  MPI sends from there       V  MPI receives there
+  //   c  the count of the buffers before it; their datatype follows
   //   -  nothing is reached through it
   llvm::StringLiteral parameters;
 };
@@ -51,6 +53,15 @@ constexpr Known known_functions[] = {
     {"_ZNSt3__16chrono12system_clock3nowEv", lambdajit_meet_clock, "-"},
     {"omp_get_wtime", lambdajit_meet_clock, "-"},
     {"MPI_Wtime", lambdajit_meet_clock, "-"},
+    // What waits runs first, as another rank may be waiting for this one.
+    {"MPI_Send", lambdajit_meet_clock, "Sc-"},
+    {"MPI_Ssend", lambdajit_meet_clock, "Sc-"},
+    {"MPI_Recv", lambdajit_meet_clock, "Vc----t"},
+    {"MPI_Sendrecv", lambdajit_meet_clock, "Sc---Vc----t"},
+    {"MPI_Bcast", lambdajit_meet_clock, "Vc-"},
+    {"MPI_Reduce", lambdajit_meet_clock, "SVc-"},
+    {"MPI_Allreduce", lambdajit_meet_clock, "SVc-"},
+    {"MPI_Barrier", lambdajit_meet_clock, "-"},
     {"printf", lambdajit_meet_library, "s"},
     {"fprintf", lambdajit_meet_library, "s"},
     {"__printf_chk", lambdajit_meet_library, "s"},
@@ -101,7 +112,7 @@ Meetings access(lambdajit_meeting kind, const llvm::Instruction& by, Value* plac
 }
 
 Meetings meetings_of_known(llvm::CallBase& call, const Known& known) {
-  constexpr std::uint64_t size_of_time = 16;
+  constexpr std::uint64_t size_of_record = 32;
   const std::size_t counting = known.parameters.find('n');
   if (known.parameters.size() > std::max(call.arg_size(), 1U)) return anything;
   Value* count = counting != llvm::StringRef::npos ? call.getArgOperand(counting) : nullptr;
@@ -112,7 +123,16 @@ Meetings meetings_of_known(llvm::CallBase& call, const Known& known) {
     switch (known.parameters[std::min(k, known.parameters.size() - 1)]) {
       case 'p': meetings[0].place = argument; break;
       case 'r': add_access(meetings, lambdajit_meet_read, argument, count); break;
-      case 't': add_access(meetings, lambdajit_meet_write, argument, number(call, size_of_time)); break;
+      case 't': add_access(meetings, lambdajit_meet_write, argument, number(call, size_of_record)); break;
+      case 'S':
+      case 'V': {
+        const std::size_t items = known.parameters.find('c', k);
+        if (!call.getArgOperand(items)->getType()->isIntegerTy()) return anything;
+        if (!is_out_of_reach(argument))
+          meetings.push_back({known.parameters[k] == 'S' ? lambdajit_meet_send : lambdajit_meet_receive,
+                              argument, call.getArgOperand(items), call.getArgOperand(items + 1)});
+        break;
+      }
       case 's':
         if (!is_out_of_reach(argument) && !is_standard_stream(argument)) return anything;
         break;
@@ -199,7 +219,9 @@ bool may_leave_calls(const llvm::Instruction& instruction) {
 llvm::CallInst* emit(llvm::IRBuilder<>& builder, const Meeting& meeting) {
   llvm::PointerType* pointer = builder.getPtrTy();
   const auto or_null = [&](Value* value) {
-    return value != nullptr ? value : llvm::Constant::getNullValue(pointer);
+    if (value == nullptr) value = llvm::Constant::getNullValue(pointer);
+    return value->getType()->isIntegerTy() ? builder.CreateIntToPtr(value, pointer)
+                                           : value;  // As MPICH's handles are.
   };
   llvm::CallInst* call = builder.CreateCall(
       builder.GetInsertBlock()->getModule()->getOrInsertFunction("lambdajit_meet", builder.getVoidTy(),

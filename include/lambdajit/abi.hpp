@@ -71,21 +71,23 @@ enum lambdajit_skeleton : std::uint32_t {
 };
 
 enum : std::uint32_t {
-  lambdajit_call_predicate = 1,          // The callable decides, so its maths is always exact.
-  lambdajit_call_bitwise = 2,            // The arguments can be copied as bytes, so nothing points into them.
-  lambdajit_call_changes_itself = 4,     // The callable is not const.
-  lambdajit_call_exclusive = 8,          // A scan leaves each element out of its own sum.
-  lambdajit_call_stable = 16,            // A sort keeps the order of equal elements.
-  lambdajit_call_least = 32,             // Extremes finds the first of the least...
-  lambdajit_call_greatest = 64,          // ...or the first of the greatest; with both, the last of those.
-  lambdajit_call_has_rest = 128,         // After the call, the program itself folds the last few elements.
-  lambdajit_call_open_ended = 256,       // A search whose second range may end at the first match.
-  lambdajit_call_checked = 512,          // The adapter has found its pieces independent.
-  lambdajit_call_loop = 1024,            // It was written as a `for` loop.
-  lambdajit_call_associative = 2048,     // The adapter knows that `combine` is, to the bit.
-  lambdajit_call_packs = 4096,           // No two steps of a scan store to one place.
-  lambdajit_call_may_wait = 65536,       // In a region, the program touches no element around the call.
-  lambdajit_call_stencil = 131072,       // A map over a grid; see stencil_abi.hpp.
+  lambdajit_call_predicate = 1,       // The callable decides, so its maths is always exact.
+  lambdajit_call_bitwise = 2,         // The arguments can be copied as bytes, so nothing points into them.
+  lambdajit_call_changes_itself = 4,  // The callable is not const.
+  lambdajit_call_exclusive = 8,       // A scan leaves each element out of its own sum.
+  lambdajit_call_stable = 16,         // A sort keeps the order of equal elements.
+  lambdajit_call_least = 32,          // Extremes finds the first of the least...
+  lambdajit_call_greatest = 64,       // ...or the first of the greatest; with both, the last of those.
+  lambdajit_call_has_rest = 128,      // After the call, the program itself folds the last few elements.
+  lambdajit_call_open_ended = 256,    // A search whose second range may end at the first match.
+  lambdajit_call_checked = 512,       // The adapter has found its pieces independent.
+  lambdajit_call_loop = 1024,         // It was written as a `for` loop.
+  lambdajit_call_associative = 2048,  // The adapter knows that `combine` is, to the bit.
+  lambdajit_call_packs = 4096,        // No two steps of a scan store to one place.
+  lambdajit_call_owning = 8192,       // The values of a reduction cannot be copied as bytes.
+  lambdajit_call_unique = 16384,      // A select tests neighbours, where the library tests the last one kept.
+  lambdajit_call_may_wait = 65536,    // In a region, the program touches no element around the call.
+  lambdajit_call_stencil = 131072,    // A map over a grid; see stencil_abi.hpp.
   lambdajit_call_stays_cached = 262144,  // Set by a region: the output is used again at once.
   lambdajit_call_integers = 1 << 20,     // The values are integers...
   lambdajit_call_floating = 1 << 21,     // ...or floating-point numbers, rather than a type of the user's.
@@ -195,6 +197,8 @@ enum lambdajit_meeting : std::uint32_t {
   lambdajit_meet_call,    // Of the function at `place`.
   lambdajit_meet_return,  // To the address `place`.
   lambdajit_meet_clock,
+  lambdajit_meet_send,  // MPI reads `size` items at `place`, whose datatype is given as `library`.
+  lambdajit_meet_receive,
   // These hold only if `library` is the system's own function.
   lambdajit_meet_library,     // It reaches nothing but what is met apart.
   lambdajit_meet_allocation,  // Of `size` bytes. It throws if there are none.

@@ -1,8 +1,10 @@
 // Every pass that follows the analysis, in order.
 #include "runtime/compile/passes.hpp"
 
+#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/ScopedPrinter.h>
+#include <llvm/Target/TargetMachine.h>
 
 #include "runtime/compile/analysis/tidy.hpp"
 #include "runtime/compile/codegen.hpp"
@@ -10,12 +12,14 @@
 #include "runtime/compile/cpu/build_nest.hpp"
 #include "runtime/compile/cpu/build_stencil.hpp"
 #include "runtime/compile/cpu/build_whole_call.hpp"
+#include "runtime/compile/cpu/choose_vectoriser.hpp"
 #include "runtime/compile/cpu/index_ranges.hpp"
 #include "runtime/compile/cpu/segments.hpp"
 #include "runtime/compile/cpu/split_fields.hpp"
 #include "runtime/compile/cpu/stream_stores.hpp"
 #include "runtime/compile/cpu/target.hpp"
 #include "runtime/compile/cpu/unfold_gathers.hpp"
+#include "runtime/compile/cpu/widen_masks.hpp"
 #include "runtime/compile/cuda/kernels.hpp"
 #include "runtime/compile/cuda/lower.hpp"
 #include "runtime/compile/cuda/shape.hpp"
@@ -118,6 +122,12 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
       if (!is_nest)
         cpu::stream_marked_stores(function, &function == steps ? code.getFunction(cpu::entry_name) : nullptr);
   });
+  if (!machine.getMCSubtargetInfo()->checkFeatures("+avx512vl")) {
+    run("widen-masks", [&] {
+      for (llvm::Function& function : code)
+        cpu::widen_masks(function, cpu::describe_target(machine, variant).register_bits);
+    });
+  }
   run("name-addresses", [&] { cpu::refer_to_address_table(code); });
   run("add-frames", [&] { add_frames(code, cpu::entry_name); });
 }
@@ -135,12 +145,15 @@ void lower_for_cuda(Pipeline& run, llvm::Module& kernel, Analysis& analysis, con
   run("state-independence", [&] { state_independence(kernel, analysis, variant); });
   if (has_cells) run("privatise-cells", [&] { privatise_cells(analysis); });
   run("embed-tables", [&] { embed_tables(kernel, analysis, variant); });
+  if (keeps_journal(mode.remedy))
+    run("update-in-tables", [&] { shape.table_entries = cuda::update_in_tables(kernel, analysis); });
   run("translate-accesses", [&] { cuda::translate_accesses(analysis, variant); });
   run("substitute-slots", [&] { substitute_slots(kernel, summary, variant); });
   if (mode.skeleton != lambdajit_sort || cuda::has_lasting_keys(summary, variant))
     run("derive-key", [&] { shape.key_bytes = add_key_function(kernel, analysis, mode, OnNan::call_out); });
   run("pass-host-addresses", [&] { cuda::pass_host_addresses(kernel, summary); });
   run("lower-host-calls", [&] { cuda::lower_host_calls(kernel, summary); });
+  run("fix-scratch", [&] { cuda::fix_scratch(kernel); });
   run("check-supported", [&] { return cuda::check_supported(kernel, mode.may_reserve); });
   run("lower-atomics", [&] { cuda::lower_atomics(kernel); });
   run("lower-maths", [&] { lower_maths(kernel, mode); });

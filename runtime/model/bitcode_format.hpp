@@ -13,13 +13,16 @@ inline constexpr const char* combine = "lambdajit.combine";
 inline constexpr const char* load = "lambdajit.load";
 inline constexpr const char* store = "lambdajit.store";
 inline constexpr const char* reject = "lambdajit.reject";
+inline constexpr const char* matches =
+    "lambdajit.matches";  // Of `unique`. It compares as a sort's step does.
 inline constexpr const char* shape = "lambdajit.shape";
 inline constexpr const char* key = "lambdajit.key";  // Never embedded: the runtime derives it.
 
 // The declaration through which a stencil's step reads its inputs; see stencil_abi.hpp.
 inline constexpr const char* tap = "lambdajit_tap";
 
-// Named metadata: the symbol that each entry of the descriptor's address table stands for.
+// Named metadata: the symbol that each entry of the descriptor's address table stands for. That of a
+// `thread_local` holds a function that gives the address of the calling thread's.
 inline constexpr const char* addresses = "lambdajit.addresses";
 
 // On a load or store: what the user calls the location.
@@ -37,6 +40,7 @@ enum class Ownership : std::uint8_t {
   vector_end,
   string,  // Of libstdc++: the pointer, the length, and 16 bytes for a short string.
   unique_ptr,
+  borrowed,  // Never a label: a pointer that is not known to own its target.
 };
 
 // Function attribute: a maths function whose result depends on its arguments alone.
@@ -49,6 +53,9 @@ inline constexpr const char* orders_errno = "lambdajit-orders-errno";
 
 // Attribute of a step: it leaves out allocations, which is allowed only while the allocator is the system's.
 inline constexpr const char* needs_system_allocator = "lambdajit-needs-system-allocator";
+
+// Attribute of a step: its values cannot be copied as bytes, and may point into themselves.
+inline constexpr const char* has_owning_values = "lambdajit-has-owning-values";
 
 // Prefix of declarations for a * b + c where the program rounds twice but its flags would allow fusing.
 inline constexpr const char* multiply_add = "lambdajit.multiply_add.";

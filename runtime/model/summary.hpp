@@ -24,6 +24,8 @@ enum class Op : std::uint8_t {
   global,     // Entry `value` of the address table.
   load,       // `width` bits at address a.
   is_system,  // Whether address a lies in the C or the C++ library.
+  own_copy,   // The address of the calling thread's `thread_local`, which is entry `value`.
+  total,      // The address of a reduction's total.
   // The same in every step if their operands are.
   add,
   sub,
@@ -50,6 +52,7 @@ enum class Op : std::uint8_t {
   // Sets of values.
   index,    // The step. Also the guard that lets every step through.
   any,      // Nothing is known.
+  data,     // The aligned number at address a. If `value` is 1, it is a pointer that is followed.
   nothing,  // Never reached.
   counter,  // Each of 0..a. `value` is 1 if a is the exact count of a loop's back edges.
   either,   // a or b
@@ -115,6 +118,7 @@ enum class Role : std::uint8_t { other, store, reject };
 struct Access {
   std::uint32_t base;  // `absent` when the pointer itself comes from data.
   NodeId address, size, guard;
+  NodeId by_data = absent;  // For an address without a bound: the same, in terms of what the step has read.
   std::uint32_t name;
   AccessKind kind;
   Role role = Role::other;
@@ -125,7 +129,8 @@ struct Access {
   bool is_choice = false;      // Some instruction that makes it may access another base instead.
   bool in_load = false;        // The element function `load` makes it.
   bool is_grid = false;        // To a stencil's grid. Its footprint comes from the grid, not from the nodes.
-  std::array<bool, 3> unused{};  // In place of padding, here and below.
+  bool is_own = false;         // To memory of its thread alone; see compile/analysis/own_memory.hpp.
+  std::array<bool, 2> unused{};  // In place of padding, here and below.
 
   bool writes() const { return kind != AccessKind::read; }
 };
@@ -134,10 +139,11 @@ struct Access {
 struct Effect {
   NodeId guard;
   std::uint32_t text;
-  NodeId target = absent;  // Of a call through a fixed pointer.
-  bool is_atomic = false;  // Then its accesses are listed too.
-  bool is_rare = false;    // It only prints or ends the step, and not every step does.
-  std::array<bool, 2> unused{};
+  NodeId target = absent;     // Of a call through a fixed pointer.
+  bool is_atomic = false;     // Then its accesses are listed too.
+  bool is_rare = false;       // It only prints or ends the step, and not every step does.
+  bool is_contained = false;  // It changes no memory that the call uses, apart from its thread's own.
+  bool unused = false;
 };
 
 // A stencil's read of its inputs, at these offsets from the position.
@@ -203,9 +209,13 @@ struct Note {
   std::uint32_t size;
   std::uint32_t fence = 0;  // One for each base. An append has two: the spare capacity, and the end.
   Field field;
+  std::uint32_t leader = absent;  // An earlier note whose place it has, `distance` bytes further on.
+  std::int32_t distance = 0;
+  std::int32_t constant = 0;  // If not zero, the operand of every update.
   Kind kind = store;
   bool is_atomic = false;
-  std::array<bool, 2> unused{};
+  bool is_conditional = false;  // The program stores only a new extreme.
+  bool unused = false;
 
   bool commutes() const { return kind < store; }
 };
@@ -235,13 +245,18 @@ struct Journal {
   }
 };
 
-// Containers whose storage the steps reach, through a pointer that they read from each.
+// Containers whose storage the steps reach, or other objects, through a pointer that they read from each.
 struct Owner {
   std::uint32_t pointer;  // The access that reads it.
-  std::uint32_t extent;   // Of a `unique_ptr`: the bytes that are used.
+  NodeId offsets;         // Of the bytes that are used, unless the container knows its size.
   format::Ownership kind;
   bool is_written;
   std::array<bool, 2> unused{};
+};
+
+// Where the calling thread keeps some of its own memory.
+struct OwnSpan {
+  NodeId low, high;
 };
 
 struct Summary {
@@ -257,19 +272,28 @@ struct Summary {
   std::vector<NodeId> divisors;         // The same in every step, whether or not every step divides.
   std::vector<char> texts;              // Names and descriptions, each ended by a zero.
   std::vector<Owner> owners;            // Empty unless they account for every access that has no base.
+  std::vector<OwnSpan> own_spans;
+  std::uint32_t data_base =
+      absent;  // A null pointer. For a GPU it is the base of the accesses that have none.
   Journal journal;
   KeyFacts key;
-  bool is_associative = false;  // `combine` is, to the bit.
-  bool step_may_trap = false;   // Or never end, on data that it was not meant to see.
-  bool may_abort = false;       // Or divide by what depends on the step.
-  bool fast_maths = false;      // The program's flags give up exact results.
+  bool is_equivalence = false;    // `matches` is, NaNs apart.
+  bool is_associative = false;    // `combine` is, to the bit.
+  bool step_may_trap = false;     // Or never end, on data that it was not meant to see.
+  bool may_abort = false;         // Or divide by what depends on the step.
+  bool ignores_rounding = false;  // Nothing is rounded, or the program's flags give up exact results.
   bool uses_locale = false;
+  bool uses_thread_local = false;
+  bool has_effects_set_aside = false;  // Code with all slots stable cannot have them.
   // The parts above hold only while no slot changes. These hold for the code as it was embedded.
   bool arguments_escape = false;
   bool writes_arguments = false;
   bool has_effects = false;
 
   std::string text(std::uint32_t offset) const { return &texts[offset]; }
+  std::uint32_t base_on_gpu(const Access& access) const {
+    return access.base != absent ? access.base : data_base;
+  }
 };
 
 // Sets of bases are masks.

@@ -66,8 +66,9 @@ struct Mode {
   bool may_reserve = false;      // On the GPU: much memory may stay set aside for local arrays.
   bool is_relocated = false;     // On the CPU: each base has a word, after the slots, for where it now lies.
   bool may_tag = false;          // A sort has a policy, so it may keep a key beside each value.
+  bool keeps_effects = false;    // Steps may reach them, although all slots are stable.
   RemedyKind remedy = RemedyKind::none;  // With one, the code is `independent`.
-  std::array<bool, 3> unused{};          // In place of padding, as the bytes go into the cache key.
+  std::array<bool, 2> unused{};          // In place of padding, as the bytes go into the cache key.
 
   bool operator==(const Mode&) const = default;
 };

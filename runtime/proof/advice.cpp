@@ -47,6 +47,7 @@ std::string advise(const Summary& summary, const Obstacle& obstacle, const lambd
     case Obstacle::overlap: return advise_on_overlap(summary, obstacle, call);
     case Obstacle::not_associative: return under_par_if("any grouping will do", summary, call);
     case Obstacle::no_key: return under_par_if("it is one, and ties may go either way", summary, call);
+    case Obstacle::no_equivalence: return under_par_if("it is an equivalence", summary, call);
     case Obstacle::ties: return "if any order of those will do, use `stable_sort`";
     case Obstacle::guarded_file: return under_par_if("no fault is expected", summary, call);
     case Obstacle::sets_errno: return "build with -fno-math-errno";

@@ -5,12 +5,18 @@
 namespace lambdajit {
 
 BoundCall::BoundCall(const Summary& summary, const lambdajit_call& call, std::int64_t begin, std::int64_t end,
-                     const FarMemory* far)
+                     const FarMemory* far, ColumnScanner scan, LastProof* last)
     : summary(summary),
-      evaluation(summary, call, begin, end,
-                 [&](auto... place) { return far != nullptr && far->read(place...); }),
-      residence(far != nullptr ? far->locate(summary, evaluation) : Residence()),
-      verdict(prove(summary, evaluation, call)) {}
+      evaluation(summary, call, [&](auto... place) { return far != nullptr && far->read(place...); }) {
+  if (last != nullptr && far == nullptr && !scan && LastProof::is_worth_keeping(summary, call)) {
+    verdict = last->prove(summary, evaluation, call, begin, end);
+    return;
+  }
+  evaluation.narrow_to(begin, end);
+  if (scan && !is_stencil(call)) evaluation.bound_by_data(begin, end, scan);
+  if (far != nullptr) residence = far->locate(summary, evaluation);
+  verdict = prove(summary, evaluation, call);
+}
 
 llvm::SmallVector<Touch, 4> BoundCall::touches() const {
   llvm::SmallVector<Touch, 4> touches;
@@ -40,11 +46,16 @@ SpanSet BoundCall::variables() const {
   return variables;
 }
 
+bool gains_by_scanning(const Summary& summary) {
+  return llvm::any_of(summary.accesses, [](const Access& access) { return access.by_data != absent; });
+}
+
 bool is_certain(const Access& access, const Footprint& print) {
   const std::int64_t at_first = print.step * print.first + print.offset;
   const std::int64_t at_last = print.step * print.last + print.offset;
-  return access.unconditional && print.is_known && print.is_exact && print.spread == 0 && print.step != 0 &&
-         print.low == std::min(at_first, at_last) && print.high == std::max(at_first, at_last) + print.width;
+  return access.unconditional && access.base != absent && print.is_known && print.is_exact &&
+         print.spread == 0 && print.step != 0 && print.low == std::min(at_first, at_last) &&
+         print.high == std::max(at_first, at_last) + print.width;
 }
 
 }  // namespace lambdajit

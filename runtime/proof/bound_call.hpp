@@ -1,7 +1,7 @@
 // A call's steps with a summary: its slots, its footprints, and what they prove.
 #pragma once
 
-#include "runtime/proof/prove.hpp"
+#include "runtime/proof/last_proof.hpp"
 
 namespace lambdajit {
 
@@ -42,7 +42,7 @@ struct Touch {
 struct BoundCall {
   // Of the steps [begin, end).
   BoundCall(const Summary& summary, const lambdajit_call& call, std::int64_t begin, std::int64_t end,
-            const FarMemory* far = nullptr);
+            const FarMemory* far = nullptr, ColumnScanner scan = {}, LastProof* last = nullptr);
 
   llvm::SmallVector<Touch, 4> touches() const;
   // What the runtime itself reads of the call's memory, and what the program may change once it returns.
@@ -50,9 +50,12 @@ struct BoundCall {
 
   const Summary& summary;
   Evaluation evaluation;
-  const Residence residence;
-  const Verdict verdict;
+  Residence residence;
+  Verdict verdict;
 };
+
+// Whether a scan of the data could bound some access.
+bool gains_by_scanning(const Summary& summary);
 
 // As `Touch::is_certain`.
 bool is_certain(const Access& access, const Footprint& print);

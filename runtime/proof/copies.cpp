@@ -9,7 +9,9 @@ namespace {
 bool is_believable(const Summary& summary, const Access& access, const Footprint& print,
                    Evaluation& evaluation) {
   constexpr std::int64_t small = 1 << 20;
-  if (access.base == absent || !print.is_known) return false;
+  if (summary.base_on_gpu(access) == absent || !print.is_known) return false;
+  // What lies between the targets of some pointers goes with them.
+  if (access.base == absent) return evaluation.memory.contains(print.low, print.span().size());
   if (!access.depends_on_data || summary.bases[access.base].storage_end != absent) return true;
   return print.high - print.low <= small ||
          (evaluation.memory.contains(print.low, 1) && evaluation.memory.contains(print.high - 1, 1));
@@ -42,18 +44,19 @@ Copies::Copies(const Summary& summary, Evaluation& evaluation, std::uint64_t res
   llvm::SmallVector<Span, 16> writes(hulls.size());
   for (const auto [k, access, print] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
     if (print.is_empty() || (private_cells && access.kind == AccessKind::cell)) continue;
-    const bool is_resident = has(resident, access.base);
+    const std::uint32_t base = summary.base_on_gpu(access);
+    const bool is_resident = has(resident, base);
     if (!is_resident && !is_believable(summary, access, print, evaluation)) {
       unknown_access = std::min<std::uint32_t>(unknown_access, k);
       continue;
     }
-    const std::uint64_t bit = std::uint64_t{1} << access.base % most_bases;
+    const std::uint64_t bit = std::uint64_t{1} << base % most_bases;
     if (access.writes()) written |= bit;
     if (is_resident) continue;
     const Span span{print.low, print.high};
-    hulls[access.base].include(span);
-    if (is_read(access)) reads[access.base].include(span);
-    if (access.writes()) writes[access.base].include(span);
+    hulls[base].include(span);
+    if (is_read(access)) reads[base].include(span);
+    if (access.writes()) writes[base].include(span);
     if (access.writes() && (access.kind != AccessKind::write || !is_certain(access, print))) marked |= bit;
   }
   for (std::size_t base = 0; base < std::min(hulls.size(), most_bases); ++base) {

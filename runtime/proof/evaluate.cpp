@@ -1,5 +1,7 @@
 #include "runtime/proof/evaluate.hpp"
 
+#include <llvm/ADT/BitVector.h>
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
 
 #include <algorithm>
@@ -59,8 +61,11 @@ std::uint64_t arithmetic(Op op, std::uint64_t a, std::uint64_t b, unsigned width
 // The ranges of the nodes that vary.
 class Ranges {
  public:
-  Ranges(const Summary& summary, const Evaluation& uniform, const RangeMaths& maths)
-      : nodes_(summary.nodes), uniform_(uniform), maths_(maths) {
+  // Gives the range of a `data` node from that of its address.
+  using DataReader = llvm::function_ref<Range(NodeId, const Range&)>;
+
+  Ranges(const Summary& summary, const Evaluation& uniform, const RangeMaths& maths, DataReader read_data)
+      : nodes_(summary.nodes), uniform_(uniform), maths_(maths), read_data_(read_data) {
     ranges_.resize_for_overwrite(nodes_.size());
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       const Node& node = nodes_[id];
@@ -84,6 +89,7 @@ class Ranges {
     switch (node.op) {
       case Op::index: return maths_.index();
       case Op::any: return Range::anything();
+      case Op::data: return read_data_(NodeId(&node - nodes_.data()), of[node.a]);
       case Op::nothing: return Range::nothing();
       case Op::compare: return Range::between(0, 1);
       case Op::trunc: return of[node.a];
@@ -103,6 +109,7 @@ class Ranges {
   const std::vector<Node>& nodes_;
   const Evaluation& uniform_;
   const RangeMaths& maths_;
+  const DataReader read_data_;
   llvm::SmallVector<Range, 256> ranges_;
 };
 
@@ -166,8 +173,7 @@ Radius radius_of(const Summary& summary, const Ranges& ranges) {
 
 }  // namespace
 
-Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::int64_t begin,
-                       std::int64_t end, FarReader read_far)
+Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, FarReader read_far)
     : memory(call.arguments, call.arguments_size), summary_(summary) {
   values_.resize_for_overwrite(summary.nodes.size());
   for (NodeId id = 0; id < summary.nodes.size(); ++id) {
@@ -178,7 +184,38 @@ Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::
   for (const Slot& slot : summary.slots) slots.push_back(values_[slot.node]);
   for (const std::uint32_t cell : summary.cells) slots.push_back(values_[summary.accesses[cell].address]);
   if (is_stencil(call)) stencil = call.arguments;
+}
+
+// As with the slots: if the footprints that follow from these data show no write to them, they hold.
+void Evaluation::bound_by_data(std::int64_t begin, std::int64_t end, ColumnScanner scan) {
+  constexpr std::int64_t small_table = 1 << 20;
+  llvm::BitVector is_wanted(summary_.nodes.size());
+  for (const auto [access, print] : llvm::zip(summary_.accesses, footprints)) {
+    if (access.by_data != absent && print.span().size() > small_table) is_wanted.set(access.by_data);
+  }
+  if (is_wanted.none()) return;
+  for (int id = is_wanted.find_last(); id >= 0; id = is_wanted.find_prev(id)) {
+    const Node& node = summary_.nodes[id];
+    for (const NodeId operand : {node.a, node.b, node.c}) {
+      if (operand != absent) is_wanted.set(operand);
+    }
+  }
+
+  SpanSet scanned;
+  const RangeMaths maths(begin, end - 1);
+  Ranges(summary_, *this, maths, [&](NodeId id, const Range& address) {
+    if (!is_wanted[id] || address.is_empty()) return Range::anything();
+    const std::optional<Column> column = column_at(address, summary_.nodes[id]);
+    const Range values = column ? scan(*column) : Range::anything();
+    if (values.min != Range::lowest || values.max != Range::highest) scanned |= column->bytes;
+    return data_[id] = values;
+  });
+  is_bounded_by_data = true;
   narrow_to(begin, end);
+  for (const auto [access, print] : llvm::zip(summary_.accesses, footprints)) {
+    if (access.writes() && !(scanned & print.span()).is_empty()) is_bounded_by_data = false;
+  }
+  if (!is_bounded_by_data) narrow_to(begin, end);
 }
 
 [[gnu::always_inline]] inline std::uint64_t Evaluation::compute(const Node& node, NodeId id,
@@ -189,6 +226,9 @@ Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::
     case Op::arguments: return reinterpret_cast<std::uintptr_t>(call.arguments);
     case Op::add: return values_[node.a] + values_[node.b];
     case Op::global: return reinterpret_cast<std::uintptr_t>(call.kernel->addresses[node.value]);
+    case Op::own_copy:
+      return reinterpret_cast<std::uintptr_t (*)()>(const_cast<void*>(call.kernel->addresses[node.value]))();
+    case Op::total: return reinterpret_cast<std::uintptr_t>(call.total);
     case Op::is_system: return is_in_system_library(values_[node.a]) ? 1 : 0;
     case Op::load: {
       const std::uintptr_t address = values_[node.a];
@@ -216,7 +256,9 @@ Evaluation::Evaluation(const Summary& summary, const lambdajit_call& call, std::
 
 void Evaluation::narrow_to(std::int64_t begin, std::int64_t end) {
   const RangeMaths maths(begin, end - 1);
-  const Ranges ranges(summary_, *this, maths);
+  const Ranges ranges(summary_, *this, maths, [&](NodeId id, const Range&) {
+    return is_bounded_by_data ? data_.lookup_or(id, Range::anything()) : Range::anything();
+  });
   footprints.clear();
   grid_prints.clear();
   if (stencil != nullptr) {
@@ -237,6 +279,18 @@ void Evaluation::narrow_to(std::int64_t begin, std::int64_t end) {
     for (const Access& access : summary_.accesses)
       footprints.push_back(footprint_of(summary_, access, ranges, ranges[access.address]));
   }
+  for (const auto [k, access] :
+       llvm::enumerate(is_bounded_by_data ? llvm::ArrayRef(summary_.accesses) : llvm::ArrayRef<Access>())) {
+    if (access.by_data == absent) continue;
+    const Footprint print = footprint_of(summary_, access, ranges, ranges[access.by_data]);
+    if (print.span().size() <= footprints[k].span().size()) footprints[k] = print;
+  }
+  owner_offsets.clear();
+  for (const Owner& owner : summary_.owners) {
+    const Range& offsets = ranges[owner.offsets];
+    owner_offsets.push_back(
+        {std::max(offsets.min, -address_limit), std::min(offsets.max, address_limit) + 1});
+  }
   unreadable_slot = absent;
   for (const std::uint32_t slot : unreadable_) {
     const NodeId guard = summary_.slots[slot].guard;
@@ -246,9 +300,14 @@ void Evaluation::narrow_to(std::int64_t begin, std::int64_t end) {
   for (std::size_t k = 0; k < summary_.sites.size(); ++k) {
     if (!ranges[summary_.sites[k].guard].is_empty()) reached_sites |= std::uint64_t{1} << k;
   }
-  const auto reached = std::ranges::find_if(
-      summary_.effects, [&](const Effect& effect) { return !ranges[effect.guard].is_empty(); });
-  reached_effect = reached == summary_.effects.end() ? absent : reached - summary_.effects.begin();
+  reached_effect = absent;
+  are_effects_contained = are_effects_rare = true;
+  for (const auto [k, effect] : llvm::enumerate(summary_.effects)) {
+    if (ranges[effect.guard].is_empty()) continue;
+    reached_effect = std::min<std::uint32_t>(reached_effect, k);
+    are_effects_contained = are_effects_contained && effect.is_contained;
+    are_effects_rare = are_effects_rare && effect.is_rare && !effect.is_atomic;
+  }
   reaches_stop =
       std::ranges::any_of(summary_.journal.stops, [&](NodeId guard) { return !ranges[guard].is_empty(); });
 }

@@ -1,6 +1,7 @@
 // Evaluates a summary on one call's real pointers and sizes.
 #pragma once
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/SmallVector.h>
 
@@ -9,6 +10,7 @@
 #include "lambdajit/abi.hpp"
 #include "runtime/base/readable.hpp"
 #include "runtime/model/variant.hpp"
+#include "runtime/proof/columns.hpp"
 #include "runtime/proof/grid.hpp"
 
 namespace lambdajit {
@@ -29,18 +31,34 @@ struct Footprint {
   }
 };
 
-class Evaluation {
+// What follows from the slots for some steps.
+struct Extents {
+  Radius radius{};
+  llvm::SmallVector<Footprint, 48> footprints;   // One for each access.
+  llvm::SmallVector<GridPrint, 32> grid_prints;  // Likewise, if the step is split into coordinates.
+  PerAxis grid_extents{};
+  llvm::SmallVector<Span, 2> owner_offsets;  // One for each owner.
+  std::uint32_t unreadable_slot = absent;
+  std::uint64_t reached_sites = 0;
+  std::uint32_t reached_effect = absent;                       // The first, with atomics last.
+  bool are_effects_contained = true, are_effects_rare = true;  // Those that are reached.
+  bool reaches_stop = false;                                   // Of the journal.
+};
+
+class Evaluation : public Extents {
  public:
   // For memory that the host cannot read, such as a GPU's. Gives whether it could.
   using FarReader = llvm::function_ref<bool(std::uintptr_t address, void* into, std::size_t size)>;
 
-  // Reads the slots, and finds the footprints of steps [begin, end).
-  Evaluation(const Summary& summary, const lambdajit_call& call, std::int64_t begin, std::int64_t end,
-             FarReader read_far = {});
+  // Reads the slots.
+  Evaluation(const Summary& summary, const lambdajit_call& call, FarReader read_far = {});
 
-  // Finds the footprints of other steps, with the slots as they were read.
+  // Finds the extents of steps [begin, end), with the slots as they were read.
   void narrow_to(std::int64_t begin, std::int64_t end);
+  // After that: bounds by the data those footprints that have no useful bound.
+  void bound_by_data(std::int64_t begin, std::int64_t end, ColumnScanner scan);
 
+  bool has_read_all() const { return unreadable_.empty(); }
   std::uint64_t value(NodeId uniform) const { return values_[uniform]; }
   std::int64_t address_of(const Slot& slot) const {
     return std::int64_t(values_[summary_.nodes[slot.node].a]);
@@ -48,20 +66,14 @@ class Evaluation {
 
   ReadableMemory memory;
   const void* stencil = nullptr;  // The arguments, if the call is a stencil.
-  Radius radius{};
-  llvm::SmallVector<std::uint64_t, 64> slots;    // Then the addresses of the cells.
-  llvm::SmallVector<Footprint, 48> footprints;   // One for each access.
-  llvm::SmallVector<GridPrint, 32> grid_prints;  // Likewise, if the step is split into coordinates.
-  PerAxis grid_extents{};
-  std::uint32_t unreadable_slot = absent;
-  std::uint64_t reached_sites = 0;
-  std::uint32_t reached_effect = absent;  // The first, with atomics last.
-  bool reaches_stop = false;              // Of the journal.
+  bool is_bounded_by_data = false;
+  llvm::SmallVector<std::uint64_t, 64> slots;  // Then the addresses of the cells.
 
  private:
   std::uint64_t compute(const Node& node, NodeId id, const lambdajit_call& call, FarReader read_far);
 
   const Summary& summary_;
+  llvm::DenseMap<NodeId, Range> data_;
   llvm::SmallVector<std::uint32_t, 8> unreadable_;  // They count only if some step reads them.
   llvm::SmallVector<std::uint64_t, 256> values_;
 };

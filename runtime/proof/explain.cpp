@@ -73,6 +73,7 @@ std::string explain(const Summary& summary, const Obstacle& obstacle) {
              ", which would show how often and in what order it is called";
     case Obstacle::not_associative: return "the operator is not one associative operation on integers";
     case Obstacle::no_key: return "the comparator is not seen to be a strict weak order";
+    case Obstacle::no_equivalence: return "the predicate is not seen to test fields for equality";
     case Obstacle::ties: return "the order of elements that tie would differ from std::sort's";
     case Obstacle::mapped_twice:
       return "an element writes, through " + quoted(summary, summary.accesses[obstacle.first].name) +
@@ -93,7 +94,7 @@ std::string explain(const Summary& summary, const Obstacle& obstacle) {
 std::string explain_remedy(const Summary& summary, const Remedy& remedy) {
   if (remedy.kind == RemedyKind::tie_check) return "a sorted copy shows that elements which tie are the same";
   if (remedy.kind == RemedyKind::owner_check)
-    return "a pass over the containers shows that the elements share nothing that is written";
+    return "a pass over the pointers shows that the elements share nothing that is written";
   std::vector<std::string> parts;
   for (const auto [note, target] : llvm::zip(summary.journal.notes, remedy.targets)) {
     if (target.way == Remedy::apart) continue;

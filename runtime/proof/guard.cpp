@@ -33,7 +33,9 @@ bool is_within(const Variant& built, const Demands& demands) {
                                                  : allowed.vouched || !mode.vouched;
   return mode.skeleton == allowed.skeleton && mode.remedy == allowed.remedy && mode.flags == allowed.flags &&
          mode.value_size == allowed.value_size && mode.stencil == allowed.stencil && order_holds &&
-         mode.stable <= allowed.stable && mode.fuse <= allowed.fuse && mode.own_maths <= allowed.own_maths &&
+         mode.stable <= allowed.stable &&
+         (mode.stable != Stable::all || mode.keeps_effects >= allowed.keeps_effects) &&
+         mode.fuse <= allowed.fuse && mode.own_maths <= allowed.own_maths &&
          mode.regroup <= allowed.regroup && mode.narrow <= allowed.narrow &&
          mode.may_tag <= allowed.may_tag && mode.no_folding >= allowed.no_folding &&
          has_its_constants(built, demands);

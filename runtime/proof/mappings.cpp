@@ -82,9 +82,10 @@ struct Window {
   std::string file;
   Span bytes;          // Of the file.
   std::int64_t shift;  // From those to addresses.
+  bool is_shared;
 };
 
-std::optional<std::vector<Window>> windows_of(const Evaluation& evaluation) {
+std::optional<std::vector<Window>> windows_of(llvm::ArrayRef<Footprint> footprints) {
   const Uncancellable uncancellable;
   const auto maps = llvm::MemoryBuffer::getFileAsStream("/proc/self/maps");
   if (!maps) return std::nullopt;
@@ -101,10 +102,11 @@ std::optional<std::vector<Window>> windows_of(const Evaluation& evaluation) {
       continue;
     }
     const std::int64_t shift = mapping.low - offset;
-    for (const auto [k, print] : llvm::enumerate(evaluation.footprints)) {
+    for (const auto [k, print] : llvm::enumerate(footprints)) {
       const Span part{std::max(print.low, mapping.low) - shift, std::min(print.high, mapping.high) - shift};
       if (!part.is_empty())
-        windows.push_back({std::uint32_t(k), (fields[3] + " " + fields[4]).str(), part, shift});
+        windows.push_back(
+            {std::uint32_t(k), (fields[3] + " " + fields[4]).str(), part, shift, fields[1].ends_with("s")});
     }
   }
   return windows;
@@ -121,12 +123,20 @@ bool is_in_shared_mapping(Span bytes) {
   return !bytes.is_empty() && !is_on_heap_or_stack(bytes.low) && is_shared(bytes.low);
 }
 
+bool may_meet_shared_mapping(Span hull) {
+  if (hull.is_empty() || Span{first_break, reinterpret_cast<std::int64_t>(sbrk(0))}.contains(hull))
+    return false;
+  const llvm::SaveAndRestore kept(errno);
+  const auto windows = windows_of(Footprint{hull.low, hull.high});
+  return !windows || llvm::any_of(*windows, std::mem_fn(&Window::is_shared));
+}
+
 bool handles_faults() { return is_handled(SIGBUS) || is_handled(SIGSEGV); }
 
 std::uint32_t find_mapped_twice(const Summary& summary, const Evaluation& evaluation) {
   const std::uint32_t shared = find_access(summary, evaluation, true, is_shared);
   if (shared == absent) return absent;
-  const auto windows = windows_of(evaluation);
+  const auto windows = windows_of(evaluation.footprints);
   if (!windows) return shared;
   for (const Window& written : *windows) {
     const auto is_mirror = [&](const Window& other) {
@@ -143,7 +153,7 @@ std::uint32_t find_guarded_file(const Summary& summary, const Evaluation& evalua
   if (!handles_faults()) return absent;
   const std::uint32_t suspect = find_access(summary, evaluation, false, may_be_of_a_file);
   if (suspect == absent) return absent;
-  const auto windows = windows_of(evaluation);
+  const auto windows = windows_of(evaluation.footprints);
   if (!windows) return suspect;
   for (const Window& window : *windows) {
     const std::int64_t place = address_to_ask_about(summary, evaluation, window.access) - window.shift;

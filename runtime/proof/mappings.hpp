@@ -22,4 +22,7 @@ std::uint32_t find_mapped_twice(const Summary& summary, const Evaluation& evalua
 // `absent`. Its handler expects them on its own thread, and after the earlier elements.
 std::uint32_t find_guarded_file(const Summary& summary, const Evaluation& evaluation);
 
+// For the hull of many objects, which may lie in several mappings.
+bool may_meet_shared_mapping(Span hull);
+
 }  // namespace lambdajit

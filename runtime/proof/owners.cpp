@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "runtime/proof/mappings.hpp"
 #include "runtime/proof/read_ahead.hpp"
 
 namespace lambdajit {
@@ -21,7 +22,7 @@ Footprint headers_of(const Owner& owner, const Evaluation& evaluation) {
   Footprint print = evaluation.footprints[owner.pointer];
   if (print.is_empty()) return {};
   const std::int64_t before = owner.kind == Ownership::vector_end ? word : 0;
-  const std::int64_t words = owner.kind == Ownership::unique_ptr ? 1
+  const std::int64_t words = owner.kind >= Ownership::unique_ptr ? 1
                              : owner.kind == Ownership::string   ? 2
                                                                  : 3;
   print.offset -= before;
@@ -37,12 +38,36 @@ std::int64_t word_at(std::int64_t address) {
   return value;
 }
 
-Span storage_of(const Owner& owner, std::int64_t header) {
+Span storage_of(const Owner& owner, Span offsets, std::int64_t header) {
   const std::int64_t start = word_at(header);
-  const auto up_to = [&](std::uint64_t bytes) { return Span{start, std::int64_t(start + bytes)}; };
-  if (owner.kind == Ownership::unique_ptr) return up_to(owner.extent);
-  if (owner.kind == Ownership::string) return up_to(std::uint64_t(word_at(header + word)) + 1);
+  const auto at = [&](std::uint64_t offset) { return std::int64_t(start + offset); };
+  if (owner.kind >= Ownership::unique_ptr)
+    return start != 0 ? Span{at(offsets.low), at(offsets.high)} : Span();
+  if (owner.kind == Ownership::string) return {start, at(std::uint64_t(word_at(header + word)) + 1)};
   return {start, word_at(header + 2 * word)};
+}
+
+bool borrows(const Summary& summary) {
+  return llvm::any_of(summary.owners, [](const Owner& owner) { return owner.kind == Ownership::borrowed; });
+}
+
+// Then two steps may have the same storage although their owners differ.
+bool must_compare_storage(const Summary& summary) {
+  return borrows(summary) && llvm::any_of(summary.owners, std::mem_fn(&Owner::is_written));
+}
+
+// Calls `visit(step, header)` until it gives false.
+template <class Visit>
+bool all_headers(const Footprint& headers, std::int64_t begin, std::int64_t end, Visit visit) {
+  const std::int64_t first = std::max(begin, headers.first);
+  const std::int64_t last = std::min({end - 1, headers.last, headers.step == 0 ? first : end});
+  for (std::int64_t step = first; step <= last; ++step) {
+    for (std::int64_t shift = 0; shift <= headers.spread;
+         shift += std::max<std::int64_t>(headers.stride, 1)) {
+      if (!visit(step, headers.offset + headers.step * step + shift)) return false;
+    }
+  }
+  return true;
 }
 
 bool has_other_writes(const BoundCall& bound) {
@@ -80,8 +105,9 @@ bool may_change(const Footprint& written, const Footprint& headers) {
 bool is_apart_but_for_owned_storage(BoundCall& bound, const lambdajit_call& call) {
   const Summary& summary = bound.summary;
   Evaluation& evaluation = bound.evaluation;
-  if (call.skeleton != lambdajit_map || summary.owners.empty()) return false;
-  const bool visits_all = has_other_writes(bound);
+  if (call.skeleton != lambdajit_map || summary.owners.empty() || evaluation.is_bounded_by_data) return false;
+  if (borrows(summary) && handles_faults()) return false;  // A handler expects a fault on its own thread.
+  const bool visits_all = has_other_writes(bound) || must_compare_storage(summary);
   for (const Owner& owner : summary.owners) {
     if ((owner.is_written || visits_all) && !can_visit(owner, bound, call)) return false;
     const Footprint headers = headers_of(owner, evaluation);
@@ -105,11 +131,11 @@ bool is_apart_but_for_owned_storage(BoundCall& bound, const lambdajit_call& call
   return is_apart;
 }
 
-OwnerPass::OwnerPass(const BoundCall& bound) {
+OwnerPass::OwnerPass(const BoundCall& bound) : compares_storage_(must_compare_storage(bound.summary)) {
   const Summary& summary = bound.summary;
   const Evaluation& evaluation = bound.evaluation;
-  for (const Owner& owner : summary.owners) {
-    Row row{owner, headers_of(owner, evaluation)};
+  for (const auto [owner, offsets] : llvm::zip(summary.owners, evaluation.owner_offsets)) {
+    Row row{owner, offsets, headers_of(owner, evaluation)};
     for (const auto [access, print] : llvm::zip(summary.accesses, evaluation.footprints)) {
       if (access.base == absent || !(owner.is_written || access.writes())) continue;
       row.forbidden |= print.span();
@@ -121,29 +147,67 @@ OwnerPass::OwnerPass(const BoundCall& bound) {
       row.forbidden |= bytes;
       row.forbidden_inside |= bytes;
     }
-    if (!row.forbidden.is_empty() && !row.headers.is_empty()) rows_.push_back(std::move(row));
+    if ((compares_storage_ || !row.forbidden.is_empty()) && !row.headers.is_empty())
+      rows_.push_back(std::move(row));
   }
 }
 
 bool OwnerPass::is_clear(std::int64_t begin, std::int64_t end) const {
-  for (const Row& row : rows_) {
-    const Footprint& headers = row.headers;
-    const std::int64_t first = std::max(begin, headers.first);
-    const std::int64_t last = std::min({end - 1, headers.last, headers.step == 0 ? first : end});
-    for (std::int64_t step = first; step <= last; ++step) {
-      for (std::int64_t shift = 0; shift <= headers.spread;
-           shift += std::max<std::int64_t>(headers.stride, 1)) {
-        const std::int64_t header = headers.offset + headers.step * step + shift;
-        const Span storage = storage_of(row.owner, header);
-        const bool is_inside = row.owner.kind == Ownership::string && storage.low == header + 2 * word;
-        bool meets = false;
-        for (const Span& span : is_inside ? row.forbidden_inside : row.forbidden)
-          meets |= span.overlaps(storage);
-        if (meets) return false;
-      }
-    }
+  return llvm::all_of(rows_, [&](const Row& row) {
+    return all_headers(row.headers, begin, end, [&](std::int64_t, std::int64_t header) {
+      const Span storage = storage_of(row.owner, row.offsets, header);
+      const bool is_inside = row.owner.kind == Ownership::string && storage.low == header + 2 * word;
+      bool meets = false;
+      for (const Span& span : is_inside ? row.forbidden_inside : row.forbidden)
+        meets |= span.overlaps(storage);
+      return !meets;
+    });
+  });
+}
+
+bool OwnerPass::is_storage_apart(std::int64_t begin, std::int64_t end) const {
+  if (!compares_storage_) return true;
+  struct Use {
+    Span bytes;
+    std::int64_t step;
+  };
+  const auto all_uses = [&](bool of_writes, auto visit) {
+    return llvm::all_of(rows_, [&](const Row& row) {
+      return row.owner.is_written != of_writes ||
+             all_headers(row.headers, begin, end, [&](std::int64_t step, std::int64_t header) {
+               const Span bytes = storage_of(row.owner, row.offsets, header);
+               return bytes.is_empty() || visit(Use{bytes, row.headers.step != 0 ? step : -1});
+             });
+    });
+  };
+  Span hull;
+  bool ascends = true;
+  all_uses(true, [&](const Use& use) {
+    ascends = ascends && (hull.is_empty() || use.bytes.low >= hull.high);
+    hull.include(use.bytes);
+    return true;
+  });
+  if (may_meet_shared_mapping(hull)) return false;
+  if (ascends && all_uses(false, [&](const Use& use) { return !hull.overlaps(use.bytes); })) return true;
+
+  std::vector<Use> writes;
+  all_uses(true, [&](const Use& use) { return writes.push_back(use), true; });
+  if (!ascends) std::ranges::sort(writes, {}, [](const Use& use) { return use.bytes.low; });
+  std::size_t kept = 0;
+  for (const Use& next : llvm::drop_begin(writes)) {
+    if (next.bytes.low >= writes[kept].bytes.high) writes[++kept] = next;
+    if (next.step != writes[kept].step) return false;
+    writes[kept].bytes.include(next.bytes);
   }
-  return true;
+  writes.resize(kept + 1);
+  return all_uses(false, [&](const Use& read) {
+    auto write =
+        llvm::partition_point(writes, [&](const Use& use) { return use.bytes.high <= read.bytes.low; });
+    for (; write != writes.end() && write->bytes.low < read.bytes.high; ++write) {
+      if (write->step != read.step) return false;
+    }
+    return true;
+  });
 }
 
 }  // namespace lambdajit

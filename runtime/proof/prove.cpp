@@ -61,7 +61,10 @@ class Prover {
         evaluation_(evaluation),
         arguments_private_((call.flags & lambdajit_call_bitwise) != 0 && !summary.arguments_escape),
         has_policy_(call.policy != lambdajit_no_policy),
-        packs_((call.flags & lambdajit_call_packs) != 0) {}
+        packs_((call.flags & lambdajit_call_packs) != 0),
+        selects_(call.skeleton == lambdajit_select),
+        may_outlast_effects_(call.policy >= lambdajit_par && skeleton_of(call).is_sliceable &&
+                             !is_stencil(call) && !summary.has_effects_set_aside) {}
 
   Verdict run() {
     const std::uint32_t effect = evaluation_.reached_effect;
@@ -73,8 +76,12 @@ class Prover {
     }
     if (evaluation_.unreadable_slot != absent) refuse({Obstacle::unreadable, evaluation_.unreadable_slot});
 
+    const std::uint32_t own = first_own_access();
+    if (own != absent) refuse({Obstacle::unknown_address, own});
+
+    slots_hold_ = evaluation_.unreadable_slot == absent;
     verdict_.footprints_hold =
-        (effect == absent || summary_.effects[effect].is_atomic) && evaluation_.unreadable_slot == absent;
+        slots_hold_ && own == absent && (effect == absent || summary_.effects[effect].is_atomic);
     find_hulls();
     for (std::uint32_t k = 0; k < summary_.accesses.size(); ++k) {
       if (summary_.accesses[k].writes() && !print(k).is_empty()) check_write(k);
@@ -82,7 +89,7 @@ class Prover {
 
     if (const std::uint32_t write = find_mapped_twice(summary_, evaluation_); write != absent) {
       verdict_.obstacle = verdict_.against_footprints = {Obstacle::mapped_twice, write};
-      verdict_.footprints_hold = false;
+      verdict_.footprints_hold = slots_hold_ = false;
     }
     if (const std::uint32_t access = has_policy_ ? absent : find_guarded_file(summary_, evaluation_);
         access != absent) {
@@ -93,17 +100,26 @@ class Prover {
     verdict_.writes_arguments = summary_.writes_arguments;
     if (verdict_.footprints_hold && effect == absent) {
       verdict_.stable = Stable::all;
+    } else {
+      if (arguments_private_ && !verdict_.writes_arguments) verdict_.stable = Stable::arguments;
+      const bool may_hold = may_outlast_effects_ && slots_hold_;
+      verdict_.survives_effects = may_hold && evaluation_.are_effects_contained && is_own_memory_apart();
+      verdict_.stops_at_effects = may_hold && own == absent && evaluation_.are_effects_rare;
+    }
+    if (verdict_.stable == Stable::all || verdict_.survives_effects || verdict_.stops_at_effects) {
       verdict_.isolated = ~shared_bases_;
       find_tables();
-    } else if (arguments_private_ && !verdict_.writes_arguments) {
-      verdict_.stable = Stable::arguments;
     }
     verdict_.has_effects = verdict_.stable != Stable::all && summary_.has_effects;
     return std::move(verdict_);
   }
 
  private:
-  const Footprint& print(std::uint32_t access) const { return evaluation_.footprints[access]; }
+  const Footprint& print(std::uint32_t access) const {
+    static constexpr Footprint nothing;
+    return may_outlast_effects_ && summary_.accesses[access].is_own ? nothing
+                                                                    : evaluation_.footprints[access];
+  }
   bool in_arguments(const Access& access) const {
     return access.base != absent && summary_.bases[access.base].is_arguments;
   }
@@ -118,6 +134,35 @@ class Prover {
            (base == absent || summary_.bases[base].storage_end == absent);
   }
   static std::uint64_t bit(std::uint32_t base) { return base < 64 ? std::uint64_t{1} << base : 0; }
+
+  std::uint32_t first_own_access() const {
+    for (std::uint32_t k = 0; may_outlast_effects_ && k < summary_.accesses.size(); ++k) {
+      if (summary_.accesses[k].is_own && !evaluation_.footprints[k].is_empty()) return k;
+    }
+    return absent;
+  }
+
+  // A pointer into another thread's would be a race.
+  bool is_own_memory_apart() {
+    for (const OwnSpan& span : summary_.own_spans) {
+      const Span own{std::int64_t(evaluation_.value(span.low)), std::int64_t(evaluation_.value(span.high))};
+      const auto lies_there = [&](const Slot& slot) {
+        const std::int64_t address = evaluation_.address_of(slot);
+        return own.overlaps({address, std::int64_t(std::uint64_t(address) + 8)});
+      };
+      if (own.is_empty()) continue;
+      if (llvm::any_of(summary_.slots, lies_there)) return false;
+      for (const Stretch& stretch : stretches_) {
+        for (std::uint32_t k = stretch.begin; k < stretch.end && own.overlaps(stretch.hull); ++k) {
+          if (!own.overlaps(print(k).span())) continue;
+          if (summary_.accesses[k].writes()) return false;
+          shared_bases_ |= bit(summary_.accesses[k].base);
+          touched_by_writes_ |= bit(summary_.accesses[k].base);
+        }
+      }
+    }
+    return true;
+  }
 
   // With hundreds of accesses, trying every pair would take longer than a short call.
   void find_hulls() {
@@ -164,6 +209,7 @@ class Prover {
           written.is_known && !is_barely_bounded(k) ? Obstacle::writes_slot : Obstacle::unknown_address, k,
           s};
       refuse(obstacle);
+      slots_hold_ = false;
       if (std::exchange(verdict_.footprints_hold, false)) verdict_.against_footprints = obstacle;
     }
   }
@@ -195,6 +241,10 @@ class Prover {
     const auto& on_grid = evaluation_.grid_prints;
     if (!on_grid.empty() && !may_conflict(on_grid[k], on_grid[other], evaluation_.grid_extents)) return;
     if (const auto distance = find_conflict(print(k), print(other))) {
+      // A select stores its nth value only when the steps up to the nth have read theirs.
+      if (selects_ && write.role == Role::store && !access.writes() && access.role == Role::other &&
+          *distance < 0 && print(k).spread == 0 && print(other).spread == 0)
+        return;
       if (is_barely_bounded(k)) refuse({Obstacle::unknown_address, k});
       if (is_barely_bounded(other)) refuse({Obstacle::unknown_address, other, k});
       const bool is_sure = print(k).is_exact && print(other).is_exact && print(k).step != 0;
@@ -240,6 +290,9 @@ class Prover {
   const bool arguments_private_;
   const bool has_policy_;
   const bool packs_;
+  const bool selects_;
+  const bool may_outlast_effects_;
+  bool slots_hold_ = true;  // No access that is known changes one.
   std::uint64_t shared_bases_ = 0;
   std::uint64_t touched_by_writes_ = 0;
   Verdict verdict_;

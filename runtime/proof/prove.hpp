@@ -27,6 +27,7 @@ struct Obstacle {
     callable_writes,
     not_associative,
     no_key,
+    no_equivalence,
     ties,
     may_trap,
     reads_ahead,
@@ -53,7 +54,11 @@ struct Verdict {
   bool has_effects = true;
   bool writes_arguments = false;
   bool footprints_hold = false;  // Like `Stable::all`, but also with atomics if no other thread joins in.
-  std::uint64_t isolated = 0;    // The bases that share no written byte with another base.
+  // Two ways in which a map or a reduction under a policy keeps all its slots although `stable` says less.
+  bool survives_effects = false;  // On the CPU: its effects and its threads' own memory leave them alone.
+  bool stops_at_effects =
+      false;  // On the GPU: they are rare, and a step that meets one leaves the rest to the CPU.
+  std::uint64_t isolated = 0;  // The bases that share no written byte with another base.
   llvm::SmallVector<Table, 4> tables;
 
   bool independent() const { return obstacle.kind == Obstacle::none; }

@@ -50,7 +50,8 @@ bool can_be_repeated(const BoundCall& bound, const lambdajit_call& call, std::ui
 
 Reach::Reach(const BoundCall& bound, const lambdajit_call& call)
     : hulls(bound.summary.bases.size()), variables(bound.variables()) {
-  if (bound.verdict.stable != Stable::all) return;
+  if (bound.verdict.stable != Stable::all && !bound.verdict.stops_at_effects) return;
+  may_call_out = bound.verdict.stops_at_effects;
   const Summary& summary = bound.summary;
   const auto touches = bound.touches();
   can_stay = true;
@@ -73,9 +74,12 @@ Reach::Reach(const BoundCall& bound, const lambdajit_call& call)
     if (!has(arrays, access.base) || is_private) continue;
 
     const Base& base = summary.bases[access.base];
-    const bool overwrites = touch.is_certain && access.kind == AccessKind::write &&
+    // A select fills only the start of its outputs.
+    const bool is_certain =
+        touch.is_certain && (call.skeleton != lambdajit_select || access.role == Role::other);
+    const bool overwrites = is_certain && access.kind == AccessKind::write &&
                             leaves_no_gap(summary, bound.evaluation, touch.print);
-    const bool is_bounded = touch.is_certain || access.is_grid || base.storage_end != absent;
+    const bool is_bounded = is_certain || access.is_grid || base.storage_end != absent;
     uses.push_back({span, bound.evaluation.value(base.node), touch.is_variable,
                     is_bounded && !touch.is_variable, overwrites});
     hulls[access.base].include(span);

@@ -19,6 +19,7 @@ struct Reach {
   Reach(const BoundCall& bound, const lambdajit_call& call);
 
   bool is_known = false;
+  bool may_call_out = false;          // Then on the CPU it may touch anything.
   bool can_stay = false;              // The call may run on arrays that stay on the GPU...
   std::uint64_t arrays = 0;           // ...which these bases point into.
   llvm::SmallVector<Span, 16> hulls;  // Of each of those bases.

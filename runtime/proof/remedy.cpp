@@ -41,6 +41,7 @@ class JournalProver {
     if (runs_ahead_ && !journal_.can_run_ahead) return false;
     remedy.kind = runs_ahead_ ? RemedyKind::journal_ahead : RemedyKind::journal;
     remedy.fences.resize(journal_.fences);
+    remedy.commutes = !journal_.notes.empty() && !journal_.can_stop(runs_ahead_) && summary_.cells.empty();
     for (const Note& note : journal_.notes) {
       if (!(note.kind == Note::append ? add_append(note) : add_target(note))) return false;
     }
@@ -76,6 +77,7 @@ class JournalProver {
     if (!evaluation_.memory.contains(header, sizeof room)) return false;
     std::memcpy(&room, reinterpret_cast<const void*>(header), sizeof room);
     remedy.targets.push_back({room, Remedy::appended});
+    remedy.commutes = false;
     remedy.fences[note.fence] = room;
     remedy.fences[note.fence + 1] = {header, header + std::int64_t(sizeof room.low)};
     return room.low <= room.high;
@@ -90,6 +92,8 @@ class JournalProver {
         note.field.size != 0 && ((base + note.field.offset) | note.field.stride) % note.size == 0;
     const bool fits_table = note.commutes() && is_aligned && written.span().size() <= largest_table &&
                             entries * steps_for_an_entry <= steps_;
+    remedy.commutes =
+        remedy.commutes && note.commutes() && is_aligned && note.size >= 4 && !note.is_conditional;
     const bool collides = !written.is_empty() && may_collide(note.access, note.access);
     const Remedy::Way way = fits_table && (collides || note.is_atomic) ? Remedy::table
                             : collides                                 ? Remedy::ordered
@@ -137,6 +141,7 @@ class JournalProver {
       Remedy::Way &first = remedy.targets[a].way, &second = remedy.targets[b].way;
       if (first == Remedy::appended || second == Remedy::appended) return false;
       const bool commute = notes[a].kind == notes[b].kind && notes[a].size == notes[b].size;
+      remedy.commutes = remedy.commutes && commute;
       if (first == second && (first == Remedy::interleaved || (first == Remedy::table && commute) ||
                               (first == Remedy::apart && !may_collide(notes[a].access, notes[b].access))))
         continue;

@@ -24,6 +24,7 @@ struct Remedy {
   llvm::SmallVector<Target, 4> targets;  // One for each note.
   llvm::SmallVector<Span, 4> fences;
   std::int64_t table_entries = 0;
+  bool commutes = false;  // Every write could be an atomic update, as on a GPU.
 };
 
 // A table is worth clearing and merging for this many steps to an entry.

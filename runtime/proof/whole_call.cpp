@@ -59,7 +59,10 @@ Obstacle find_whole_call_obstacle(const Summary& summary, Evaluation& evaluation
       return summary.is_associative || (call.flags & lambdajit_call_associative) != 0
                  ? Obstacle{}
                  : Obstacle{Obstacle::not_associative};
-    case Skeleton::apart_outputs: return check_select(summary, evaluation);
+    case Skeleton::apart_outputs:
+      if ((call.flags & lambdajit_call_unique) != 0 && !summary.is_equivalence)
+        return {Obstacle::no_equivalence};
+      return check_select(summary, evaluation);
     case Skeleton::harmless_ahead: return check_search(summary, evaluation, call);
     case Skeleton::strict_order: return check_order(summary.key, call);
     case Skeleton::no_more: break;

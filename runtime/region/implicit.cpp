@@ -8,6 +8,7 @@
 #include "runtime/base/guest.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/proof/mappings.hpp"
+#include "runtime/region/messages.hpp"
 #include "runtime/region/onlookers.hpp"
 #include "runtime/region/queue.hpp"
 #include "runtime/schedule/execute.hpp"
@@ -120,11 +121,18 @@ bool prepare_for(lambdajit_meeting meeting, Span place, const void* library) {
   auto* const address = reinterpret_cast<void*>(place.low);
   if (meeting >= lambdajit_meet_library && !is_in_system_library(reinterpret_cast<std::uintptr_t>(library)))
     return false;
+  if (meeting == lambdajit_meet_send || meeting == lambdajit_meet_receive) {
+    const std::optional<Span> bytes = bytes_of_message(place.low, place.high - place.low, library);
+    return bytes && prepare_for(meeting == lambdajit_meet_send ? lambdajit_meet_read : lambdajit_meet_write,
+                                *bytes, nullptr);
+  }
   if (meeting == lambdajit_meet_read || meeting == lambdajit_meet_write) {
     if (place.high < place.low) return false;
     if (queue.resident().holds(place)) open->meetings += meetings_for_a_copy;
   }
   switch (meeting) {
+    case lambdajit_meet_send:
+    case lambdajit_meet_receive:
     case lambdajit_meet_anything: return false;
     case lambdajit_meet_read: queue.show(place); return true;
     case lambdajit_meet_write: queue.settle(place); return true;

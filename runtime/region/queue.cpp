@@ -48,7 +48,8 @@ const char* Queue::submit(const lambdajit_call& call, const Settings& settings, 
     enqueue(std::move(recorded));
     if (!waits || waiting_ == most_waiting_calls) run();
   }
-  if ((call.flags & lambdajit_call_has_rest) != 0) resident_.lend_rest(call, settings);
+  // Only code with placed fences has a veto, and it fetches the last elements by itself.
+  if ((call.flags & lambdajit_call_has_rest) != 0 && veto == nullptr) resident_.lend_rest(call, settings);
   return take_error();
 }
 

@@ -34,7 +34,8 @@ Recorded::Recorded(const lambdajit_call& given, const Settings& settings, CpuSet
     arguments_.resize_for_overwrite(llvm::divideCeil(call.arguments_size, sizeof(Line)));
     call.arguments = std::memcpy(arguments_.data(), given.arguments, call.arguments_size);
   }
-  touches = bound.emplace(kernel.summary, call, 0, call.steps).touches();
+  touches = bound.emplace(kernel.summary, call, 0, call.steps, nullptr, ColumnScanner(), &kernel.last_proof)
+                .touches();
   is_stale = reads_pending(is_pending);
   may_fuse = !is_stale && check_fusing();
   if (may_fuse && skeleton_of(call).is_sliceable && !kernel.summary.writes_arguments) {
@@ -115,6 +116,8 @@ bool Recorded::reads_pending(llvm::function_ref<bool(Span)> is_pending) const {
 
 bool Recorded::check_fusing() {
   if ((call.flags & lambdajit_call_bitwise) == 0) return refuse("its callable is not trivially copyable");
+  if ((call.flags & lambdajit_call_owning) != 0) return refuse("its total cannot be copied as bytes");
+  if ((call.flags & lambdajit_call_unique) != 0) return false;
   if ((call.kernel->flags & lambdajit_kernel_orders_errno) != 0) return refuse("it may set `errno`");
   if (kernel.summary.uses_locale) return refuse("it depends on the locale");
   if (kernel.summary.arguments_escape) return refuse("its callable hands out its own address");

@@ -24,16 +24,35 @@ void Call::refresh() {
   if (surroundings.resident != nullptr) bytes_on_gpu = surroundings.resident->prepare(abi, settings);
 }
 
+// A scan takes about as long as a cheap call, so one that does not lead to the GPU is seldom repeated.
+bool Call::is_scan_worth_it() const {
+  constexpr int tries = 8, period = 512;
+  if (!gpu_failure.empty() || !gains_by_scanning(kernel->summary)) return false;
+  if (forced_gpu != nullptr) return true;
+  if (settings.device != device::automatic || surroundings.resident == nullptr ||
+      surroundings.bound != nullptr)
+    return false;
+  return surroundings.resident->holds_data() ||
+         (KnownGpu::numbered(settings.cuda_index).state == Job::ready &&
+          kernel->chances_to_scan++ % period < tries);
+}
+
 void Call::bind() {
   const bool is_known = surroundings.bound != nullptr && &surroundings.bound->summary == &kernel->summary &&
                         done == 0 && forced_gpu == nullptr && gpu_failure.empty();
+  const auto scan = [&](const Column& column) {
+    return surroundings.resident != nullptr ? surroundings.resident->scan(column) : scan_column(column);
+  };
   bound = is_known ? surroundings.bound
                    : &own_bound_.emplace(kernel->summary, abi, done, abi.steps,
-                                         forced_gpu != nullptr ? forced_gpu->device.get() : nullptr);
-  const bool may_have_remedy = trouble == Progress::none && forced_gpu == nullptr &&
-                               settings.device != device::serial && !surroundings.is_proven &&
-                               !surroundings.is_stage && is_remedy_worth_trying(*this);
+                                         forced_gpu != nullptr ? forced_gpu->device.get() : nullptr,
+                                         is_scan_worth_it() ? ColumnScanner(scan) : ColumnScanner(),
+                                         &kernel->last_proof);
+  const bool may_have_remedy = trouble == Progress::none && settings.device != device::serial &&
+                               !surroundings.is_proven && !surroundings.is_stage &&
+                               is_remedy_worth_trying(*this);
   remedy = may_have_remedy ? find_remedy(*bound, abi, steps_left()) : Remedy();
+  if (forced_gpu != nullptr && !remedy.commutes) remedy = {};
 }
 
 bool Call::proof_needs_compiled_code() const {
@@ -44,7 +63,7 @@ bool Call::proof_needs_compiled_code() const {
 bool Call::may_block() const {
   return abi.policy == lambdajit_par && skeleton.is_sliceable && !surroundings.is_proven && !has_remedy() &&
          (abi.kernel->flags & lambdajit_kernel_may_block) != 0 &&
-         !(bound != nullptr && verdict().stable == Stable::all);
+         !(bound != nullptr && (verdict().stable == Stable::all || verdict().survives_effects));
 }
 
 std::int64_t Call::fixed_grain() const {

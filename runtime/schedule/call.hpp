@@ -64,10 +64,13 @@ struct Call {
   std::int64_t detour = 0;  // After trouble with a journal: the steps that the own code must run.
   std::string gpu_failure;
   WorkerStart worker_start;
+  const bool is_first_demand = !cost::has_had_demand_for_threads();
   bool has_seen_callees = false;
   bool is_out_of_patience = false;  // It has waited for a job in vain.
 
  private:
+  bool is_scan_worth_it() const;
+
   std::optional<BoundCall> own_bound_;
 };
 

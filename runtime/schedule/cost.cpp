@@ -15,6 +15,9 @@ constexpr std::int64_t time_awake = 200 * microsecond;
 
 constinit std::atomic<std::int64_t> last_demand = 0;
 
+// So that the first bet need not wait for long.
+constinit std::atomic<std::int64_t> credit = 50 * millisecond;
+
 double loading_compiler() { return is_compiler_loaded() ? 0 : 3 * millisecond; }
 
 }  // namespace
@@ -39,6 +42,18 @@ double work_for_a_thread(double work) {
   return matters && now() - last_demand.load(std::memory_order_relaxed) > time_awake ? for_a_sleeping_thread
                                                                                      : for_a_waking_thread;
 }
+
+void note_call(double time, double gain) {
+  credit.fetch_add(std::int64_t(unlikely_gain * time + std::max(gain, 0.0) / 2), std::memory_order_relaxed);
+}
+
+void note_compiling(double time) { credit.fetch_sub(std::int64_t(time), std::memory_order_relaxed); }
+
+bool can_process_afford(double price, double coming) {
+  return double(credit.load(std::memory_order_relaxed)) + 5 * likely_gain * coming >= price;
+}
+
+bool has_had_demand_for_threads() { return last_demand.load(std::memory_order_relaxed) != 0; }
 
 void note_demand_for_threads() { last_demand.store(now(), std::memory_order_relaxed); }
 

@@ -46,6 +46,7 @@ double compiling(const lambdajit_kernel& descriptor, int vectors_in_flight = 0);
 double work_for_a_thread(double work);
 // A call that had use for threads has just ended.
 void note_demand_for_threads();
+bool has_had_demand_for_threads();
 
 // The share of a site's time that may be spent on making it faster. If the site then gains nothing, or the
 // program ends, that is all that is lost.
@@ -55,6 +56,13 @@ inline constexpr double likely_gain = 0.1, unlikely_gain = 0.02, no_gain = 0.002
 inline bool pays(double price, double share, double spent, double coming) {
   return share * spent + std::min(5 * share, 1.0) * coming >= price;
 }
+
+// Sites that each stay within their share can still slow a program down between them. So compiling that takes
+// a core from the program is also paid for from all calls together: from what they have gained over its own
+// code, and a small share of their time.
+void note_call(double time, double gain);
+void note_compiling(double time);
+bool can_process_afford(double price, double coming);
 
 }  // namespace cost
 }  // namespace lambdajit

@@ -23,6 +23,8 @@ namespace lambdajit {
 namespace {
 
 constexpr double slice_time = 300 * microsecond;
+constexpr std::int64_t rows_in_slice = 32;
+constexpr double gain_beyond_noise = 1.25;
 
 class Execution {
  public:
@@ -86,6 +88,10 @@ class Execution {
                                   : plan.threads * std::max(slice_time / per_step, fewest_steps);
     if (call_.has_remedy() && plan.version->kind != Code::own)
       wanted = std::max(wanted, double(4 * steps_for_an_entry * call_.remedy.table_entries));
+    if (call_.bound != nullptr && per_step != 0 &&
+        !call_.bound->evaluation.grid_prints.empty())  // Rows enough for tiles.
+      wanted = std::max(wanted, std::min(8 * wanted, double(plan.threads * rows_in_slice *
+                                                            call_.bound->evaluation.grid_extents[0])));
     if (1.5 * wanted >= double(left)) return left;
     const std::int64_t unit =
         call_.fixed_grain() != 0 ? call_.fixed_grain() : plan.version->remarks.steps_at_once * plan.threads;
@@ -181,6 +187,7 @@ class Execution {
     };
     outcome_.code = plan.version->kind;
     outcome_.threads = plan.threads;
+    outcome_.is_dependent = plan.placement == Placement::dependent;
     outcome_.reason = reason_for(call_, plan);
     if (plan.version->kind == Code::jit && early_steps_ > 0)
       outcome_.reason += ", which took over from ahead-of-time code at element " + elements(early_steps_);
@@ -273,6 +280,14 @@ void record_time(const Call& call, const Plan& plan, std::int64_t busy, std::int
   if (steps != 0) plan.version->speed.record(busy, steps);
   if (busy < cost::inline_time) return;
   kernel.memory.add_time(busy * calls_that_it_stands_for(call), call.settings);
+  const int own_threads =
+      call.abi.policy >= lambdajit_par ? 1 : plan.threads;  // What the library would leave idle.
+  const double own_time =
+      plan.version->kind != Code::own && kernel.own.speed.is_measured() &&
+              kernel.own.speed.per_step() > gain_beyond_noise * plan.version->speed.per_step()
+          ? kernel.own.speed.per_step() * double(steps)
+          : double(busy);
+  cost::note_call(double(busy), own_time * own_threads - double(busy));
   if ((plan.can_share || plan.threads > 1) && busy >= 10 * microsecond) cost::note_demand_for_threads();
   if (plan.gpu.missed_share <= 0) return;
   const auto missed = std::int64_t(plan.gpu.missed_share * double(busy));

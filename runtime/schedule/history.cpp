@@ -24,8 +24,10 @@ Variant History::propose(const Demands& demands) {
   const Summary& summary = demands.call->summary;
   slots_.resize(summary.slots.size());
   tables_.resize(summary.bases.size());
-  Variant variant{
-      .mode = demands.mode, .isolated = demands.call->verdict.isolated, .most_lanes = demands.most_lanes};
+  const bool knows_footprints = demands.mode.stable == Stable::all;
+  Variant variant{.mode = demands.mode,
+                  .isolated = knows_footprints ? demands.call->verdict.isolated : 0,
+                  .most_lanes = demands.most_lanes};
   if (first_most_lanes_ == 0) first_most_lanes_ = demands.most_lanes;
   if (demands.most_lanes >= 4 * first_most_lanes_) variant.most_lanes = Variant().most_lanes;  // Sizes grow.
   if (demands.aligned != 0) variant.aligned = always_aligned_ &= demands.aligned;
@@ -50,7 +52,8 @@ Variant History::propose(const Demands& demands) {
   }
 
   for (const Table& table : demands.call->verdict.tables) {
-    if (tables_[table.base].stays_within(llvm::xxh3_64bits(table.bytes) + table.offset, most_tables)) {
+    if (knows_footprints &&
+        tables_[table.base].stays_within(llvm::xxh3_64bits(table.bytes) + table.offset, most_tables)) {
       variant.tables.push_back({table.base, table.offset, std::string(table.bytes)});
     }
   }

@@ -133,6 +133,7 @@ llvm::Expected<Job::State> make_code(const Order& order, Kernel& kernel, const S
   if (error) return error;
   version.making_time = now() - start;
   if (was_cached) return Job::ready;
+  cost::note_compiling(double(version.making_time));
   settings.cache.store(key, *bytes);
   kernel.memory.note_compiled(settings);
   return Job::ready;

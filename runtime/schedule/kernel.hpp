@@ -66,6 +66,7 @@ class Kernel {
   Version own{Code::own, host()};
   Version built{Code::built, host()};
   SiteMemory memory;
+  LastProof last_proof;
   Callees callees;
   std::atomic<std::int64_t> missed_gpu_gain = 0;  // What its calls would have saved on the GPU.
   std::atomic<bool> has_traced_calls_inside =
@@ -73,8 +74,8 @@ class Kernel {
   std::atomic<int> gpu_failures = 0;
   std::atomic<int> calls_without_remedy = 0, last_rest = 0;  // Since one has lost.
   std::atomic<int> calls_without_waiting = 0;                // Since waiting has gained nothing.
+  std::atomic<unsigned> chances_to_scan = 0;
   std::atomic<bool> has_met_gpu_memory = false;
-  std::atomic<bool> led_gainful_region = false;  // The last region that it began would gain from the GPU.
 
  private:
   Source source_;

@@ -107,7 +107,8 @@ class LoopCall {
       ask_for_summary(kernel, call_, settings_);
     if (kernel.analysis.state != Job::ready)
       return decline([] { return "it was built by another version of LambdaJIT; rebuild it"; });
-    BoundCall& bound = bound_.emplace(kernel.summary, call_, 0, call_.steps);
+    BoundCall& bound =
+        bound_.emplace(kernel.summary, call_, 0, call_.steps, nullptr, ColumnScanner(), &kernel.last_proof);
     if (!can_be_shared(call_, bound))
       return decline([&] { return explain_and_advise(kernel.summary, bound.verdict.obstacle, call_); });
     return !may_change_bound(loop_, call_, bound) ||

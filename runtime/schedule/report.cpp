@@ -72,12 +72,14 @@ std::uint64_t calls_reported() { return reported.load(std::memory_order_relaxed)
 
 void report(const Settings& settings, const lambdajit_call& call, const Outcome& outcome) {
   const Uncancellable uncancellable;  // A region reports outside any call.
-  if (call.part_of != nullptr) {      // The whole is reported as its furthest-reaching part.
+  if (call.part_of !=
+      nullptr) {  // The whole is reported as a part that failed its proof, or else as the furthest-reaching.
     Outcome& leading = *static_cast<Outcome*>(call.part_of);
-    if (leading.reason.empty() ||
-        std::pair(outcome.device, outcome.code) > std::pair(leading.device, leading.code)) {
-      leading = {outcome.device,  outcome.code,      outcome.reason,      leading.start,
-                 outcome.threads, leading.footprint, leading.instructions};
+    if (leading.reason.empty() || std::tie(outcome.is_dependent, outcome.device, outcome.code) >
+                                      std::tie(leading.is_dependent, leading.device, leading.code)) {
+      leading = {outcome.device,      outcome.code,      outcome.reason,       leading.start,
+                 outcome.threads,     leading.footprint, leading.instructions, 0,
+                 outcome.is_dependent};
     }
     leading.footprint += outcome.footprint;
     leading.instructions += outcome.instructions;

@@ -18,6 +18,7 @@ struct Outcome {
   std::int64_t footprint = 0;     // Bytes read plus bytes written, or zero if that is not known.
   std::int64_t instructions = 0;  // Roughly, and at least.
   double own_time = 0;  // What the program's own code would take on one thread, or zero if it was not timed.
+  bool is_dependent = false;  // Its proof has failed.
 };
 
 const char* name_of(device where);

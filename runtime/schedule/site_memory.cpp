@@ -25,8 +25,11 @@ void SiteMemory::recall(const lambdajit_kernel& descriptor, const Settings& sett
     llvm::StringRef bytes = saved;
     std::int64_t longest = 0, unspent = 0;
     int abandoned = 0;
-    bool gained_nothing = false;
-    if (!take_bytes(bytes, longest, unspent, abandoned, gained_nothing)) return ready;
+    bool gained_nothing = false, gained_on_gpu = false, led_region = false;
+    if (!take_bytes(bytes, longest, unspent, abandoned, gained_nothing, gained_on_gpu, led_region))
+      return ready;
+    if (gained_on_gpu) gains_on_gpu = true;
+    if (led_region) led_gainful_region = true;
     longest_run_ = longest;
     unspent_at_start_ += unspent;
     abandoned_ = abandoned;
@@ -79,7 +82,8 @@ void SiteMemory::keep_search(std::uint64_t key, std::string saved, const Setting
 }
 
 std::string SiteMemory::bytes() const {
-  std::string bytes = to_bytes(longest_run(), unspent_time(), abandoned_.load(), gained_nothing_.load());
+  std::string bytes = to_bytes(longest_run(), unspent_time(), abandoned_.load(), gained_nothing_.load(),
+                               gains_on_gpu.load(), led_gainful_region.load());
   const std::scoped_lock lock(runtime_mutex());
   for (const auto& [key, search] : searches_) append_bytes(bytes, key, search);
   return bytes;

@@ -34,6 +34,10 @@ class SiteMemory : public Job {
   std::string search(std::uint64_t key) const;
   void keep_search(std::uint64_t key, std::string saved, const Settings& settings);
 
+  // Only a call that has weighed the GPU sets these.
+  std::atomic<bool> gains_on_gpu = false;
+  std::atomic<bool> led_gainful_region = false;  // The last region that it began would gain from the GPU.
+
  private:
   std::string bytes() const;
   void save_now(const Settings& settings) const;

@@ -127,6 +127,7 @@ Finding prepare_check(const lambdajit_call& given, const Settings& settings, std
                       const void* frame) {
   const auto skip = [](const std::string& why) { return Finding{Finding::not_verified, why}; };
   if (const char* why = why_no_bitcode(*given.kernel)) return skip(why);
+  if ((given.flags & lambdajit_call_owning) != 0) return skip("its total cannot be copied as bytes");
   Call planned(given, settings);
   const lambdajit_call& call = planned.abi;
   for (bool may_inline = settings.jit != jit_mode::off;; may_inline = false) {

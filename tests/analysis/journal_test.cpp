@@ -51,6 +51,31 @@ bool says(const Event& call, const char* words) {
   return call.device == "cpu" && call.reason.find(words) != std::string::npos;
 }
 
+TEST_F(Scatters, ANewExtremeIsAnUpdateUnlessSomethingElseSeesIt) {
+  expect_remedy(own_table, n, [&](int i) {
+    if (in[i] > table[index[i]]) table[index[i]] = in[i];
+  });
+  expect_remedy(own_table, n, [&](int i) {
+    const int value = in[i];
+    if (value <= table[index[i] & 3]) table[index[i] & 3] = value;
+  });
+  expect_refused("what another", n, [&](int i) {
+    const int value = in[i];
+    if (value > table[index[i]]) table[index[i]] = value, out[i] = 1;
+  });
+}
+
+TEST_F(Scatters, FieldsOfOneEntryShareTheirPlace) {
+  for (const int entries : {3, 7, 16}) {
+    expect_remedy(own_table, n, [&, entries](int i) {
+      const int value = in[i];
+      int* entry = reinterpret_cast<int (*)[4]>(table.data())[index[i] % unsigned(entries)];
+      if (value < 0) return;
+      entry[2] -= 3, entry[0] += value, entry[3] ^= 5, entry[1] += 7;
+    });
+  }
+}
+
 TEST_F(Scatters, EachIntegerUpdateGetsATable) {
   expect_remedy(own_table, n, [&](int i) { ++table[index[i]]; });
   std::vector<int>& bins = out;

@@ -1,6 +1,8 @@
 // Steps with no policy that call the library: for scratch memory, or about characters.
 #include <cctype>
+#include <charconv>
 #include <clocale>
+#include <complex>
 #include <cstring>
 
 #include "lambdajit/algorithms/find.hpp"
@@ -37,6 +39,25 @@ TEST_F(Library, TheLargestLimitIsNoLimit) {
   for (int i = 0; i < n; ++i) texts[i] = reinterpret_cast<const char*>(&out[i]);
   const auto through_pointer = [&](int i) { out[i + 1] = 1 + int(strnlen(texts[i], SIZE_MAX)); };
   EXPECT_EQ(compare(jit_on_cpu(), n, runs_of(through_pointer)).device, "serial");
+}
+
+TEST_F(Library, ParsingAndComplexProductsArePure) {
+  std::vector<std::string> texts;
+  for (const int value : in) texts.push_back(std::to_string(value) + ".5e1");
+  expect_remedy("a pass over the pointers", n, [&](int i) {
+    const std::string& text = texts[i];
+    double parsed = 0;
+    char* end = nullptr;
+    std::from_chars(text.data(), text.data() + text.size(), parsed);
+    out[i] = int(std::strtod(text.c_str(), &end) + parsed) + int(end - text.data());
+  });
+  expect_parallel(n, [&](int i) {
+    out[i] = int((std::complex<double>(in[i], 2) * std::complex<double>(3, other[i])).real());
+  });
+
+  // It writes where the others do.
+  char* rest = nullptr;
+  expect_refused("calls `strtod`", n, [&](int i) { out[i] = int(std::strtod(texts[i].c_str(), &rest)); });
 }
 
 TEST_F(Library, WorkersTakeTheCallersLocale) {

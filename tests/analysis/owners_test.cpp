@@ -1,5 +1,6 @@
 // Steps that use the storage of containers, and sorts whose ties are looked at. None has a policy.
 #include <cmath>
+#include <deque>
 #include <memory>
 
 #include "lambdajit/algorithms/sort.hpp"
@@ -28,7 +29,7 @@ class Owners : public ProofTest {
                          lambdajit::for_each(CountingIterator(0), CountingIterator(n), step);
                        }).last_call();
     EXPECT_TRUE(std::tie(rows, names, out) == expected) << call;
-    return call.device == "cpu" && call.reason.starts_with("a pass over the containers");
+    return call.device == "cpu" && call.reason.starts_with("a pass over the pointers");
   }
 
   std::vector<std::vector<int>> rows;
@@ -117,6 +118,51 @@ TEST_F(Owners, OnlyAUniquePointerOwnsItsTarget) {
     EXPECT_EQ(owned[i]->hits, i < n / 2 ? 3 : 1);
     EXPECT_EQ(owned[i]->health, i < n / 2 ? i / 8 : i / 2);
   }
+}
+
+TEST_F(Owners, BarePointersAreComparedOneByOne) {
+  std::vector<int*> targets(n), sources(n);
+  const auto point = [&](auto place) {
+    for (int i = 0; i < n; ++i) targets[i] = &out[place(i)], sources[i] = &in[i];
+  };
+  const int width = 2 + index[0] / 100;
+  const auto step = [&, width](int i) {
+    int* target = targets[i];
+    const int* source = sources[i];
+    for (int k = 0; k < width; ++k) target[k] = target[k] / 2 + source[k];
+  };
+  point([](int i) { return 2 * i; });
+  EXPECT_TRUE(is_shared(step));
+  point([](int i) { return i * 7 % n * 3; });
+  EXPECT_TRUE(is_shared(step));
+  sources[5] = targets[5];
+  EXPECT_TRUE(is_shared(step));
+  sources[5] = targets[900] - 1;
+  EXPECT_FALSE(is_shared(step));
+  point([](int i) { return 2 * i - (i == 700 ? 1 : 0); });
+  EXPECT_FALSE(is_shared(step));
+  point([](int i) { return i == n - 1 ? 0 : 2 * i; });
+  EXPECT_FALSE(is_shared(step));
+}
+
+TEST_F(Owners, ADequeGoesBlockByBlock) {
+  std::deque<int> queue(in.begin(), in.end());
+  for (int k = 0; k < 77; ++k) queue.push_front(k);
+  const auto run = [&](const int* extra) {
+    const auto step = [extra](int& value) { value = value / 3 + *extra; };
+    const std::vector<int> before(queue.begin(), queue.end());
+    std::for_each(queue.begin() + 3, queue.end() - 5, step);
+    const std::deque<int> expected = queue;
+    std::ranges::copy(before, queue.begin());
+    const Event call = observe(jit_on_cpu(), [&] {
+                         lambdajit::for_each(queue.begin() + 3, queue.end() - 5, step);
+                       }).last_call();
+    EXPECT_TRUE(queue == expected) << call;
+    EXPECT_EQ(call.n, std::ssize(queue) - 8);
+    return call.device;
+  };
+  EXPECT_EQ(run(&cell), "cpu");
+  EXPECT_EQ(run(&queue[2000]), "serial");
 }
 
 class Ties : public TracedTest {

@@ -1,6 +1,6 @@
 # The tests use whichever libcuda.so.1 they find. Here that is the simulated one; the bundle finds a real one.
 lambdajit_add_program(gpu_tests
-  atomics_test.cpp beside_cuda_test.cpp choice_test.cpp counts_test.cpp failure_test.cpp gpu_test.cpp
+  atomics_test.cpp beside_cuda_test.cpp choice_test.cpp counts_test.cpp data_test.cpp failure_test.cpp gpu_test.cpp
   kernels_test.cpp large_test.cpp memory_test.cpp nests_test.cpp refusal_test.cpp region_test.cpp
   skeletons_test.cpp tuning_test.cpp)
 target_link_libraries(gpu_tests PRIVATE lambdajit_test_support ${CMAKE_DL_LIBS})

@@ -32,7 +32,8 @@ TEST_F(GpuAtomics, AHistogram) {
     lambdajit::for_each(par, in.begin(), in.end(),
                         [&](int v) { bins[v].fetch_add(1, std::memory_order_relaxed); });
   });
-  EXPECT_THAT(ordering_in(ptx), ::testing::AnyOf("atom ", "red "));
+  EXPECT_THAT(ptx, HasSubstr(".shared.add"));
+  EXPECT_THAT(ordering_in(ptx), Not(HasSubstr("fence")));
   for (int v = 0; v < 16; ++v) EXPECT_EQ(bins[v], std::count(in.begin(), in.end(), v));
 }
 

@@ -52,9 +52,11 @@ TEST_F(GpuRefusal, EachCauseIsNamed) {
               HasSubstr("not on the GPU"));
   EXPECT_THAT(reason_for([](int v) { return int(v * 1.7L); }), HasSubstr("long double"));
   EXPECT_THAT(reason_for([](int v) { return fibonacci(v); }), HasSubstr("recursive"));
-  EXPECT_THAT(reason_for([table = in.data()](int v) { return table[v]; }), HasSubstr("not on the GPU"));
-  const std::vector<const int*> pointers(10, in.data());
-  EXPECT_THAT(reason_for([&](int v) { return *pointers[v]; }),
+  EXPECT_THAT(reason_for([table = in.data()](int v) { return table[int(float(v) * 1.5F)]; }),
+              HasSubstr("not on the GPU"));
+  const int* const first = in.data();
+  const std::vector<const int* const*> pointers(10, &first);
+  EXPECT_THAT(reason_for([&](int v) { return **pointers[v]; }),
               HasSubstr("pointer that it finds in the data"));
 }
 

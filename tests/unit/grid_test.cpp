@@ -105,7 +105,8 @@ TEST(Grid, NeverMissesAByteOrAConflictAndProvesMostOfTheRest) {
     const int begin = maker.pick(0, 1) * maker.pick(0, maker.steps - 1);
     const Summary summary = maker.summary_of(index, distance);
     const lambdajit_call call{.skeleton = lambdajit_map, .steps = maker.steps};
-    Evaluation evaluation(summary, call, begin, maker.steps);
+    Evaluation evaluation(summary, call);
+    evaluation.narrow_to(begin, maker.steps);
 
     std::map<std::int64_t, int> writer;
     bool conflicts = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "../detail/deque_blocks.hpp"
 #include "../detail/map.hpp"
 
 namespace lambdajit {
@@ -21,7 +22,9 @@ struct for_each_adapter {
 
   template <class Context, class It, class Function>
   static Function visit(Context context, It first, It last, Function function) {
-    if constexpr (can_split<It>) {
+    if constexpr (is_segmented<It> && Context::policy == lambdajit_no_policy) {
+      return detail::for_each_in_blocks(context, first, length(first, last), std::move(function));
+    } else if constexpr (can_split<It>) {
       return map(context, length(first, last), first, none{}, none{}, std::move(function));
     } else {
       return run_in_order(

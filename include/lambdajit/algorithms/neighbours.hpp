@@ -11,6 +11,7 @@
 #include "../detail/map.hpp"
 #include "../detail/select.hpp"
 #include "../detail/trivial.hpp"
+#include "is_ordered.hpp"
 
 namespace lambdajit {
 namespace detail {
@@ -29,11 +30,51 @@ Out copy_first_then(Context context, In first, In last, Out result, Rest rest) {
   return advanced(result, written);
 }
 
+// What `unique` does after the first element that it drops, which is at `result`.
+template <class It, class Differs>
+struct unique_kernel : select_kernel<false, It, It, It, It, none, Differs> {
+  using base = select_kernel<false, It, It, It, It, none, Differs>;
+
+  void matches(std::int64_t, void* answer, void* pair) {
+    auto* values = static_cast<value_t<It>*>(pair);
+    *static_cast<bool*>(answer) = !this->function(values[0], values[1]);
+  }
+
+  void run_in_order(std::int64_t count, void* total) {
+    It kept = advanced(this->result, -1);
+    for (It next = this->source; count > 0; --count, (void)++next) {
+      if (this->function(*kept, *next)) *++kept = std::move(*next);
+    }
+    *static_cast<std::int64_t*>(total) = length(this->result, ++kept);
+  }
+
+  static constexpr std::uint32_t call_flags = base::call_flags | lambdajit_call_unique;
+  static constexpr lambdajit_element elements[] = {
+      base::elements[0],
+      base::elements[1],
+      base::elements[2],
+      {"matches", embedded_element<unique_kernel, &unique_kernel::matches>},
+      {}};
+};
+
 // The library compares with the last element kept. For an equivalence, the element before will do as well.
 struct unique_adapter {
   template <class Context, class It, class Equal = std::equal_to<>>
   static It run(Context context, It first, It last, Equal equal = {}) {
-    if constexpr (may_reorder<Context, Equal, It>) {
+    if constexpr (follows_library_steps<Context, It, Equal, It>()) {
+      run_in_parts(context, length(first, last), [&](Context part) {
+        first = adjacent_find_adapter::run(part, first, last, equal);
+        if (first == last) return;
+        const It dropped = advanced(first, 1), next = advanced(first, 2);
+        auto differs = negated<It, It>(std::move(equal));
+        unique_kernel<It, decltype(differs)> kernel{
+            {dropped, next, next, dropped, none{}, std::move(differs)}};
+        std::int64_t kept = 0;
+        launch(part, kernel, length(next, last), length(next, last), &kept);
+        first = advanced(dropped, kept);
+      });
+      return first;
+    } else if constexpr (may_reorder<Context, Equal, It>) {
       const It second = advanced(first, first == last ? 0 : 1);
       const std::int64_t pairs = length(second, last);
       auto differs = negated<It, It>(std::move(equal));

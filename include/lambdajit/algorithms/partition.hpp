@@ -8,6 +8,7 @@
 #include "../detail/buffer.hpp"
 #include "../detail/select.hpp"
 #include "../detail/short_cuts.hpp"
+#include "find.hpp"
 #include "memory.hpp"
 #include "reorder.hpp"
 
@@ -41,6 +42,30 @@ struct stable_partition_adapter {
     }
   };
 
+  // From the first failure on, those that pass move forward, and the others wait in a buffer.
+  template <class Context, class It, class Predicate>
+  static It in_librarys_steps(Context context, It first, It last, Predicate predicate) {
+    using T = value_t<It>;
+    run_in_parts(context, length(first, last), [&](Context part) {
+      first = find_if_not_adapter::run(part, first, last, predicate);
+      if (first == last) return;
+      const std::int64_t count = length(first, last);
+      const spare_room<T> failed(count);
+      if (failed.data == nullptr) {
+        const It border = std::stable_partition(advanced(first, 1), last, std::move(predicate));
+        first = std::rotate(first, advanced(first, 1), border);
+        return;
+      }
+      *failed.data = *first;
+      const It next = advanced(first, 1);
+      const std::int64_t kept =
+          select(part, count - 1, next, none{}, next, first, failed.data + 1, std::move(predicate));
+      first = advanced(first, kept);
+      copy_n_adapter::run(part, failed.data, count - kept, first);
+    });
+    return first;
+  }
+
   template <class Context, class It, class Predicate>
   static It run(Context context, It first, It last, Predicate predicate) {
     if constexpr (is_vouched<Context> && can_split<It> && std::is_invocable_v<Predicate&, value_t<It>&>) {
@@ -57,6 +82,8 @@ struct stable_partition_adapter {
         reverse_adapter::run(part, advanced(first, kept), last);
       });
       return advanced(first, kept);
+    } else if constexpr (follows_library_steps<Context, It, Predicate>()) {
+      return in_librarys_steps(context, first, last, std::move(predicate));
     } else {
       return in_order(context, why_not_reorder<Context, It>(), first, last,
                       [&] { return std::stable_partition(first, last, std::move(predicate)); });

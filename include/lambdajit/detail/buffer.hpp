@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <new>
 #include <type_traits>
 
 #include "iterators.hpp"
@@ -47,6 +48,19 @@ class buffer {
   std::size_t count_;
   T* data_;
   bool is_filled_ = false;
+};
+
+// Likewise, for an algorithm that can do without. `data` is null if there is no memory.
+template <class T>
+struct spare_room {
+  explicit spare_room(std::int64_t count)
+      : data(static_cast<T*>(::operator new(sizeof(T) * static_cast<std::size_t>(count),
+                                            std::align_val_t{alignof(T)}, std::nothrow))) {}
+  ~spare_room() { ::operator delete(data, std::align_val_t{alignof(T)}); }
+  spare_room(const spare_room&) = delete;
+  spare_room& operator=(const spare_room&) = delete;
+
+  T* const data;
 };
 
 }  // namespace lambdajit::detail

@@ -80,9 +80,9 @@ struct reduce_kernel {
   }
 
   static constexpr lambdajit_skeleton skeleton = lambdajit_reduce;
-  static constexpr std::uint32_t call_flags = Flags;
-  static constexpr const char* not_embedded =
-      is_bitwise<T> ? nullptr : "the result type of this reduction cannot be copied as bytes";
+  static constexpr std::uint32_t call_flags =
+      Flags | (is_bitwise<T> ? 0 : std::uint32_t{lambdajit_call_owning});
+  static constexpr const char* not_embedded = nullptr;
   static constexpr bool changes_itself =
       !is_callable_on<const Function, First, First2>() || !std::is_invocable_v<const Op&, T&, T&>;
   static constexpr lambdajit_element elements[] = {

@@ -186,6 +186,18 @@ struct select_kernel {
       {}};
 };
 
+// Whether a call with no policy is made of a search and a select whose own code takes the library's steps.
+template <class Context, class It, class Predicate, class It2 = none>
+constexpr bool follows_library_steps() {
+#ifdef __GLIBCXX__
+  if constexpr (Context::policy == lambdajit_no_policy && is_contiguous<It>()) {
+    if constexpr (has_plain_elements<It> && std::is_copy_constructible_v<Predicate>)
+      return is_callable_on<const Predicate, It, It2>();
+  }
+#endif
+  return false;
+}
+
 // Step i passes if `function(first[i], first2[i])`; then `source[i]` goes to `result`, else to `rejects`.
 // `first2` and `rejects` may be `none`. Gives the number that passed.
 template <class Context, class First, class First2, class Source, class Result, class Rejects, class Function>

@@ -1,13 +1,19 @@
 #include "runtime/compile/analysis/analyse.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <set>
+
+#include "runtime/compile/analysis/by_data.hpp"
+#include "runtime/compile/analysis/dead_ends.hpp"
 #include "runtime/compile/analysis/effects.hpp"
 #include "runtime/compile/analysis/escapes.hpp"
 #include "runtime/compile/analysis/field_order.hpp"
+#include "runtime/compile/analysis/own_memory.hpp"
 #include "runtime/compile/analysis/owners.hpp"
 #include "runtime/compile/analysis/sites.hpp"
 #include "runtime/compile/analysis/slots.hpp"
@@ -85,26 +91,44 @@ class Analyser {
     // after another.
     for (int round = 0; round < most_lifting_rounds && lift_slots(Stable::all); ++round) tidy(functions);
     vocabulary_.has_all_slots = true;
-    if (functions.size() > 1 && summary_.has_effects) set_effects_aside();
+    summary_.ignores_rounding = ignores_rounding(kernel_);
+    add_thread_locals();
+    if (functions.size() > 1 && summary_.has_effects && !may_keep_effects()) set_effects_aside();
+    summary_.own_spans = own_.emplace(functions).spans(vocabulary_);
     recognise_operators();
     for (llvm::Function* function : functions) visit(*function, /*is_map=*/functions.size() == 1);
     require_system_functions(functions);
     slots_.relate_pointers();
     find_only_followed(functions);
-    std::ranges::sort(summary_.effects, {}, [](const Effect& e) { return std::pair(e.is_atomic, e.guard); });
+    settle_by_data(summary_, nodes_);
+    std::ranges::sort(summary_.effects, {}, [&](const Effect& effect) {
+      return std::tuple(effect.is_atomic, nodes_[effect.guard].op != Op::index, effect.guard, effect.text);
+    });
     for (const Cell& cell : analysis_.cells) summary_.cells.push_back(cell.access);
     nodes_.move_used_into(summary_);
     return std::move(analysis_);
   }
 
  private:
+  void add_thread_locals() {
+    const llvm::GlobalVariable* variable = first_thread_local(kernel_);
+    if (variable == nullptr) return;
+    summary_.uses_thread_local = summary_.has_effects = true;
+    const std::string name = llvm::demangle(variable->getName());  // With the function around it.
+    summary_.effects.push_back(
+        {.guard = nodes_.leaf(Op::index),
+         .text =
+             add_text(summary_, "uses the thread_local `" + name.substr(name.find_last_of(": ") + 1) + "`"),
+         .is_contained = true});
+  }
+
   // A function of the program's own under such a name may do anything.
   void require_system_functions(llvm::ArrayRef<llvm::Function*> functions) {
     llvm::SmallSetVector<llvm::StringRef, 4> names;
     for (llvm::Function* function : functions) {
       for (llvm::Instruction& instruction : llvm::instructions(*function)) {
         const auto* call = dyn_cast<llvm::CallBase>(&instruction);
-        if (call != nullptr && uses_only_locale(*call)) names.insert(call->getCalledFunction()->getName());
+        if (call != nullptr && may_be_replaced(*call)) names.insert(call->getCalledFunction()->getName());
       }
     }
     summary_.uses_locale = !names.empty();
@@ -139,6 +163,15 @@ class Analyser {
     }
   }
 
+  // As a map does.
+  bool may_keep_effects() const {
+    return kernel_.getFunction(format::start) != nullptr &&
+           llvm::none_of(
+               llvm::instructions(*kernel_.getFunction(format::combine)), [](const llvm::Instruction& each) {
+                 return isa<llvm::CallBase>(each) && llvm::cast<llvm::CallBase>(each).isIndirectCall();
+               });
+  }
+
   // A comparator or operator behind a pointer shows its form only without the call that the guard falls back
   // on. So a copy stands for its effects in the summary.
   void set_effects_aside() {
@@ -155,6 +188,7 @@ class Analyser {
       }
       copy->eraseFromParent();
     }
+    summary_.has_effects_set_aside = true;
   }
 
   void recognise_operators() {
@@ -164,6 +198,8 @@ class Analyser {
     if (analysis_.key.facts.value_size == 0)
       analysis_.key = recognise_text(*kernel_.getFunction(format::step));
     summary_.key = analysis_.key.facts;
+    if (llvm::Function* matches = kernel_.getFunction(format::matches))
+      summary_.is_equivalence = is_equality_of_fields(*matches);
     if (llvm::Function* combine = kernel_.getFunction(format::combine))
       analysis_.operation = recognise_operation(*combine);
     summary_.is_associative = analysis_.operation != nullptr && analysis_.operation->getType()->isIntegerTy();
@@ -172,6 +208,8 @@ class Analyser {
   void visit(llvm::Function& function, bool is_map) {
     Expressions expressions(function, vocabulary_);
     expressions_ = &expressions;
+    const DeadEnds dead_ends(function);
+    dead_ends_ = &dead_ends;
     slots_.judge(function, expressions);
     if (function.getName() == format::step)
       summary_.step_may_trap = expressions.may_trap(summary_.signed_divisors);
@@ -179,7 +217,6 @@ class Analyser {
 
     llvm::MapVector<NodeId, llvm::SmallVector<llvm::Instruction*>> updated;
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
-      if (isa<llvm::FPMathOperator>(instruction) && instruction.isFast()) summary_.fast_maths = true;
       const NodeId address = is_map && is_plain_access(instruction)
                                  ? expressions.uniform(llvm::getLoadStorePointerOperand(&instruction))
                                  : absent;
@@ -191,9 +228,13 @@ class Analyser {
     }
     for (auto& [address, accesses] : updated) visit_fixed_location(accesses);
     for (llvm::CallBase* call : std::exchange(sites_, {})) add_site(*call);
-    if (is_map) find_journal(function, expressions, nodes_, analysis_);
-    if (is_map) summary_.owners = find_owners(analysis_);
+    if (is_map && !summary_.uses_thread_local) {
+      find_journal(function, expressions, nodes_, analysis_);
+      summary_.owners = find_owners(analysis_, expressions, nodes_);
+    }
+    describe_by_data(function, vocabulary_, analysis_);
     expressions_ = nullptr;
+    dead_ends_ = nullptr;
   }
 
   void add_site(llvm::CallBase& call) {
@@ -212,6 +253,10 @@ class Analyser {
     if (marked_slot(instruction) != absent) return;
     if (instruction.isVolatile()) return add_effect(instruction, "accesses volatile memory");
     if (instruction.isAtomic()) return visit_atomic(instruction);
+    // Wherever footprints count, no step gets that far.
+    if (isa<llvm::LoadInst, llvm::StoreInst, llvm::MemIntrinsic>(instruction) &&
+        dead_ends_->follows_call_out(instruction))
+      return;
 
     if (auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
       reads_[load] = add_access(load->getOperandUse(0), load->getType(), AccessKind::read);
@@ -297,16 +342,15 @@ class Analyser {
 
   void add_effect(llvm::Instruction& instruction, llvm::StringRef text, bool is_atomic = false) {
     const NodeId guard = expressions_->guard_by_edges(instruction.getParent());
-    if (seen_effects_.insert({guard, is_atomic}).second) {
-      auto* call = dyn_cast<llvm::CallBase>(&instruction);
-      const NodeId target = call != nullptr && call->isIndirectCall()
-                                ? expressions_->uniform(call->getCalledOperand())
-                                : absent;
-      const bool is_rare = isa<llvm::UnreachableInst>(instruction.getParent()->getTerminator()) ||
-                           (call != nullptr && call->use_empty() && is_self_contained(*call) &&
-                            !expressions_->runs_once_per_step(instruction.getParent()));
-      summary_.effects.push_back({guard, add_text(summary_, text), target, is_atomic, is_rare});
-    }
+    auto* call = dyn_cast<llvm::CallBase>(&instruction);
+    const bool is_rare = dead_ends_->contains(instruction.getParent()) ||
+                         (call != nullptr && call->use_empty() && is_self_contained(*call) &&
+                          !expressions_->runs_once_per_step(instruction.getParent()));
+    const bool is_contained = call != nullptr && is_contained_effect(*call);
+    if (!seen_effects_.insert({guard, is_atomic, is_rare, is_contained}).second) return;
+    const NodeId target =
+        call != nullptr && call->isIndirectCall() ? expressions_->uniform(call->getCalledOperand()) : absent;
+    summary_.effects.push_back({guard, add_text(summary_, text), target, is_atomic, is_rare, is_contained});
   }
 
   std::uint32_t add_access(llvm::Use& pointer, llvm::Type* type, AccessKind kind) {
@@ -329,6 +373,9 @@ class Analyser {
       }
       Access access{
           .base = base_of(origin), .size = size, .kind = kind, .role = role_of(*block->getParent())};
+      const std::uint32_t own_part = own_ ? own_->part_of(origin) : absent;
+      access.is_own = own_part != absent;
+      record.own_part = record.bases.empty() || record.own_part == own_part ? own_part : absent;
       access.is_grid = reaches_grid(*block->getParent(), access.base);
       access.address = access.base == absent || access.is_grid
                            ? nodes_.leaf(Op::any)
@@ -351,9 +398,9 @@ class Analyser {
       record.is_table = access.is_table;
       record.bases.emplace_back(origin, access.base);
 
-      const auto [entry, added] = accesses_.try_emplace(
-          {access.base, access.address, size, access.guard, kind, access.is_table, access.role},
-          summary_.accesses.size());
+      const auto [entry, added] = accesses_.try_emplace({access.base, access.address, size, access.guard,
+                                                         kind, access.is_table, access.role, access.is_own},
+                                                        summary_.accesses.size());
       if (added) summary_.accesses.push_back(access);
       record.access = index = entry->second;
       summary_.accesses[index].is_choice |= origins.size() > 1;
@@ -394,13 +441,15 @@ class Analyser {
   NodePool& nodes_ = vocabulary_.nodes;
   SlotTable slots_;
   Expressions* expressions_ = nullptr;  // Of the function being visited.
+  const DeadEnds* dead_ends_ = nullptr;
+  std::optional<OwnMemory> own_;
   NodeId shared_guard_ = absent;  // One for all accesses to a fixed location, so that they count as one.
   llvm::DenseMap<NodeId, std::uint32_t> bases_;
   llvm::DenseMap<llvm::LoadInst*, std::uint32_t> reads_;
   llvm::SmallVector<llvm::CallBase*> sites_;
-  std::map<std::tuple<std::uint32_t, NodeId, NodeId, NodeId, AccessKind, bool, Role>, std::uint32_t>
+  std::map<std::tuple<std::uint32_t, NodeId, NodeId, NodeId, AccessKind, bool, Role, bool>, std::uint32_t>
       accesses_;
-  llvm::DenseSet<std::pair<NodeId, unsigned>> seen_effects_;
+  std::set<std::tuple<NodeId, bool, bool, bool>> seen_effects_;
 };
 
 }  // namespace
@@ -415,7 +464,7 @@ Analysis analyse(llvm::Module& kernel, Stable stable) {
 llvm::SmallVector<llvm::Function*, 3> element_functions(llvm::Module& kernel) {
   llvm::SmallVector<llvm::Function*, 3> functions;
   for (const char* role : {format::step, format::start, format::combine, format::load, format::store,
-                           format::reject, format::shape, format::key}) {
+                           format::reject, format::matches, format::shape, format::key}) {
     llvm::Function* function = kernel.getFunction(role);
     if (function != nullptr && !function->isDeclaration()) functions.push_back(function);
   }

@@ -15,6 +15,7 @@ struct PointerUse {
   llvm::Use* use;
   llvm::SmallVector<std::pair<llvm::Value*, std::uint32_t>, 1> bases;  // Each origin, and its base.
   std::uint32_t access = absent;                                       // That of the last origin.
+  std::uint32_t own_part = absent;  // As `OwnMemory::part_of`, of all origins.
   bool may_be_private = false;
   bool is_table = false;
   bool writes = false;

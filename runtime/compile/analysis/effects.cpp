@@ -4,6 +4,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "runtime/compile/analysis/analyse.hpp"
@@ -68,45 +69,42 @@ bool aborts(const llvm::CallBase& call) {
 }
 
 bool is_self_contained(const llvm::CallBase& call) {
-  static constexpr llvm::StringLiteral names[] = {
-      "printf", "fprintf", "__printf_chk", "__fprintf_chk", "puts",    "fputs",  "putchar",
-      "putc",   "fputc",   "fwrite",       "fflush",        "malloc",  "calloc", "realloc",
-      "free",   "_Znwm",   "_Znam",        "_ZdlPv",        "_ZdlPvm", "_ZdaPv", "_ZdaPvm"};
+  static constexpr llvm::StringLiteral names[] = {"printf",       "fprintf",
+                                                  "__printf_chk", "__fprintf_chk",
+                                                  "puts",         "fputs",
+                                                  "putchar",      "putc",
+                                                  "fputc",        "fwrite",
+                                                  "fflush",       "malloc",
+                                                  "calloc",       "realloc",
+                                                  "free",         "_Znwm",
+                                                  "_Znam",        "_ZdlPv",
+                                                  "_ZdlPvm",      "_ZdaPv",
+                                                  "_ZdaPvm",      "__cxa_thread_atexit"};
   const llvm::Function* callee = call.getCalledFunction();
   return callee != nullptr && llvm::is_contained(names, callee->getName());
 }
 
-// Like the compiler, this takes a function by its name unless the flags forbid that.
-std::optional<Reader> only_reads(const llvm::CallBase& call) {
-  struct Row {
-    llvm::StringLiteral name;
-    unsigned parameters, pointers;
-    int limit;
-  };
-  static constexpr Row rows[] = {
-      {"memcmp", 3, 2, 2},  {"bcmp", 3, 2, 2},    {"memchr", 3, 1, 2},
-      {"strncmp", 3, 2, 2}, {"strnlen", 2, 1, 1}, {"strlen", 1, 1, -1},
-      {"strcmp", 2, 2, -1}, {"strchr", 2, 1, -1}, {"_ZSt11_Hash_bytesPKvmm", 3, 1, 1}};
-  const llvm::Function* callee = call.getCalledFunction();
-  if (callee == nullptr || !callee->isDeclaration() || call.isNoBuiltin() ||
-      callee->hasFnAttribute(format::preemptible))
-    return std::nullopt;
-  const Row* row = std::ranges::find(rows, callee->getName(), &Row::name);
-  if (row == std::end(rows) || call.arg_size() != row->parameters) return std::nullopt;
-  const Reader reader{row->pointers, row->limit >= 0 ? call.getArgOperand(row->limit) : nullptr};
-  const bool fits = call.getArgOperand(0)->getType()->isPointerTy() &&
-                    call.getArgOperand(row->pointers - 1)->getType()->isPointerTy() &&
-                    (reader.bytes == nullptr || reader.bytes->getType()->isIntegerTy(64));
-  return fits ? std::optional(reader) : std::nullopt;
+bool is_allocation(const llvm::Value& value) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
+  return call != nullptr && call->getCalledFunction() != nullptr &&
+         llvm::is_contained({"_Znwm", "_Znam", "malloc", "calloc"}, call->getCalledFunction()->getName());
 }
 
-bool uses_only_locale(const llvm::CallBase& call) {
-  static constexpr llvm::StringLiteral names[] = {"tolower", "toupper", "isalnum", "isalpha", "isblank",
-                                                  "iscntrl", "isdigit", "isgraph", "islower", "isprint",
-                                                  "ispunct", "isspace", "isupper", "isxdigit"};
+bool is_contained_effect(const llvm::CallBase& call) {
   const llvm::Function* callee = call.getCalledFunction();
-  return callee != nullptr && callee->isDeclaration() && llvm::is_contained(names, callee->getName()) &&
-         call.arg_size() == 1 && call.getArgOperand(0)->getType()->isIntegerTy(32);
+  if (callee == nullptr || !callee->isDeclaration()) return false;
+  const llvm::StringRef name = callee->getName();
+  if (name.starts_with("_ZSt") && name.contains("__throw_")) return true;
+  if (is_allocation(call) && llvm::isa<llvm::UnreachableInst>(call.getNextNode()))
+    return false;                 // Too much scratch.
+  if (name.contains("printf")) {  // A format can have it store a count, or read `errno`.
+    llvm::StringRef format;
+    const unsigned fixed = callee->getFunctionType()->getNumParams();
+    if (fixed == 0 || !llvm::getConstantStringInfo(call.getArgOperand(fixed - 1), format) ||
+        llvm::Regex("%[^a-zA-Z%]*[hljztL]*[nm]").match(format))
+      return false;
+  }
+  return is_self_contained(call) && name != "realloc";
 }
 
 bool is_effect(const llvm::Instruction& instruction) {
@@ -131,6 +129,24 @@ std::optional<std::string> effect_of(const llvm::CallBase& call) {
   if (name.starts_with("operator new") || name.starts_with("operator delete"))
     return "allocates or frees memory";
   return "calls `" + name + "`, whose effects are unknown";
+}
+
+bool ignores_rounding(const llvm::Module& kernel) {
+  const auto is_floating = [](const llvm::Value* value) { return value->getType()->isFPOrFPVectorTy(); };
+  bool computes = false;
+  for (const llvm::Function& function : kernel) {
+    for (const llvm::Instruction& each : llvm::instructions(function)) {
+      if (llvm::isa<llvm::FPMathOperator>(each) && each.isFast()) return true;
+      if (llvm::isa<llvm::LoadInst, llvm::StoreInst, llvm::PHINode, llvm::SelectInst, llvm::BitCastInst>(
+              each) ||
+          marked_slot(each) != absent)
+        continue;
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(&each);
+      computes = computes || is_floating(&each) || llvm::any_of(each.operand_values(), is_floating) ||
+                 (call != nullptr && may_be_replaced(*call) && !uses_only_locale(*call));
+    }
+  }
+  return !computes;
 }
 
 bool drop_effects(llvm::Function& function) {

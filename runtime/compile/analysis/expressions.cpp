@@ -23,13 +23,6 @@ using llvm::isa;
 // Beyond these, values count as unknown: a huge lambda costs precision rather than time or stack.
 constexpr unsigned deepest_expression = 400;
 constexpr unsigned most_translations = 200'000;
-constexpr unsigned most_facts_searched = 64;
-
-// Zero for a type that nodes cannot hold.
-unsigned width_of(const llvm::Type* type) {
-  if (type->isPointerTy()) return type->getPointerAddressSpace() == 0 ? 64 : 0;
-  return type->isIntegerTy() && type->getIntegerBitWidth() <= 64 ? type->getIntegerBitWidth() : 0;
-}
 
 Predicate translate(llvm::CmpInst::Predicate predicate) {
   switch (predicate) {
@@ -96,6 +89,11 @@ bool passes_pointer_on(const llvm::Value* value) {
 
 }  // namespace
 
+unsigned width_of(const llvm::Type* type) {
+  if (type->isPointerTy()) return type->getPointerAddressSpace() == 0 ? 64 : 0;
+  return type->isIntegerTy() && type->getIntegerBitWidth() <= 64 ? type->getIntegerBitWidth() : 0;
+}
+
 llvm::SmallVector<llvm::Value*, 2> origins_of(llvm::Value* pointer) {
   llvm::SmallSetVector<llvm::Value*, 8> seen;
   llvm::SmallVector<llvm::Value*, 2> origins;
@@ -112,8 +110,9 @@ llvm::SmallVector<llvm::Value*, 2> origins_of(llvm::Value* pointer) {
   return origins;
 }
 
-Expressions::Expressions(llvm::Function& function, Vocabulary& vocabulary)
+Expressions::Expressions(llvm::Function& function, Vocabulary& vocabulary, Loads loads)
     : function_(function),
+      loads_(loads),
       vocabulary_(vocabulary),
       nodes_(vocabulary.nodes),
       dominators_(function),
@@ -172,6 +171,7 @@ bool Expressions::may_trap(std::vector<NodeId>& signed_divisors) {
       const llvm::ConstantRange characters(llvm::APInt(32, -128, true), llvm::APInt(32, 256));
       return !characters.contains(evolution_.getSignedRange(evolution_.getSCEV(call->getArgOperand(0))));
     }
+    if (call != nullptr && may_be_replaced(*call)) return true;  // It parses, and may set `errno`.
     const bool recurses = call != nullptr && call->getCalledFunction() != nullptr &&
                           !call->getCalledFunction()->isDeclaration();
     return recurses || isa<llvm::UnreachableInst, llvm::AllocaInst>(instruction);
@@ -204,7 +204,8 @@ NodeId Expressions::leaf(llvm::Value* value) {
   if (auto* number = dyn_cast<llvm::ConstantInt>(value); number && width_of(value->getType()) != 0) {
     return nodes_.constant(number->getSExtValue(), number->getBitWidth());
   }
-  if (isa<llvm::GlobalValue>(value)) {
+  if (const auto* symbol = dyn_cast<llvm::GlobalValue>(value)) {
+    if (symbol->isThreadLocal()) return absent;
     const auto entry = vocabulary_.addresses.find(value->getName());
     return entry != vocabulary_.addresses.end() ? nodes_.leaf(Op::global, 64, entry->second) : absent;
   }
@@ -319,8 +320,9 @@ NodeId Expressions::range(llvm::Value* value, Where where) {
   if (depth_ > deepest_expression || ranges_.size() > most_translations) return any(value->getType());
 
   const NodeId unclamped = unclamped_range(value, where);
-  const NodeId node = apply_facts(unclamped, evolution_.getSCEV(value), where.facts,
-                                  /*with_offsets=*/nodes_[unclamped].op == Op::any);
+  const NodeId node =
+      apply_facts(unclamped, evolution_.getSCEV(value), where.facts,
+                  /*with_offsets=*/nodes_[unclamped].op == Op::any || nodes_[unclamped].op == Op::data);
   return ranges_[key] = node;
 }
 
@@ -338,8 +340,27 @@ NodeId Expressions::unclamped_range(llvm::Value* value, Where where) {
     return nodes_.make({.op = Op::select, .width = nodes_[b].width, .a = condition, .b = b, .c = c});
   }
   if (isa<llvm::ICmpInst>(value)) return any(value->getType());
+  if (auto* load = dyn_cast<llvm::LoadInst>(value);
+      load != nullptr && loads_ == Loads::named && load->getType()->isIntegerTy())
+    return data_of(*load);
   const NodeId node = operation(value, [&](llvm::Value* operand) { return range(operand, where); });
   return node != absent ? node : any(value->getType());
+}
+
+NodeId Expressions::data_of(llvm::LoadInst& load, std::int64_t shift) {
+  const unsigned width = width_of(load.getType());
+  if (!load.isSimple() || !llvm::is_contained({8U, 16U, 32U, 64U}, width) ||
+      8 * load.getAlign().value() < width)
+    return any(load.getType());
+  return nodes_.make({.op = Op::data,
+                      .width = std::uint8_t(width),
+                      .a = nodes_.offset(range(load.getPointerOperand(), load.getParent()), shift),
+                      .value = load.getType()->isPointerTy() ? 1 : 0});
+}
+
+NodeId Expressions::offset_from(llvm::Value* origin, llvm::Value* pointer, llvm::BasicBlock* block) {
+  const llvm::SCEV* offset = evolution_.getMinusSCEV(evolution_.getSCEV(pointer), evolution_.getSCEV(origin));
+  return isa<llvm::SCEVCouldNotCompute>(offset) ? nodes_.leaf(Op::any) : range(offset, conditions_.in(block));
 }
 
 NodeId Expressions::merge(llvm::PHINode& phi, llvm::Value* origin) {
@@ -397,61 +418,6 @@ NodeId Expressions::remembered(llvm::PHINode& variable, llvm::Value* origin) {
       assign(join->getIncomingValueForBlock(from), conditions_.on_edge(from, block));
   }
   return is_known ? values : any(variable.getType());
-}
-
-// In a step that skips the loop, `end - start - 1` wraps around. In 64 bits it is merely negative.
-NodeId Expressions::count_of(const llvm::SCEV* back_edges, const Fact* facts) {
-  const NodeId narrow = range(back_edges, facts);
-  if (nodes_[narrow].uniform || nodes_[narrow].width == 64) return narrow;
-  for (unsigned k = 0; facts != nullptr && k < most_facts_searched; facts = facts->earlier, ++k) {
-    const bool is_less = facts->predicate == llvm::CmpInst::ICMP_SLT;
-    if ((!is_less && facts->predicate != llvm::CmpInst::ICMP_SGT) ||
-        facts->left->getType() != back_edges->getType())
-      continue;
-    llvm::Value* start = is_less ? facts->left : facts->right;
-    llvm::Value* end = is_less ? facts->right : facts->left;
-    const llvm::SCEV* length = evolution_.getMinusSCEV(evolution_.getSCEV(end), evolution_.getSCEV(start));
-    if (!evolution_.getMinusSCEV(length, back_edges)->isOne()) continue;
-    const auto wide = [&](llvm::Value* value) {
-      return nodes_.resize(range(value, {facts, nullptr}), 64, Op::sext);
-    };
-    return nodes_.offset(nodes_.binary(Op::sub, wide(end), wide(start)), -1);
-  }
-  return narrow;
-}
-
-NodeId Expressions::recurrence(const llvm::SCEVAddRecExpr& recurrence, NodeId start) {
-  const llvm::Loop* loop = recurrence.getLoop();
-  llvm::BasicBlock* before = loop->getLoopPredecessor();
-  const llvm::SCEV* most = evolution_.getSymbolicMaxBackedgeTakenCount(loop);
-  if (!recurrence.isAffine() || before == nullptr || isa<llvm::SCEVCouldNotCompute>(most) ||
-      width_of(most->getType()) == 0) {
-    return any(recurrence.getType());
-  }
-  const Fact* facts = conditions_.on_edge(before, loop->getHeader());
-  // A loop that an exception can end may stop far short of its count.
-  const bool is_exact =
-      evolution_.getBackedgeTakenCount(loop) == most && evolution_.loopHasNoAbnormalExits(loop);
-  const NodeId counter = nodes_.make({.op = Op::counter,
-                                      .width = nodes_[start].width,
-                                      .a = count_of(most, facts),
-                                      .value = is_exact ? 1 : 0});
-  const NodeId step = range(recurrence.getStepRecurrence(evolution_), facts);
-  const NodeId value = nodes_.binary(Op::add, start, nodes_.binary(Op::mul, counter, step));
-
-  // Where a later start makes for fewer iterations, as in an upper triangle, the two cancel in the last
-  // value.
-  const NodeId back_edges = nodes_[counter].a;
-  const unsigned width = nodes_[value].width;
-  if (!is_exact || !recurrence.hasNoSignedWrap() || !recurrence.getStepRecurrence(evolution_)->isOne() ||
-      recurrence.getType()->isPointerTy() || nodes_[start].uniform || nodes_[counter].op != Op::counter ||
-      nodes_[back_edges].uniform)
-    return value;
-  return nodes_.make({.op = Op::clamp,
-                      .width = std::uint8_t(width),
-                      .predicate = Predicate::sle,
-                      .a = value,
-                      .b = nodes_.binary(Op::add, start, nodes_.resize(back_edges, width, Op::zext))});
 }
 
 NodeId Expressions::range(const llvm::SCEV* expression, const Fact* facts) {

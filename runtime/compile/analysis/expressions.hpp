@@ -26,7 +26,10 @@ struct Vocabulary {
 
 class Expressions {
  public:
-  Expressions(llvm::Function& function, Vocabulary& vocabulary);
+  // Whether an integer that a step loads is `any`, or `data`.
+  enum class Loads : std::uint8_t { unknown, named };
+
+  Expressions(llvm::Function& function, Vocabulary& vocabulary, Loads loads = Loads::unknown);
 
   // The node of a value that is the same in every step, or `absent`.
   NodeId uniform(llvm::Value* value);
@@ -34,6 +37,10 @@ class Expressions {
   NodeId range(llvm::Value* value, llvm::BasicBlock* block, llvm::Value* origin = nullptr) {
     return range(value, {conditions_.in(block), origin});
   }
+  // The bytes from its only origin to a pointer.
+  NodeId offset_from(llvm::Value* origin, llvm::Value* pointer, llvm::BasicBlock* block);
+  // What the load reads, or would read `shift` bytes further on.
+  NodeId data_of(llvm::LoadInst& load, std::int64_t shift = 0);
   // The steps that can reach `block`.
   NodeId guard(llvm::BasicBlock* block) { return guard(conditions_.in(block)); }
 
@@ -64,7 +71,6 @@ class Expressions {
 
   NodeId range(llvm::Value* value, Where where);
   NodeId range(const llvm::SCEV* expression, const Fact* facts);
-  NodeId count_of(const llvm::SCEV* back_edges, const Fact* facts);
   NodeId unclamped_range(llvm::Value* value, Where where);
   NodeId guard(const Fact* facts);
 
@@ -75,11 +81,19 @@ class Expressions {
   NodeId pointer_offset(llvm::GEPOperator& step, Operand operand);
   NodeId merge(llvm::PHINode& phi, llvm::Value* origin);
   NodeId remembered(llvm::PHINode& variable, llvm::Value* origin);
-  NodeId recurrence(const llvm::SCEVAddRecExpr& recurrence, NodeId start);
   NodeId apply_facts(NodeId node, const llvm::SCEV* expression, const Fact* facts, bool with_offsets);
   NodeId any(const llvm::Type* type);
 
+  // In loop_counters.cpp.
+  const Fact* test_of_count(const llvm::SCEV* back_edges, const Fact* facts);
+  NodeId count_of(const llvm::SCEV* back_edges, const Fact* facts);
+  NodeId last_of(const llvm::SCEVAddRecExpr& counter, const llvm::SCEV* back_edges, const Fact* facts);
+  NodeId recurrence(const llvm::SCEVAddRecExpr& recurrence, NodeId start);
+
+  static constexpr unsigned most_facts_searched = 64;
+
   llvm::Function& function_;
+  const Loads loads_;
   Vocabulary& vocabulary_;
   NodePool& nodes_;
   llvm::DominatorTree dominators_;
@@ -95,6 +109,9 @@ class Expressions {
   llvm::DenseMap<const Fact*, NodeId> guards_;
   unsigned depth_ = 0;
 };
+
+// Zero for a type that nodes cannot hold.
+unsigned width_of(const llvm::Type* type);
 
 // The values that a pointer is an offset from, through arithmetic, selects and phis.
 llvm::SmallVector<llvm::Value*, 2> origins_of(llvm::Value* pointer);

@@ -178,10 +178,8 @@ class Interpreter {
   std::map<int, bool> signs_;
 };
 
-}  // namespace
-
-KeyComparison recognise_field_order(llvm::Function& step) {
-  KeyComparison form = find_fields(step);
+// Empty if some answer is not known.
+std::map<Outcomes, bool> all_answers(llvm::Function& step, KeyComparison& form) {
   if (form.fields.empty()) return {};
   Interpreter interpreter(step, form);
   std::map<Outcomes, bool> answers;
@@ -196,6 +194,28 @@ KeyComparison recognise_field_order(llvm::Function& step) {
       for (const int outcome : {-1, 1}) open.emplace_back(outcomes)[k] = outcome;
     }
   }
+  return answers;
+}
+
+}  // namespace
+
+bool is_equality_of_fields(llvm::Function& matches) {
+  // To these a NaN is a number that differs.
+  const auto minds_nan = [](const llvm::Instruction& instruction) {
+    const auto* test = dyn_cast<llvm::FCmpInst>(&instruction);
+    return test != nullptr && test->getPredicate() != llvm::CmpInst::FCMP_OEQ &&
+           test->getPredicate() != llvm::CmpInst::FCMP_UNE;
+  };
+  KeyComparison form = find_fields(matches);
+  const std::map<Outcomes, bool> answers = all_answers(matches, form);
+  return !answers.empty() && llvm::none_of(llvm::instructions(matches), minds_nan) &&
+         llvm::all_of(answers, [](const auto& row) { return row.second == (row.first == Outcomes{}); });
+}
+
+KeyComparison recognise_field_order(llvm::Function& step) {
+  KeyComparison form = find_fields(step);
+  std::map<Outcomes, bool> answers = all_answers(step, form);
+  if (answers.empty()) return {};
   for (const auto [k, field] : llvm::enumerate(form.fields)) {
     Outcomes alone{};
     alone[k] = 1;

@@ -8,4 +8,7 @@ namespace lambdajit {
 // Finds nothing unless the fields fit a key of 64 bits together.
 KeyComparison recognise_field_order(llvm::Function& step);
 
+// Whether it says that the two values match just if some of their fields are all equal.
+bool is_equality_of_fields(llvm::Function& matches);
+
 }  // namespace lambdajit

@@ -62,6 +62,10 @@ bool is_blind_atomic(const llvm::Instruction& instruction) {
          is_number(update->getType()) && update->getOrdering() == llvm::AtomicOrdering::Monotonic;
 }
 
+bool is_write(const llvm::Instruction& instruction) {
+  return isa<llvm::StoreInst, llvm::MemIntrinsic, llvm::AtomicRMWInst>(instruction);
+}
+
 // If the store is `*p = *p op x`, and nothing else sees either value: the load.
 llvm::LoadInst* load_updated_by(llvm::StoreInst& store) {
   auto* operation = dyn_cast<llvm::Instruction>(store.getValueOperand());
@@ -72,12 +76,46 @@ llvm::LoadInst* load_updated_by(llvm::StoreInst& store) {
     auto* load = dyn_cast<llvm::LoadInst>(operation->getOperand(side));
     if (load != nullptr && load->hasOneUse() && load->getPointerOperand() == store.getPointerOperand() &&
         load->getParent() == store.getParent() &&
-        std::none_of(load->getIterator(), store.getIterator(), [](const llvm::Instruction& between) {
-          return isa<llvm::StoreInst, llvm::MemIntrinsic, llvm::AtomicRMWInst>(between);
-        }))
+        std::none_of(load->getIterator(), store.getIterator(), is_write))
       return load;
   }
   return nullptr;
+}
+
+// `if (x > *p) *p = x`, or its like, where nothing else depends on the test.
+struct NewExtreme {
+  llvm::LoadInst* load;
+  llvm::BranchInst* test;
+  Note::Kind kind;
+};
+
+std::optional<NewExtreme> as_new_extreme(llvm::StoreInst& store) {
+  llvm::BasicBlock* block = store.getParent();
+  llvm::BasicBlock *before = block->getSinglePredecessor(), *after = block->getSingleSuccessor();
+  auto* test = before != nullptr ? dyn_cast<llvm::BranchInst>(before->getTerminator()) : nullptr;
+  if (block->size() != 2 || test == nullptr || !test->isConditional() ||
+      !llvm::is_contained(test->successors(), after) ||
+      llvm::any_of(after->phis(), [&](const llvm::PHINode& phi) {
+        return phi.getIncomingValueForBlock(block) != phi.getIncomingValueForBlock(before);
+      }))
+    return std::nullopt;
+  auto* comparison = dyn_cast<llvm::ICmpInst>(test->getCondition());
+  llvm::Value* value = store.getValueOperand();
+  if (comparison == nullptr || !comparison->hasOneUse() || comparison->isEquality() ||
+      !is_number(value->getType()) || !llvm::is_contained(comparison->operand_values(), value))
+    return std::nullopt;
+  const bool is_first = comparison->getOperand(0) == value;
+  auto* load = dyn_cast<llvm::LoadInst>(comparison->getOperand(is_first ? 1 : 0));
+  if (load == nullptr || !load->hasOneUse() || load->getPointerOperand() != store.getPointerOperand() ||
+      load->getParent() != before || std::any_of(load->getIterator(), before->end(), is_write))
+    return std::nullopt;
+  llvm::CmpInst::Predicate stores_if =
+      is_first ? comparison->getPredicate() : comparison->getSwappedPredicate();
+  if (test->getSuccessor(0) != block) stores_if = llvm::CmpInst::getInversePredicate(stores_if);
+  const bool is_min = llvm::ICmpInst::isLT(stores_if) || llvm::ICmpInst::isLE(stores_if);
+  return NewExtreme{
+      load, test,
+      comparison->isSigned() ? (is_min ? Note::smin : Note::smax) : (is_min ? Note::umin : Note::umax)};
 }
 
 // On data that it was not meant to see, and in a way that no test before it could catch.
@@ -217,13 +255,39 @@ class Finder {
       note.kind = *kind_of(*operation);
       write.operand = &operation->getOperandUse(operation->getOperand(0) == load ? 1 : 0);
       explained_.insert(load);
+    } else if (const std::optional<NewExtreme> extreme =
+                   store != nullptr ? as_new_extreme(*store) : std::nullopt) {
+      note.kind = extreme->kind;
+      note.is_conditional = true;
+      write.operand = &store->getOperandUse(0);
+      write.test = extreme->test;
+      explained_.insert(extreme->load);
     }
+    if (note.commutes()) spare_columns(note, write, pointer.use->get());
     const auto [fence, is_new] = fences_.try_emplace(base, journal.fences);
     note.fence = fence->second;
     journal.fences += is_new ? 1 : 0;
     journal.notes.push_back(note);
     code.writes.push_back(write);
     return true;
+  }
+
+  // An update needs no values if its operand is a constant, and no places if it is of one more field.
+  void spare_columns(Note& note, const JournalCode::Write& write, const llvm::Value* pointer) const {
+    const auto* constant = dyn_cast<llvm::ConstantInt>(write.operand->get());
+    if (constant != nullptr && constant->getValue().isSignedIntN(32))
+      note.constant = std::int32_t(constant->getSExtValue());
+    for (const auto [k, earlier, its_write] : llvm::enumerate(journal.notes, code.writes)) {
+      const auto* store = dyn_cast<llvm::StoreInst>(its_write.instruction);
+      if (store == nullptr || !earlier.commutes() || earlier.leader != absent || earlier.size != note.size ||
+          store->getParent() != write.instruction->getParent())
+        continue;
+      const auto distance = pointer->getPointerOffsetFrom(store->getPointerOperand(), step_.getDataLayout());
+      if (!distance || std::abs(*distance) >= earlier.field.stride || *distance % note.size != 0) continue;
+      note.leader = k;
+      note.distance = std::int32_t(*distance);
+      return;
+    }
   }
 
   bool add_reads(llvm::Instruction& instruction) {

@@ -14,7 +14,8 @@ struct Analysis;
 struct JournalCode {
   struct Write {
     llvm::Instruction* instruction;
-    llvm::Use* operand = nullptr;  // What an update applies.
+    llvm::Use* operand = nullptr;      // What an update applies.
+    llvm::BranchInst* test = nullptr;  // Before a conditional one.
     std::optional<Append> append;
   };
 

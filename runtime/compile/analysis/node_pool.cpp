@@ -10,7 +10,7 @@ NodeId NodePool::make(Node node) {
   if (!added) return entry->second;
 
   node.uniform = node.op < Op::index;
-  Traits traits{node.op == Op::any, node.op == Op::index};
+  Traits traits{node.op == Op::any || node.op == Op::data, node.op == Op::index};
   for (const NodeId operand : {node.a, node.b, node.c}) {
     if (operand == absent) continue;
     node.uniform = node.uniform && nodes_[operand].uniform;
@@ -53,9 +53,12 @@ void NodePool::move_used_into(Summary& summary) const {
   std::vector<NodeId*> roots;
   for (Slot& slot : summary.slots) roots.insert(roots.end(), {&slot.node, &slot.guard});
   for (NodeId& divisor : summary.signed_divisors) roots.push_back(&divisor);
+  for (NodeId& divisor : summary.divisors) roots.push_back(&divisor);
+  for (Owner& owner : summary.owners) roots.push_back(&owner.offsets);
+  for (OwnSpan& span : summary.own_spans) roots.insert(roots.end(), {&span.low, &span.high});
   for (Base& base : summary.bases) roots.insert(roots.end(), {&base.node, &base.storage_end});
   for (Access& access : summary.accesses) {
-    roots.insert(roots.end(), {&access.address, &access.size, &access.guard});
+    roots.insert(roots.end(), {&access.address, &access.size, &access.guard, &access.by_data});
   }
   for (Effect& effect : summary.effects) roots.insert(roots.end(), {&effect.guard, &effect.target});
   for (CallSite& site : summary.sites)

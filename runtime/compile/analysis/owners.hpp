@@ -1,11 +1,13 @@
-// Traces the pointers that steps find in the data back to the containers that own their targets.
 #pragma once
 
 #include "runtime/compile/analysis/analyse.hpp"
+#include "runtime/compile/analysis/expressions.hpp"
 
 namespace lambdajit {
 
-// Empty if there is any other such pointer.
-std::vector<Owner> find_owners(const Analysis& analysis);
+format::Ownership ownership_of(const llvm::LoadInst& pointer);
+
+// Of a map's step. None unless they account for every pointer that has no base.
+std::vector<Owner> find_owners(const Analysis& analysis, Expressions& expressions, NodePool& nodes);
 
 }  // namespace lambdajit

@@ -4,6 +4,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "runtime/compile/analysis/vectors.hpp"
 #include "runtime/model/bitcode_format.hpp"
 
 namespace lambdajit {
@@ -101,7 +102,8 @@ bool SlotTable::lift(llvm::Function& function, Stable stable) {
         slot.guard = is_new ? steps : nodes_.binary(Op::either, slot.guard, steps);
       }
       slot.is_pointer = slot.is_pointer || load->getType()->isPtrOrPtrVectorTy();
-      if (load->getMetadata(format::vector_begin) != nullptr) vector_begins_.insert(node);
+      if (load->getMetadata(format::vector_begin) != nullptr || offset_in_vector(*load) == 0)
+        vector_begins_.insert(node);
       if (covers(stable, slot)) lifted.emplace_back(load, index);
     }
   }
@@ -160,7 +162,9 @@ void SlotTable::relate_pointers() {
     const NodeId before = nodes_.make({.op = Op::load, .a = nodes_.offset(nodes_[slot.node].a, -8)});
     const auto begin = slots_.find(before);
     if (begin == slots_.end() || !summary_.slots[begin->second].is_pointer) continue;
-    const bool only_a_limit = slot.pays && is_base(before) && !is_base(slot.node);
+    const bool only_a_limit =
+        slot.pays && is_base(before) && !is_base(slot.node) &&
+        std::ranges::find(summary_.sites, slot.node, &CallSite::target) == summary_.sites.end();
     if (vector_begins_.contains(before) || only_a_limit) {
       slot.relative_to = begin->second;
       slot.pays = true;

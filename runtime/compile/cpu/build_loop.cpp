@@ -119,7 +119,8 @@ llvm::Function* declare_entry(llvm::Module& kernel, const char* name, std::size_
   for (const auto [k, parameter] : llvm::enumerate(std::array{"slots", "arguments", "begin", "end", "total"}))
     function->getArg(k)->setName(parameter);
   function->addParamAttr(0, llvm::Attribute::NoAlias);
-  function->addParamAttr(4, llvm::Attribute::NoAlias);
+  if (!function->hasFnAttribute(format::has_owning_values))
+    function->addParamAttr(4, llvm::Attribute::NoAlias);
   // Without the alignment, a slot that is read in a branch would be read again in every step.
   function->addParamAttr(0, llvm::Attribute::getWithAlignment(kernel.getContext(), llvm::Align(8)));
   if (slot_count > 0) function->addDereferenceableParamAttr(0, 8 * slot_count);

@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "runtime/compile/analysis/effects.hpp"
+#include "runtime/compile/analysis/own_memory.hpp"
 #include "runtime/model/bitcode_format.hpp"
 
 namespace lambdajit::cpu {
@@ -29,6 +30,11 @@ bool would_reorder_errno(const llvm::Function& step) {
     if (++calls > 1 || llvm::isPotentiallyReachable(call->getNextNode(), call)) return true;
   }
   return false;
+}
+
+bool parses(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr && only_reads(*call).value_or(Reader{}).parses;
 }
 
 // It waits for nothing.
@@ -63,6 +69,9 @@ bool stands_alone(const llvm::Instruction& call) {
 const char* why_not_side_by_side(const llvm::Function& step, const Mode& mode) {
   if (!mode.independent && !mode.vouched) return "its elements must run in order";
   if (mode.skeleton == lambdajit_reduce && !mode.regroup) return "exact maths fixes the grouping of its sum";
+  if (first_thread_local(*step.getParent()) != nullptr) return "its elements share their thread's variables";
+  if (step.hasFnAttribute(format::has_owning_values)) return "its total cannot be copied as bytes";
+  if (llvm::any_of(llvm::instructions(step), parses)) return "it parses text";
   if (would_reorder_errno(step)) return "its maths must set `errno` in order; build with -fno-math-errno";
   if (mode.independent) return nullptr;
   const auto meetings = llvm::to_vector(

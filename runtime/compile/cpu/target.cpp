@@ -1,5 +1,6 @@
 #include "runtime/compile/cpu/target.hpp"
 
+#include <llvm/IR/ReplaceConstant.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -19,6 +20,23 @@ std::string features_of_host() {
   llvm::SubtargetFeatures features;
   for (const auto& [name, is_there] : llvm::sys::getHostCPUFeatures()) features.AddFeature(name, is_there);
   return features.getString();
+}
+
+// Gives the function that now stands for the `thread_local`.
+llvm::Function* ask_for_address(llvm::GlobalValue& variable) {
+  auto* giver = llvm::Function::Create(llvm::FunctionType::get(variable.getType(), false),
+                                       llvm::GlobalValue::ExternalLinkage, "", variable.getParent());
+  giver->setDoesNotThrow();
+  llvm::convertUsersOfConstantsToInstructions({&variable});
+  llvm::DenseMap<llvm::Function*, llvm::Value*> addresses;
+  for (llvm::Use& use : llvm::make_early_inc_range(variable.uses())) {
+    llvm::Function* user = llvm::cast<llvm::Instruction>(use.getUser())->getFunction();
+    llvm::Value*& address = addresses[user];
+    if (address == nullptr) address = llvm::CallInst::Create(giver, "", user->getEntryBlock().begin());
+    use.set(address);
+  }
+  variable.eraseFromParent();
+  return giver;
 }
 
 }  // namespace
@@ -49,6 +67,7 @@ std::optional<std::size_t> place_in_address_table(llvm::StringRef symbol) {
 void refer_to_address_table(llvm::Module& kernel) {
   for (const auto [index, name] : llvm::enumerate(address_names(kernel))) {
     if (llvm::GlobalValue* symbol = kernel.getNamedValue(name)) {
+      if (symbol->isThreadLocal()) symbol = ask_for_address(*symbol);
       symbol->setName(address_symbol(index, name));
       symbol->setDSOLocal(false);
     }

@@ -21,6 +21,7 @@ llvm::Error add_skeleton(llvm::Module& kernel, const Mode& mode, const Shape& sh
                                           {"patch_depth", shape.patch.depth},
                                           {"row_length", shape.patch.columns},
                                           {"team_size", shape.team},
+                                          {"table_entries", shape.table_entries},
                                           {"without_kernel_patches", shape.patch.rank == 0},
                                           {"without_kernel_teams", shape.team == 0},
                                           {"is_light", shape.is_light},

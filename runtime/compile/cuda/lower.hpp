@@ -7,6 +7,10 @@
 
 namespace lambdajit::cuda {
 
+// For a step whose writes all commute. Adds a `start` that clears one entry of the block's tables, and a
+// `combine` that applies it. Gives the number of entries.
+std::uint32_t update_in_tables(llvm::Module& kernel, Analysis& analysis);
+
 // Points each access at the device's copy of its memory, and marks the writes that the host cannot foresee.
 void translate_accesses(const Analysis& analysis, const Variant& variant);
 
@@ -18,6 +22,9 @@ void lower_host_calls(llvm::Module& kernel, const Summary& summary);
 
 // Gives every atomic its order through fences, at the scope of the device.
 void lower_atomics(llvm::Module& kernel);
+
+// Scratch whose size has become a constant is a local array.
+void fix_scratch(llvm::Module& kernel);
 
 // Refuses what the GPU lacks, or would compute otherwise than the host.
 llvm::Error check_supported(llvm::Module& kernel, bool may_reserve);

@@ -125,7 +125,7 @@ void lay_out(Shape& shape, llvm::Module& kernel, llvm::TargetMachine& machine, c
     case lambdajit_reduce:
       if (has_no_loop) shape.width = merging_width(summary, variant);
       if (shape.is_tunable != 0) shape.width = variant.tuning.value_or(Knob::items, int(shape.width));
-      if (has_no_loop || shape.skeleton != lambdajit_map ||
+      if (has_no_loop || shape.skeleton != lambdajit_map || shape.table_entries != 0 ||
           !nest::is_plain_step(*kernel.getFunction(format::step)))
         return;
       add_patch_function(kernel, machine, shape);

@@ -1,7 +1,9 @@
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "runtime/compile/analysis/effects.hpp"
+#include "runtime/compile/analysis/tidy.hpp"
 #include "runtime/compile/cuda/lower.hpp"
 
 namespace lambdajit::cuda {
@@ -35,6 +37,22 @@ llvm::Error check(const llvm::Instruction& instruction) {
 }
 
 }  // namespace
+
+void fix_scratch(llvm::Module& kernel) {
+  const auto is_scratch = [](const llvm::Instruction& instruction) {
+    return llvm::isa<llvm::AllocaInst>(instruction) &&
+           !llvm::cast<llvm::AllocaInst>(instruction).isStaticAlloca();
+  };
+  for (llvm::Function* function : element_functions(kernel)) {
+    if (llvm::none_of(llvm::instructions(*function), is_scratch)) continue;
+    straighten(*function);
+    for (llvm::Instruction& local : llvm::make_early_inc_range(llvm::instructions(*function))) {
+      if (is_scratch(local) && llvm::isa<llvm::ConstantInt>(local.getOperand(0)) &&
+          !llvm::isPotentiallyReachable(local.getNextNode(), &local))
+        local.moveBefore(function->getEntryBlock().begin());
+    }
+  }
+}
 
 llvm::Error check_supported(llvm::Module& kernel, bool may_reserve) {
   for (llvm::Function* function : element_functions(kernel)) {

@@ -14,7 +14,8 @@ constexpr llvm::Align kept_alignment = llvm::Align::Constant<16>();
 
 class Translator {
  public:
-  Translator(const Analysis& analysis, const Variant& variant) : variant_(variant), words_(analysis.summary) {
+  Translator(const Analysis& analysis, const Variant& variant)
+      : variant_(variant), words_(analysis.summary), data_base_(analysis.summary.data_base) {
     for (const Access& access : analysis.summary.accesses) {
       if (access.writes() && access.base < 64) written_ |= std::uint64_t{1} << access.base;
     }
@@ -26,16 +27,18 @@ class Translator {
     const auto twin = [&](Twins& twins, bool of_marks) {
       return twins.of(pointer.use->get(), function, [&](llvm::Value* origin) {
         const auto* found = llvm::find_if(pointer.bases, [&](auto& base) { return base.first == origin; });
-        if (found == pointer.bases.end() || found->second == absent) return origin;
+        if (found == pointer.bases.end()) return origin;
         const std::uint32_t base = found->second;
+        if (base == absent) return moved(origin, of_marks && has(variant_.mode.marked, data_base_));
         if (of_marks && has(variant_.mode.marked, base)) return root(function, words_.marks + base, base);
         const bool is_source = has(variant_.mode.sources, base);
         return root(function, words_.bases + (is_source ? std::countr_zero(variant_.mode.sources) : base),
                     base);
       });
     };
-    const auto marked =
-        llvm::count_if(pointer.bases, [&](auto& base) { return has(variant_.mode.marked, base.second); });
+    const auto marked = llvm::count_if(pointer.bases, [&](auto& base) {
+      return has(variant_.mode.marked, base.second != absent ? base.second : data_base_);
+    });
     llvm::Value* data = twin(data_, false);
     if (pointer.writes && marked > 0) {
       mark(access, twin(marks_, true),
@@ -61,6 +64,16 @@ class Translator {
       loaded->setMetadata(llvm::LLVMContext::MD_align, llvm::MDNode::get(function.getContext(), alignment));
     }
     return builder.CreateAddrSpaceCast(loaded, builder.getPtrTy());
+  }
+
+  // The twin of a pointer that was found in the data.
+  llvm::Value* moved(llvm::Value* origin, bool to_marks) const {
+    auto* load = llvm::dyn_cast<llvm::LoadInst>(origin);
+    if (load == nullptr || data_base_ == absent) return origin;
+    llvm::Value* null =
+        root(*load->getFunction(), (to_marks ? words_.marks : words_.bases) + data_base_, data_base_);
+    llvm::IRBuilder<> builder(load->getNextNode());
+    return builder.CreatePtrAdd(null, builder.CreatePtrToInt(load, builder.getInt64Ty()));
   }
 
   static void limit_alignment(llvm::Instruction& access) {
@@ -93,6 +106,7 @@ class Translator {
 
   const Variant& variant_;
   const WordMap words_;
+  const std::uint32_t data_base_;
   std::uint64_t written_ = 0;
   Twins data_, marks_;
 };

@@ -1,5 +1,4 @@
 // Leaves each element function as one body, whose only calls are to outside or recursive functions.
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -68,6 +67,16 @@ void drop_landing_pads(llvm::Function& function) {
   function.setPersonalityFn(nullptr);
 }
 
+// A step never changes its thread, so the variable can stand for its address.
+void name_thread_locals(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::threadlocal_address) continue;
+    call->replaceAllUsesWith(call->getArgOperand(0));
+    call->eraseFromParent();
+  }
+}
+
 // A stencil's `at` works only where the runtime can replace its taps.
 bool is_only_tapped(const llvm::Value& place) {
   return llvm::all_of(place.users(), [](const llvm::User* user) {
@@ -83,14 +92,6 @@ llvm::Error check_compilable(llvm::Module& kernel) {
       !is_only_tapped(*kernel.getFunction(format::step)->getArg(3))) {
     return llvm::createStringError(
         "it stores `at`, or passes it to a function that cannot be inlined; pass the values instead");
-  }
-  for (llvm::GlobalVariable& variable : kernel.globals()) {
-    if (variable.isThreadLocal()) {
-      // Without the function around it, or the words "guard variable for".
-      const std::string name = llvm::demangle(variable.getName());
-      return llvm::createStringError("it uses the thread_local `" + name.substr(name.find_last_of(": ") + 1) +
-                                     "`");
-    }
   }
   for (llvm::Function& function : kernel) {
     if (function.hasFnAttribute(llvm::Attribute::ReturnsTwice)) {
@@ -126,7 +127,9 @@ llvm::Error flatten(llvm::Module& kernel) {
     return llvm::createStringError("it has a try block; move that out of the lambda");
   }
   for (llvm::Function& function : kernel) {
-    if (!function.isDeclaration()) drop_landing_pads(function);
+    if (function.isDeclaration()) continue;
+    drop_landing_pads(function);
+    name_thread_locals(function);
   }
   remove_unused(kernel);
   return check_compilable(kernel);

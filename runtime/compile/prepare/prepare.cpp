@@ -17,6 +17,7 @@ llvm::Error prepare(llvm::Module& kernel, llvm::OptimizationLevel level, bool or
   freeze_maths(kernel, orders_errno);
   if (llvm::Error declined = flatten(kernel)) return declined;
   split_choices(kernel);
+  forward_best_values(kernel);
   return llvm::Error::success();
 }
 

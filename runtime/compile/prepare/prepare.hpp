@@ -32,6 +32,9 @@ bool split_calls(llvm::Module& kernel);
 // Where a step loads a pointer from one of several fixed places, loads it from each under its condition.
 void split_choices(llvm::Module& kernel);
 
+// Where a loop has kept the best value beside its place, a later read of that place takes the value.
+void forward_best_values(llvm::Module& kernel);
+
 // Puts on the stack what a step allocates and frees again. If that is too much, the step makes an unknown
 // call and cannot go on, so the code may run only where no step reaches an effect. Gives whether there was
 // any.

@@ -1,6 +1,7 @@
 // Passes the proof on to the optimiser. An isolated base gets an alias scope of its own, which is `noalias`
 // for a pointer that is no parameter. Independent steps put their accesses in one access group, which also
 // covers an output that is its own input.
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -26,8 +27,22 @@ void add_alias_scopes(llvm::LLVMContext& context, const Analysis& analysis, std:
     of_base.push_back(alone ? all.emplace_back(builder.createAnonymousAliasScope(domain)) : all.front());
   }
 
+  llvm::SmallMapVector<std::uint32_t, llvm::Metadata*, 8> of_own_part;
+  for (const PointerUse& pointer : analysis.pointers) {
+    if (pointer.own_part != absent && !of_own_part.contains(pointer.own_part))
+      of_own_part[pointer.own_part] = builder.createAnonymousAliasScope(domain);
+  }
+
   for (const PointerUse& pointer : analysis.pointers) {
     auto* access = llvm::cast<llvm::Instruction>(pointer.use->getUser());
+    if (pointer.own_part != absent && !pointer.may_be_private &&
+        llvm::isa<llvm::LoadInst, llvm::StoreInst>(access)) {
+      llvm::SmallVector<llvm::Metadata*> others(llvm::drop_begin(all));
+      llvm::append_range(others, llvm::make_second_range(of_own_part));
+      llvm::erase(others, of_own_part[pointer.own_part]);
+      append_metadata(*access, llvm::LLVMContext::MD_alias_scope, of_own_part[pointer.own_part]);
+      append_metadata(*access, llvm::LLVMContext::MD_noalias, others);
+    }
     const std::uint32_t base = pointer.bases.front().second;
     if (pointer.bases.size() != 1 || pointer.may_be_private || base == absent) continue;
     if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(access)) continue;

@@ -72,9 +72,11 @@ class Noter {
 
   void join_exits() {
     for (const JournalCode::Write& write : code_.writes) {
-      if (!write.append) continue;
-      llvm::BranchInst* test = write.append->test;
-      test->setCondition(builder_.getInt1(test->getSuccessor(0) == write.append->with_room));
+      if (!write.append && write.test == nullptr) continue;
+      llvm::BranchInst* test = write.append ? write.append->test : write.test;
+      test->setCondition(
+          builder_.getInt1(test->getSuccessor(0) ==
+                           (write.append ? write.append->with_room : write.instruction->getParent())));
       llvm::ConstantFoldTerminator(test->getParent());
     }
     builder_.SetInsertPoint(stop_);
@@ -205,8 +207,10 @@ class Noter {
     if (write.append || write.operand != nullptr) instruction->eraseFromParent();
 
     builder_.SetInsertPoint(exit_->getTerminator());
-    builder_.CreateStore(builder_.CreateLoad(place_type, place),
-                         row_in(words_.of_note(k, JournalWords::places), 4));
+    if (note.leader == absent)
+      builder_.CreateStore(builder_.CreateLoad(place_type, place),
+                           row_in(words_.of_note(k, JournalWords::places), 4));
+    if (note.constant != 0) return;
     Value* row = row_in(words_.of_note(k, JournalWords::values), note.size);
     const llvm::Align alignment = llvm::commonAlignment(llvm::Align(16), note.size);
     if (type->isArrayTy()) {

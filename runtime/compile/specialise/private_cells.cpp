@@ -6,6 +6,15 @@
 namespace lambdajit {
 namespace {
 
+bool is_floating(const Cell& cell) { return cell.op == CellOp::fmin || cell.op == CellOp::fmax; }
+
+llvm::Type* floating_type(const Cell& cell) {
+  llvm::LLVMContext& context = cell.type->getContext();
+  return cell.type->getBitWidth() == 32 ? llvm::Type::getFloatTy(context) : llvm::Type::getDoubleTy(context);
+}
+
+}  // namespace
+
 llvm::AtomicRMWInst::BinOp atomic_form(CellOp op) {
   switch (op) {
     case CellOp::bit_and: return llvm::AtomicRMWInst::And;
@@ -18,15 +27,6 @@ llvm::AtomicRMWInst::BinOp atomic_form(CellOp op) {
     default: return llvm::AtomicRMWInst::Add;
   }
 }
-
-bool is_floating(const Cell& cell) { return cell.op == CellOp::fmin || cell.op == CellOp::fmax; }
-
-llvm::Type* floating_type(const Cell& cell) {
-  llvm::LLVMContext& context = cell.type->getContext();
-  return cell.type->getBitWidth() == 32 ? llvm::Type::getFloatTy(context) : llvm::Type::getDoubleTy(context);
-}
-
-}  // namespace
 
 void privatise_cells(const Analysis& analysis) {
   for (const auto [index, cell] : llvm::enumerate(analysis.cells)) {

@@ -36,6 +36,7 @@ llvm::MDNode* state_independence(llvm::Module& kernel, const Analysis& analysis,
 
 // Points the cells' accesses at the thread's own copies.
 void privatise_cells(const Analysis& analysis);
+llvm::AtomicRMWInst::BinOp atomic_form(CellOp op);
 llvm::Constant* identity_of(const Cell& cell);
 llvm::Value* apply_cell_op(llvm::IRBuilder<>& builder, const Cell& cell, llvm::Value* a, llvm::Value* b);
 // Folds a thread's copy into the real cell, atomically.

@@ -95,7 +95,7 @@ void substitute_slots(llvm::Module& kernel, const Summary& summary, const Varian
                                     : load_slot(*function, index, marker.getType()));
       marker.eraseFromParent();
     }
-    if (variant.mode.stable == Stable::all) drop_effects(*function);
+    if (variant.mode.stable == Stable::all && !variant.mode.keeps_effects) drop_effects(*function);
   }
 }
 

@@ -83,7 +83,8 @@ class JournalRun {
  private:
   std::int64_t steps_in_block() const {
     std::int64_t row = 1;
-    for (const Note& note : summary_.journal.notes) row += 4 + note.size;
+    for (const Note& note : summary_.journal.notes)
+      row += (note.leader == absent ? 4 : 0) + (note.constant == 0 ? note.size : 0);
     std::int64_t steps = std::min((is_chained_ ? bytes_of_chained_block : bytes_of_free_block) / row,
                                   (task_.end - task_.begin) / (4 * task_.threads));
     if (task_.time_per_step > 0) steps = std::min(steps, std::int64_t(block_time / task_.time_per_step));
@@ -105,8 +106,9 @@ class JournalRun {
     };
     scribe.stops = take(block_);
     for (const auto [notes, target] : llvm::zip(scribe.notes, remedy_.targets)) {
-      notes.places = reinterpret_cast<std::uint32_t*>(take(4 * block_));
-      notes.values = take(notes.note.size * block_);
+      notes.places = notes.note.leader != absent ? scribe.notes[notes.note.leader].places
+                                                 : reinterpret_cast<std::uint32_t*>(take(4 * block_));
+      notes.values = take(notes.note.constant == 0 ? notes.note.size * block_ : 0);
       if (target.way == Remedy::table) notes.table = take(notes.table_bytes());
     }
     return size;
@@ -119,7 +121,10 @@ class JournalRun {
     for (const auto [k, note, target] : llvm::enumerate(summary_.journal.notes, remedy_.targets)) {
       const NodeId base =
           note.kind != Note::append ? summary_.bases[summary_.accesses[note.access].base].node : note.end;
-      const Notes& notes = first.notes.emplace_back(note, target.span, task_.bound->evaluation.value(base));
+      const Notes notes = note.leader != absent
+                              ? Notes(note, first.notes[note.leader])
+                              : Notes(note, target.span, task_.bound->evaluation.value(base));
+      first.notes.push_back(notes);
       first.steps.set_slot(words_.of_note(k, JournalWords::low), reinterpret_cast<std::uintptr_t>(notes.low));
       first.steps.set_slot(words_.of_note(k, JournalWords::idle), notes.idle);
     }

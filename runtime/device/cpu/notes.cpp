@@ -14,7 +14,7 @@
 namespace lambdajit::cpu {
 namespace {
 
-constexpr std::int64_t most_copies = 4, largest_copied_table = 4 << 10;
+constexpr std::int64_t most_copies = 8, largest_copied_table = 4 << 10;
 constexpr std::uint32_t most_masked_entries = 8;
 
 template <class T>
@@ -70,14 +70,24 @@ void with_operation(Note::Kind kind, std::uint32_t size, Use use) {
   });
 }
 
+// Calls `use` with a function that gives the operand of a step.
+template <class T, class Use>
+void with_operands(const Notes& notes, Use use) {
+  if (notes.note.constant != 0)
+    return use([constant = T(notes.note.constant)](std::int64_t) { return constant; });
+  use([values = notes.values](std::int64_t i) { return load<T>(values + i * sizeof(T)); });
+}
+
 template <class T, class Operation>
 void update(const Notes& notes, std::int64_t begin, std::int64_t end, Operation operation) {
-  const Notes own = notes;  // No store can reach a copy.
-  for (std::int64_t i = begin; i < end; ++i) {
-    if (own.places[i] >= own.idle) continue;
-    char* place = own.low + own.places[i];
-    store<T>(place, operation(load<T>(place), load<T>(own.values + i * sizeof(T))));
-  }
+  with_operands<T>(notes, [&, own = notes](auto operand) {  // No store can reach a copy.
+    for (std::int64_t i = begin; i < end; ++i) {
+      if (own.places[i] >= own.idle) continue;
+      char* place = own.low + own.places[i];
+      const T old = load<T>(place), result = operation(old, operand(i));
+      if (!own.note.is_conditional || result != old) store(place, result);
+    }
+  });
 }
 
 bool are_side_by_side(const std::uint32_t* places, std::uint32_t count, std::uint32_t size) {
@@ -104,23 +114,46 @@ void store_all(const Notes& notes, std::int64_t begin, std::int64_t end) {
   with_size(size, store_each);
 }
 
-template <class Run>
-[[gnu::target("avx2,bmi2,popcnt"), gnu::flatten]] void with_avx2(Run run) {
-  run();
+constexpr std::uint32_t entries_at_once = 4;
+
+// With so few entries, nearly every update would wait for an earlier one. So each has a vector of its own.
+// Sums the values of the first `count` steps, a multiple of eight, or without `Weighs` counts those steps.
+template <class T, bool Weighs>
+[[gnu::target("avx2")]] std::array<T, entries_at_once> sum_entries(const Notes& notes, std::uint32_t first,
+                                                                   std::int64_t count) {
+  constexpr std::int64_t lanes = 32 / sizeof(T);
+  using Numbers [[gnu::vector_size(32)]] = T;
+  using Places [[gnu::vector_size(4 * lanes)]] = std::uint32_t;
+  Numbers sums[entries_at_once] = {};
+  for (std::int64_t i = 0; i < count; i += lanes) {
+    Places narrow;
+    Numbers values = Numbers{} + 1;
+    std::memcpy(&narrow, notes.places + i, sizeof narrow);
+    if constexpr (Weighs) std::memcpy(&values, notes.values + i * sizeof(T), sizeof values);
+    const Numbers places = __builtin_convertvector(narrow, Numbers);
+    for (std::uint32_t k = 0; k < entries_at_once; ++k)
+      sums[k] += Numbers(places == T(first + k * notes.place_stride)) & values;
+  }
+  std::array<T, entries_at_once> totals{};
+  for (std::uint32_t k = 0; k < entries_at_once; ++k) {
+    for (std::int64_t lane = 0; lane < lanes; ++lane) totals[k] += sums[k][lane];
+  }
+  return totals;
 }
 
-// With so few entries, nearly every update would wait for an earlier one. Vectors take each entry in turn.
-template <class T, class Operation>
-void fold_entry_by_entry(const Notes& notes, std::int64_t count, T identity, Operation operation) {
-  const std::uint32_t* places = notes.places;
-  const char* values = notes.values;
-  for (std::uint32_t place = notes.first_place; place < notes.idle; place += notes.place_stride) {
-    T total = load<T>(notes.table + place);
-    for (std::int64_t i = 0; i < count; ++i) {
-      const T value = load<T>(values + i * sizeof(T));
-      total = operation(total, places[i] == place ? value : identity);
-    }
-    store(notes.table + place, total);
+template <class T>
+void sum_into_table(const Notes& notes, std::int64_t count) {
+  const std::uint64_t stride = notes.place_stride;
+  for (std::uint64_t first = notes.first_place; first < notes.idle; first += entries_at_once * stride) {
+    const auto add = [&](const auto& totals, T factor) {
+      for (std::uint64_t k = 0; k < entries_at_once && first + k * stride < notes.idle; ++k) {
+        char* entry = notes.table + first + k * stride;
+        store<T>(entry, load<T>(entry) + totals[k] * factor);
+      }
+    };
+    notes.note.constant != 0
+        ? add(sum_entries<std::uint32_t, false>(notes, first, count), T(notes.note.constant))
+        : add(sum_entries<T, true>(notes, first, count), 1);
   }
 }
 
@@ -170,6 +203,11 @@ Notes::Notes(const Note& note, Span target, std::uint64_t base)
   first_place = llvm::mod(std::int64_t(base + note.field.offset) - (target.low & -8), place_stride);
 }
 
+Notes::Notes(const Note& follower, const Notes& leader) : Notes(leader) {
+  note = follower;
+  low += follower.distance;
+}
+
 void Notes::apply(std::int64_t begin, std::int64_t end) const {
   const auto update_floats = [&](auto operation) {
     note.size == 4 ? update<float>(*this, begin, end, operation)
@@ -190,25 +228,27 @@ void Notes::clear_table() const {
 
 // A step that makes no update has the entry after the last, so nothing branches.
 void Notes::apply_to_table(std::int64_t count) const {
-  if (idle / place_stride <= most_masked_entries && vector_level() >= 3) {
-    return with_operation(note.kind, note.size, [&](auto identity, auto operation) {
-      with_avx2([&] { fold_entry_by_entry(*this, count, identity, operation); });
+  const bool has_few = idle / place_stride <= most_masked_entries && note.kind == Note::add && note.size >= 4;
+  const std::int64_t summed = has_few && vector_level() >= 3 ? count / 8 * 8 : 0;
+  if (summed != 0)
+    note.size == 4 ? sum_into_table<std::uint32_t>(*this, summed)
+                   : sum_into_table<std::uint64_t>(*this, summed);
+  with_operation(note.kind, note.size, [&]<class T>(T, auto operation) {
+    with_operands<T>(*this, [own = *this, summed, count, operation](auto operand) {
+      const std::uint32_t* places = own.places;
+      char* tables[most_copies];
+      for (std::int64_t k = 0; k < most_copies; ++k)
+        tables[k] = own.table + k % own.copies * own.table_stride;
+      const auto apply_one = [&](std::int64_t i, char* copy) {
+        char* entry = copy + places[i];
+        store<T>(entry, operation(load<T>(entry), operand(i)));
+      };
+      std::int64_t i = summed;
+      for (; i + most_copies <= count; i += most_copies) {
+        for (std::int64_t k = 0; k < most_copies; ++k) apply_one(i + k, tables[k]);
+      }
+      for (; i < count; ++i) apply_one(i, tables[0]);
     });
-  }
-  with_operation(note.kind, note.size, [own = *this, count]<class T>(T, auto operation) {
-    const std::uint32_t* places = own.places;
-    const char* values = own.values;
-    char* tables[most_copies];
-    for (std::int64_t k = 0; k < most_copies; ++k) tables[k] = own.table + k % own.copies * own.table_stride;
-    const auto apply_one = [&](std::int64_t i, char* copy) {
-      char* entry = copy + places[i];
-      store<T>(entry, operation(load<T>(entry), load<T>(values + i * sizeof(T))));
-    };
-    std::int64_t i = 0;
-    for (; i + most_copies <= count; i += most_copies) {
-      for (std::int64_t k = 0; k < most_copies; ++k) apply_one(i + k, tables[k]);
-    }
-    for (; i < count; ++i) apply_one(i, tables[0]);
   });
 }
 
@@ -223,6 +263,7 @@ void Notes::merge_table() const {
       if (total == identity) continue;
       const std::atomic_ref entry(*reinterpret_cast<T*>(low + place));
       T seen = entry.load(std::memory_order_relaxed);
+      if (note.is_conditional && operation(seen, total) == seen) continue;
       if (!note.is_atomic) entry.store(operation(seen, total), std::memory_order_relaxed);
       while (note.is_atomic &&
              !entry.compare_exchange_weak(seen, operation(seen, total), std::memory_order_relaxed)) {

@@ -10,6 +10,7 @@ namespace lambdajit::cpu {
 struct Notes {
   // Where the columns and the table lie is left to the caller.
   Notes(const Note& note, Span target, std::uint64_t base);
+  Notes(const Note& follower, const Notes& leader);
 
   std::int64_t table_bytes() const { return copies * table_stride; }
 

@@ -5,6 +5,7 @@
 #include "runtime/base/clock.hpp"
 #include "runtime/device/cpu/run.hpp"
 #include "runtime/device/cpu/tiles.hpp"
+#include "runtime/device/cpu/turned_grid.hpp"
 #include "runtime/device/host_steps.hpp"
 #include "runtime/device/team.hpp"
 #include "runtime/proof/owners.hpp"
@@ -59,12 +60,16 @@ std::int64_t head_of(const Task& task, bool has_pieces) {
 Progress run_in_pieces(const Task& task) {
   const lambdajit_call& call = task.call;
   const HostSteps steps(task);
-  const std::int64_t grain = grain_of(task);
+  const std::int64_t row = row_of_turned_grid(task);
+  const std::int64_t grain = round_up(grain_of(task), std::max<std::int64_t>(row * turned_tile_rows / 2, 1));
+  const auto run = [&](std::int64_t from, std::int64_t to, void* total, bool fresh) {
+    row != 0 ? run_in_tiles(steps, from, to, row) : steps.run(from, to, total, fresh);
+  };
   const std::int64_t begin = task.begin + head_of(task, grain != 0);
   if (begin != task.begin) steps.run(task.begin, begin, call.total);
   if (grain == 0) {
     const std::int64_t start = now();
-    steps.run(begin, task.end, call.total);
+    run(begin, task.end, call.total, false);
     return {.done = task.end, .busy = now() - start};
   }
 
@@ -77,8 +82,8 @@ Progress run_in_pieces(const Task& task) {
   }
   const std::int64_t busy = run_pieces_in_shares(pieces, task.threads, [&](int, std::int64_t piece) {
     const std::int64_t from = begin + piece * grain;
-    steps.run(from, std::min(from + grain, task.end),
-              parts != nullptr ? parts + piece * call.value_size : nullptr, parts != nullptr);
+    run(from, std::min(from + grain, task.end), parts != nullptr ? parts + piece * call.value_size : nullptr,
+        parts != nullptr);
   });
   for (std::int64_t piece = 0; parts != nullptr && piece < pieces; ++piece)
     call.merge(call.arguments, call.total, parts + piece * call.value_size);
@@ -95,10 +100,17 @@ Progress run_after_owner_pass(const Task& task) {
         const std::int64_t from = task.begin + piece * piece_steps;
         if (is_clear && !pass.is_clear(from, std::min(from + piece_steps, task.end))) is_clear = false;
       });
+  const std::int64_t start = now();
+  try {
+    is_clear = is_clear && pass.is_storage_apart(task.begin, task.end);
+  } catch (const std::bad_alloc&) {
+    return {task.begin, Progress::no_memory};
+  }
+  const std::int64_t alone = now() - start;
   if (!is_clear)
     return {.done = task.begin, .trouble = Progress::stopped, .detour = task.call.steps - task.begin};
   Progress progress = run_in_pieces(task);
-  progress.busy += busy;
+  progress.busy += busy + alone * task.threads;
   return progress;
 }
 

@@ -136,10 +136,11 @@ std::optional<int> Gpu::of_caller(bool is_urgent) { return cuda::callers_device(
 bool Gpu::is_needed_by(const lambdajit_call& call, const Summary* summary, int callers) {
   if (summary == nullptr) return cuda::mentions_device_memory(call);
   bool reads_there = false;
-  Evaluation evaluation(*summary, call, 0, call.steps, [&](std::uintptr_t address, void*, std::size_t) {
+  Evaluation evaluation(*summary, call, [&](std::uintptr_t address, void*, std::size_t) {
     reads_there = reads_there || cuda::allocation_of(address);
     return false;
   });
+  evaluation.narrow_to(0, call.steps);
   return (reads_there && evaluation.unreadable_slot != absent) ||
          cuda::find_resident(callers, *summary, evaluation).is_beyond_host;
 }

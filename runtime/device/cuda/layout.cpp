@@ -51,7 +51,7 @@ Layout::Layout(const Summary& summary, llvm::ArrayRef<Footprint> footprints, std
   const auto counts = [&](std::size_t k) { return !footprints[k].is_empty() && selected(k); };
   llvm::SmallVector<Span, 16> hulls(summary.bases.size());
   for (const auto [k, access, print] : llvm::enumerate(summary.accesses, footprints)) {
-    if (counts(k)) hulls[access.base].include({print.low, print.high});
+    if (counts(k)) hulls[summary.base_on_gpu(access)].include({print.low, print.high});
   }
   place(hulls);
   find_reads(footprints, counts);
@@ -103,9 +103,10 @@ void Layout::find_reads(llvm::ArrayRef<Footprint> footprints,
   std::vector<Part> doubtful;
   for (const auto [k, access, print] : llvm::enumerate(summary_->accesses, footprints)) {
     if (!is_read(access) || !selected(k)) continue;
+    const std::uint32_t base = summary_->base_on_gpu(access);
     const bool is_valid =
-        is_certain(access, print) || access.is_grid || summary_->bases[access.base].storage_end != absent;
-    (is_valid ? reads : doubtful).push_back({{print.low, print.high}, print.low + shifts[access.base]});
+        is_certain(access, print) || access.is_grid || summary_->bases[base].storage_end != absent;
+    (is_valid ? reads : doubtful).push_back({{print.low, print.high}, print.low + shifts[base]});
   }
   join(doubtful);
   for (const Part& part : doubtful) {
@@ -121,8 +122,9 @@ void Layout::find_writes(llvm::ArrayRef<Footprint> footprints,
   std::vector<Write> strided;
   for (const auto [k, access, print] : llvm::enumerate(summary_->accesses, footprints)) {
     if (!access.writes() || print.is_empty() || !selected(k)) continue;
-    const Part part{{print.low, print.high}, print.low + shifts[access.base]};
-    if (has(marked_, access.base)) {
+    const std::uint32_t base = summary_->base_on_gpu(access);
+    const Part part{{print.low, print.high}, print.low + shifts[base]};
+    if (has(marked_, base)) {
       marked.push_back({part, true});
     } else {
       foresees_writes = foresees_writes && is_certain(access, print);

@@ -89,7 +89,9 @@ class Pipeline {
   std::int64_t steps() const { return task_.call.steps; }
   // Steps may meet through atomics, and a region's arrays are there already.
   bool can_split() const {
-    return task_.bound->verdict.stable == Stable::all && task_.shifts.empty() &&
+    const Verdict& verdict = task_.bound->verdict;
+    return (verdict.stable == Stable::all || verdict.stops_at_effects) &&
+           variant_.mode.remedy == RemedyKind::none && task_.shifts.empty() &&
            skeleton_of(task_.call).is_sliceable;
   }
 
@@ -148,9 +150,8 @@ class Pipeline {
     }
     if (common_ == 0) return llvm::Error::success();
     evaluation_.narrow_to(done_, steps());
-    const Layout layout(summary_, evaluation_.footprints, 0, [&](std::size_t k) {
-      return is_copied(k) && has(common_, summary_.accesses[k].base);
-    });
+    const Layout layout(summary_, evaluation_.footprints, 0,
+                        [&](std::size_t k) { return is_copied(k) && is_common(k); });
     if (llvm::Error error = pool_.common.reserve(layout.size())) return error;
     point_at(layout, pool_.common.address());
     return convey(layout, pool_.common.address(), pool_.lanes.front());
@@ -193,7 +194,8 @@ class Pipeline {
     return llvm::Error::success();
   }
 
-  bool is_own(std::size_t k) const { return is_copied(k) && !has(common_, summary_.accesses[k].base); }
+  bool is_common(std::size_t k) const { return has(common_, summary_.base_on_gpu(summary_.accesses[k])); }
+  bool is_own(std::size_t k) const { return is_copied(k) && !is_common(k); }
   static bool stages_results(const Layout& layout) {
     return Transfer::download_size(layout) <= StagingBuffer::largest;
   }
@@ -201,6 +203,7 @@ class Pipeline {
   std::int64_t most_blocks() const {
     const Shape& shape = program_.shape;
     if (shape.is_tunable != 0 && task_.tuning[Knob::grid] != 0) return task_.tuning[Knob::grid];
+    if (shape.table_entries != 0) return 4 * device_.multiprocessors;  // Each block has tables to merge.
     if (shape.skeleton == lambdajit_map) return std::numeric_limits<std::int32_t>::max();
     // Exact maths keeps the grouping from depending on the device.
     return variant_.mode.regroup ? 8 * device_.multiprocessors : exact_blocks;

@@ -39,8 +39,9 @@ struct Shape {
   std::uint32_t block = 256;  // Threads in a block.
   std::uint32_t width = 1;    // Steps for each thread.
   Patch patch;
-  std::uint32_t team = 0;        // The threads that can share a step, if any can.
-  std::uint32_t walks_rows = 0;  // Then only a team's accesses coalesce.
+  std::uint32_t team = 0;           // The threads that can share a step, if any can.
+  std::uint32_t walks_rows = 0;     // Then only a team's accesses coalesce.
+  std::uint32_t table_entries = 0;  // That each block keeps of a histogram.
   std::uint32_t key_bytes = 0;
   std::uint32_t count_size = 8;  // Of a number of steps.
   std::uint32_t is_light = 0;    // A thread's steps are short enough to be written out one after the other.

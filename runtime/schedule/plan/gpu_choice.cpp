@@ -55,6 +55,11 @@ class GpuChooser {
         follows_data ? GpuCost::least_time + GpuCost::time_per_byte(gpu.link) * double(call_.bytes_on_gpu)
                      : 0;
     const double gain = cpu_time + fetch_time - time_there(cpu_time);
+    std::atomic<bool>& has_gained = call_.kernel->memory.gains_on_gpu;
+    if (state == Job::ready && !follows_data && plan_.version->speed.is_measured() && !gpu_.can_stay)
+      has_gained = gain > 0;
+    // Then the calls of an earlier run count as sure to come.
+    const bool is_known_to_pay = has_gained || (gpu_.can_stay && call_.kernel->memory.led_gainful_region);
     if (gain <= 0) return GpuChoice::slower;
     if (follows_data) return choose_version(true);
     const double price = cost::compiling(*call_.abi.kernel) + GpuCost::assembling;
@@ -64,11 +69,15 @@ class GpuChooser {
     }
 
     gpu_.missed_share = gain / core_time;
-    if (state == Job::unasked && cost::pays(cost::starting_gpu, 1, double(gpu.missed_gain), gain))
+    const double coming =
+        is_known_to_pay ? gpu_.missed_share * double(call_.kernel->memory.longest_run()) : gain;
+    if (state == Job::unasked &&
+        cost::pays(cost::starting_gpu, 1, double(gpu.missed_gain), std::max(gain, coming)))
       plan_.need = {Need::gpu};
     if (state != Job::ready)
       return state == Job::working ? GpuChoice::being_prepared : GpuChoice::not_worth_it;
-    return choose_version(cost::pays(price, 1, double(call_.kernel->missed_gpu_gain), gain));
+    return choose_version(
+        cost::pays(price, 1, double(call_.kernel->missed_gpu_gain), std::max(gain, coming)));
   }
 
  private:
@@ -79,7 +88,10 @@ class GpuChooser {
     BoundCall& bound = *call_.bound;
     if (bound.verdict.against_footprints.kind != Obstacle::none)
       plan_.obstacle = bound.verdict.against_footprints;
-    if (!bound.verdict.footprints_hold) return GpuChoice::obstacle;
+    // What a step has written to the program's own GPU memory could not be taken back.
+    const bool stops = bound.verdict.stops_at_effects && bound.residence.bases == 0;
+    if ((call_.abi.flags & lambdajit_call_owning) != 0) return GpuChoice::owning_values;
+    if (!bound.verdict.footprints_hold && !stops) return GpuChoice::obstacle;
 
     const Mode mode = mode_of(call_);
     if (mode.no_folding) return GpuChoice::rounding_mode;
@@ -88,7 +100,7 @@ class GpuChooser {
     if (bound.residence.is_beyond_host && (call_.abi.flags & lambdajit_call_has_rest) != 0)
       return GpuChoice::rest_on_host;
     if (!call_.settings.forces_device()) {
-      if (bound.evaluation.reached_effect != absent) return GpuChoice::atomics;
+      if (bound.evaluation.reached_effect != absent && !stops) return GpuChoice::atomics;
       if (call_.skeleton.sums && call_.abi.policy >= lambdajit_par && !mode.regroup)
         return GpuChoice::exact_grouping;
     }
@@ -97,7 +109,7 @@ class GpuChooser {
     if (gpu_.access != absent) return GpuChoice::unknown_footprint;
     gpu_.work = {call_.steps_left(), copies_->bytes};
     const ResidentArrays* resident = call_.surroundings.resident;
-    if (resident != nullptr && !resident->has_failed() && bound.residence.bases == 0) {
+    if (resident != nullptr && !resident->has_failed() && bound.residence.bases == 0 && !call_.has_remedy()) {
       gpu_.in_region = std::make_shared<GpuPlan::InRegion>(Reach(bound, call_.abi), resident->account);
       gpu_.can_stay = gpu_.in_region->reach.is_known && gpu_.in_region->reach.can_stay;
     }
@@ -128,7 +140,7 @@ class GpuChooser {
     auto& [reach, account] = *gpu_.in_region;
     const double time = estimate(true);
     if (call_.done == 0)
-      account.add(call_.kernel->led_gainful_region, cpu_time - time, reach.needed, reach.array_writes,
+      account.add(call_.kernel->memory.led_gainful_region, cpu_time - time, reach.needed, reach.array_writes,
                   per_byte);
     if (!account.pays() && call_.bytes_on_gpu == 0) return estimate(false);
     keep_arrays_there();
@@ -141,6 +153,7 @@ class GpuChooser {
     const BoundCall& bound = *call_.bound;
     Mode mode = mode_of(call_);
     mode.stable = Stable::all;  // Also with atomics, as the device has a copy of its own.
+    mode.keeps_effects = bound.verdict.stops_at_effects;
     mode.marked = copies_->marked;
     if (call_.abi.skeleton == lambdajit_select)
       mode.sources = same_as_source(bound.summary, bound.evaluation, gpu_.resident);
@@ -160,8 +173,10 @@ class GpuChooser {
     plan_.version = gpu_.version;
     plan_.device = device::cuda;
     plan_.code = CodeChoice::jit;
-    plan_.placement = call_.abi.policy >= lambdajit_par && !call_.surroundings.is_proven ? Placement::vouched
-                                                                                         : Placement::proven;
+    plan_.placement = call_.has_remedy() ? Placement::remedied_on_gpu
+                      : call_.abi.policy >= lambdajit_par && !call_.surroundings.is_proven
+                          ? Placement::vouched
+                          : Placement::proven;
     plan_.threads = call_.settings.most_threads();
     plan_.can_share = plan_.is_provisional = false;
     return is_forced ? GpuChoice::forced : GpuChoice::faster;

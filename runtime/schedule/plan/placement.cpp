@@ -19,9 +19,12 @@ std::int64_t threads_worth_using(const Call& call, const Plan& plan, std::int64_
             : steps < 1000;
     return looks_small ? 1 : most;
   }
-  // Under a policy the standard library would start its threads too, and a sliced call works meanwhile.
+  // Under a policy the standard library would start its threads too, and a sliced call works meanwhile. But a
+  // first call that is soon over may well be the only one.
   const bool may_start =
-      started_threads() != 0 || (call.abi.policy >= lambdajit_par && call.skeleton.is_sliceable) ||
+      started_threads() != 0 ||
+      (call.abi.policy >= lambdajit_par && call.skeleton.is_sliceable &&
+       (!call.is_first_demand || work >= cost::starting_workers / 2)) ||
       cost::pays(cost::starting_workers, call.abi.policy >= lambdajit_par ? 1 : cost::likely_gain,
                  double(call.kernel->memory.time()), call.skeleton.ends_early ? 0 : work);
   return may_start ? std::int64_t(std::min(double(most), work / cost::work_for_a_thread(work))) : 1;

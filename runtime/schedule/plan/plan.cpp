@@ -120,11 +120,12 @@ CodeChoice why_own_code(const Call& call) {
   if (call.has_remedy() && call.skeleton.is_sliceable) return CodeChoice::jit;  // It will meet no effect.
   if (verdict.obstacle.kind == Obstacle::mapped_twice) return CodeChoice::mapped_twice;
   if (verdict.obstacle.kind == Obstacle::guarded_file) return CodeChoice::guarded_file;
-  if ((abi.kernel->flags & lambdajit_kernel_has_scratch) != 0 && verdict.stable != Stable::all)
+  if ((abi.kernel->flags & lambdajit_kernel_has_scratch) != 0 && verdict.stable != Stable::all &&
+      !verdict.survives_effects)
     return CodeChoice::allocates;
   const std::uint32_t effect = call.bound->evaluation.reached_effect;
   if ((abi.kernel->flags & lambdajit_kernel_sets_errno) != 0 && effect != absent &&
-      !summary.effects[effect].is_atomic)
+      !summary.effects[effect].is_atomic && !verdict.survives_effects)
     return CodeChoice::errno_may_be_read;
   const bool is_in_any_order =
       abi.policy >= lambdajit_unseq || call.surroundings.is_proven || call.has_remedy();
@@ -134,7 +135,8 @@ CodeChoice why_own_code(const Call& call) {
   const auto is_floating = [&](std::uint32_t cell) { return summary.accesses[cell].is_floating; };
   const bool compares_floating = call.skeleton.is_sliceable ? llvm::any_of(summary.cells, is_floating)
                                                             : call.proof_needs_compiled_code();
-  if (compares_floating && !has_default_rounding() && !summary.fast_maths) return CodeChoice::rounding_mode;
+  if (compares_floating && !has_default_rounding() && !summary.ignores_rounding)
+    return CodeChoice::rounding_mode;
   if (abi.policy == lambdajit_no_policy && !call.surroundings.is_proven && verdict.has_effects)
     return CodeChoice::may_throw;
   if (call.is_vouched() && !verdict.independent()) {
@@ -204,13 +206,16 @@ bool is_gain_likely(const Call& call, const Plan& plan) {
          !is_at_memory_speed(summary, call.bound->evaluation, per_step * double(call.steps_left()));
 }
 
+bool leaves_core_idle(const Plan& plan) {
+  return plan.threads < available_threads() && plan.placement != Placement::awaits_workers &&
+         plan.version->speed.is_measured();
+}
+
 // The share of the site's time that compiling may take.
 double share_for_compiling(const Call& call, const Plan& plan) {
   const Kernel& kernel = *call.kernel;
   double share = is_gain_likely(call, plan) ? cost::likely_gain : cost::unlikely_gain;
-  if (plan.threads < available_threads() && plan.placement != Placement::awaits_workers &&
-      plan.version->speed.is_measured())
-    share *= 4;  // It takes no core from the program.
+  if (leaves_core_idle(plan)) share *= 4;
   // A quarter of what the built code is saving.
   if (plan.built != nullptr && kernel.own.speed.is_measured() && kernel.built.speed.is_measured())
     share +=
@@ -230,10 +235,13 @@ CodeChoice consider_compiling(const Call& call, Plan& plan) {
   const bool may_look = memory.state != Job::working && !memory.has_gained_nothing() &&
                         run_pays(call, plan, cost::loading_code());
   const bool may_compile =
-      is_required || (memory.state != Job::working &&
-                      cost::pays(price, share_for_compiling(call, plan), double(memory.unspent_time()),
-                                 coming_time(call, *plan.version)) &&
-                      run_pays(call, plan, price, 1));
+      is_required ||
+      (memory.state != Job::working &&
+       cost::pays(price, share_for_compiling(call, plan), double(memory.unspent_time()),
+                  coming_time(call, *plan.version)) &&
+       run_pays(call, plan, price, 1) &&
+       (leaves_core_idle(plan) || cost::pays(price, cost::unlikely_gain, double(memory.unspent_time()), 0) ||
+        cost::can_process_afford(price, coming_time(call, *plan.version))));
   const bool only_looks = plan.built != nullptr || !may_compile;
   const Need::Urgency urgency =
       is_required ? Need::required : urgency_for(call, plan, only_looks ? cost::loading_code() : price);
@@ -263,15 +271,16 @@ Mode mode_of(const Call& call) {
           .skeleton = abi.skeleton,
           .flags = abi.flags & flags_of_code,
           .stencil = stencil::mode_of(call.bound->evaluation, /*on_gpu=*/false),
-          .stable = call.has_remedy() ? Stable::all : verdict.stable,
+          .stable = call.has_remedy() || verdict.survives_effects ? Stable::all : verdict.stable,
           .independent = verdict.independent() || call.has_remedy(),
           .fuse = !decides && is_relaxed,
           .own_maths = !decides && (is_relaxed || (abi.kernel->flags & lambdajit_kernel_approximates) != 0),
           .regroup = regroups && call.skeleton.sums,
           .narrow = abi.steps <= std::numeric_limits<std::int32_t>::max(),
-          .no_folding = !has_default_rounding() && !call.kernel->summary.fast_maths,
+          .no_folding = !has_default_rounding() && !call.kernel->summary.ignores_rounding,
           .vouched = call.is_vouched() && !verdict.independent() && !call.has_remedy(),
           .may_tag = call.skeleton.is_n_log_n && abi.policy >= lambdajit_unseq,
+          .keeps_effects = verdict.survives_effects && !call.has_remedy(),
           .remedy = call.remedy.kind};
 }
 
@@ -341,7 +350,7 @@ Plan make_plan(const Call& call) {
                         (call.has_remedy() && plan.version->kind != Code::own &&
                          !plan.version->speed.is_measured() && !call.settings.forces_device());
   const bool is_at_its_best = plan.version == plan.jit || (may_use_jit && plan.built != nullptr);
-  if (call.settings.device == device::automatic && !call.has_remedy() &&
+  if (call.settings.device == device::automatic && (!call.has_remedy() || call.remedy.commutes) &&
       (is_at_its_best || (may_use_jit && call.bytes_on_gpu > 0)))
     consider_gpu(call, plan);
   plan.is_provisional =

@@ -31,6 +31,7 @@ enum class Placement : std::uint8_t {
   may_block,
   proven,
   remedied,
+  remedied_on_gpu,
 };
 
 enum class CodeChoice : std::uint8_t {
@@ -77,6 +78,7 @@ enum class GpuChoice : std::uint8_t {
   no_jit_code,
   obstacle,
   unknown_footprint,
+  owning_values,
   too_many_arrays,
   other_device,
   rest_on_host,

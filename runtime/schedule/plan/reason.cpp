@@ -37,6 +37,8 @@ std::string explain_placement(const Call& call, const Plan& plan) {
       return "under `par` its elements may wait for each other, so it gets threads at any size";
     case Placement::proven: return "the elements are proven independent";
     case Placement::remedied: return explain_remedy(call.kernel->summary, call.remedy);
+    case Placement::remedied_on_gpu:
+      return "its updates commute, so each block of threads keeps its own table";
   }
   return {};
 }
@@ -134,6 +136,7 @@ std::string why_not_on_gpu(const Call& call, const Plan& plan) {
     case GpuChoice::obstacle: return explain(call.kernel->summary, plan.obstacle);
     case GpuChoice::unknown_footprint:
       return unknown_footprint(call.kernel->summary, call.kernel->summary.accesses[gpu.access]);
+    case GpuChoice::owning_values: return "its total cannot be copied as bytes";
     case GpuChoice::too_many_arrays: return "it uses more than 64 arrays";
     case GpuChoice::other_device: return "some of its memory belongs to another GPU";
     case GpuChoice::rest_on_host:

@@ -9,6 +9,8 @@
 namespace lambdajit {
 namespace {
 
+constexpr std::size_t most_columns = 256;
+
 // Small calls must not run inline while the host's memory is out of date.
 void watch_calls(int change) {
   std::atomic_ref(lambdajit_watchers).fetch_add(change, std::memory_order_relaxed);
@@ -24,7 +26,9 @@ std::optional<Reach> ResidentArrays::refresh_variables(const lambdajit_call& giv
   const Summary* summary = await_summary(call, settings);
   // A variable that is out of date may have led to the wrong ones, so look again after each fetch.
   while (holds_data() && summary != nullptr) {
-    const BoundCall bound(*summary, call, begin, end);
+    const BoundCall bound(*summary, call, begin, end, nullptr,
+                          [this](const Column& column) { return scan(column); });
+    if (!holds_data()) break;
     const SpanSet stale = bound.variables() & mirror_->dirty;
     if (stale.is_empty()) return Reach(bound, call);
     recover(give(stale, {}));
@@ -35,10 +39,25 @@ std::optional<Reach> ResidentArrays::refresh_variables(const lambdajit_call& giv
 std::int64_t ResidentArrays::prepare(const lambdajit_call& call, const Settings& settings) {
   const std::optional<Reach> reach = refresh_variables(call, settings, 0, call.steps);
   const bool is_known = reach && reach->is_known;
-  touched_ = is_known ? reach->touched : all_memory;
-  written_ = is_known ? reach->written : all_memory;
+  touched_ = is_known && !reach->may_call_out ? reach->touched : all_memory;
+  written_ = is_known && !reach->may_call_out ? reach->written : all_memory;
   if (!is_known && holds_data()) lend(true);
   return holds_data() ? (touched_ & mirror_->dirty).size() + (written_ & mirror_->valid).size() : 0;
+}
+
+Range ResidentArrays::scan(const Column& column) {
+  const auto known = llvm::find_if(extremes_, [&](const auto& entry) { return entry.first == column; });
+  if (known != extremes_.end()) return known->second;
+  if (holds_data()) recover(give(column.bytes, {}));
+  const Range values = scan_column(column);
+  // What the GPU has cannot change unseen.
+  if (holds_data() && extremes_.size() < most_columns && (SpanSet(column.bytes) - mirror_->valid).is_empty())
+    extremes_.emplace_back(column, values);
+  return values;
+}
+
+void ResidentArrays::forget_extremes(const SpanSet& bytes) {
+  std::erase_if(extremes_, [&](const auto& entry) { return !(bytes & entry.first.bytes).is_empty(); });
 }
 
 void ResidentArrays::lend(bool keeps_off_gpu) {
@@ -50,7 +69,7 @@ void ResidentArrays::lend_rest(const lambdajit_call& call, const Settings& setti
   const std::optional<Reach> reach = refresh_variables(call, settings, call.steps, call.steps + 1);
   if (!holds_data()) return;
   // The summary is that of a whole group, in which reads may cancel out, as in `x ^ x`. Writes cannot.
-  recover(give(all_memory, reach && reach->is_known ? reach->written : all_memory));
+  recover(give(all_memory, reach && reach->is_known && !reach->may_call_out ? reach->written : all_memory));
 }
 
 void ResidentArrays::settle(Span span) {
@@ -118,6 +137,7 @@ Progress ResidentArrays::run(Gpu& gpu, Task task, const Call& call, const Reach&
     if (!use.is_variable) touched |= use.span;
   }
   mirror_->dirty |= reach.array_writes & mirror_->valid;
+  forget_extremes(reach.written);
   if (logged) log_.add(std::move(*logged), touched & mirror_->valid);
   if (!log_.has_room_for(0)) recover(write_back());
   return progress;
@@ -178,6 +198,7 @@ llvm::Error ResidentArrays::write_back() {
 void ResidentArrays::forget(const SpanSet& bytes) {
   if (bytes.is_empty()) return;
   mirror_->forget(bytes);
+  forget_extremes(bytes);
   for (auto& claim : claims_) claim.second -= bytes;
   std::erase_if(claims_, [](const auto& claim) { return claim.second.is_empty(); });
   if (!mirror_->valid.is_empty()) return;

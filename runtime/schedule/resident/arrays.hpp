@@ -21,6 +21,8 @@ class ResidentArrays {
   // Brings back the variables that these steps read. Gives what they touch, if that is known and matters.
   std::optional<Reach> refresh_variables(const lambdajit_call& call, const Settings& settings,
                                          std::int64_t begin, std::int64_t end);
+  // As `scan_column`, of the present values.
+  Range scan(const Column& column);
   // After a call whose last few elements the program folds itself.
   void lend_rest(const lambdajit_call& call, const Settings& settings);
   // Before the prepared call runs in any other way than through `run`.
@@ -51,6 +53,7 @@ class ResidentArrays {
   bool can_replay_after_lending(const SpanSet& bytes) const;
   llvm::Error write_back();
   void forget(const SpanSet& bytes);
+  void forget_extremes(const SpanSet& bytes);
   // Repeats the log on the CPU if there is an error, and gives its message.
   std::string recover(llvm::Error error);
 
@@ -62,6 +65,7 @@ class ResidentArrays {
   // For each pointer, the bytes beyond the sure ones that it has reached. Those of them that a call really
   // touches through it are in its array, so the host has left them alone.
   std::map<std::uint64_t, SpanSet> claims_;
+  std::vector<std::pair<Column, Range>> extremes_;
   bool has_failed_ = false;
   const char* error_ = nullptr;
 };

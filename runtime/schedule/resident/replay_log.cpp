@@ -127,7 +127,9 @@ ReplayLog::Entry::Entry(const Task& task, Kernel& kernel, const Reach& reach)
   mode.stencil = stencil::mode_of(task.bound->evaluation, /*on_gpu=*/false);
   mode.own_maths = mode.may_reserve = false;
   mode.is_relocated = true;
-  if (size_of_result(call) == 0 && call.total != nullptr) start = copy_of(call.total, call.value_size);
+  if (call.skeleton == lambdajit_sort) mode.flags |= lambdajit_call_stable;  // As the GPU's is.
+  if (call.total != nullptr && call.skeleton != lambdajit_reduce)
+    start = copy_of(call.total, skeleton_of(call).sums ? call.value_size : sizeof(std::int64_t));
   call.total = call.part_of = nullptr;
 }
 
