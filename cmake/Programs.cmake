@@ -24,6 +24,15 @@ function(lambdajit_add_program target)
   lambdajit_build_with_plugin(${target})
 endfunction()
 
+# On oneTBB, if the CUDA Toolkit is there.
+find_path(LAMBDAJIT_THRUST thrust/sort.h HINTS ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include include/cccl)
+function(lambdajit_use_thrust target)
+  if(LAMBDAJIT_THRUST)
+    target_include_directories(${target} SYSTEM PRIVATE ${LAMBDAJIT_THRUST})
+    target_compile_definitions(${target} PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_TBB)
+  endif()
+endfunction()
+
 # Writes one file that includes all the sources, because parsing the headers takes longer than most of them do.
 # CMake's own unity build would forget that they depend on the plugin.
 function(lambdajit_join_sources result name)

@@ -141,7 +141,8 @@ class Builder {
       analysis.reset();
       if (llvm::Function* made = llvm::expectedToOptional(std::move(entry)).value_or(nullptr))
         entries[k] = made;
-      if (skeleton_of(mode.skeleton).is_n_log_n) break;  // A sort gains little from wider vectors.
+      // A sort gains little from wider vectors, and a project has too many loops to build each twice.
+      if (skeleton_of(mode.skeleton).is_n_log_n || (kernel.usage.flags & lambdajit_call_loop) != 0) break;
     }
 
     auto& built = *llvm::cast<llvm::GlobalVariable>(kernel.built);

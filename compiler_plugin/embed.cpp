@@ -7,6 +7,7 @@
 #include <llvm/IR/Verifier.h>
 
 #include "lambdajit/abi.hpp"
+#include "likely_variant.hpp"
 #include "remarks.hpp"
 #include "runtime/model/bitcode_format.hpp"
 #include "stages.hpp"
@@ -113,6 +114,9 @@ llvm::Expected<llvm::GlobalVariable*> embed_kernel(llvm::ArrayRef<Element> eleme
   llvm::Expected<std::unique_ptr<llvm::Module>> kernel =
       build_kernel(program, marker, arguments, facts, flags, embedded.flags);
   if (!kernel) return kernel.takeError();
+  if (embedded.usage.policy == lambdajit_no_policy) {
+    if (llvm::Error hopeless = check_for_hope(**kernel)) return hopeless;
+  }
   embedded.flags |= maths_flags(**kernel, flags);
   llvm::Constant* contents =
       describe(program, empty_descriptor(program.getContext()), std::move(kernel), embedded);

@@ -1,8 +1,11 @@
 #include "likely_variant.hpp"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "lambdajit/stencil_abi.hpp"
+#include "runtime/compile/analysis/analyse.hpp"
 
 namespace lambdajit::plugin {
 namespace {
@@ -33,6 +36,7 @@ bool meets_rule(const Summary& summary, const lambdajit_usage& usage) {
       return summary.is_associative || (usage.flags & lambdajit_call_associative) != 0;
     case Skeleton::apart_outputs: return summary.is_equivalence || (usage.flags & lambdajit_call_unique) == 0;
     case Skeleton::harmless_ahead: return !summary.step_may_trap;
+    case Skeleton::same_walk:
     case Skeleton::strict_order: return summary.key.value_size == usage.value_size;
     default: return true;
   }
@@ -172,6 +176,31 @@ std::optional<Variant> likely_variant(const Summary& summary, const lambdajit_us
   const std::optional<Mode> mode = likely_mode(summary, usage, kernel_flags);
   if (!mode || usage.stencil_grids > std::size(usage.stencil_sizes)) return std::nullopt;
   return Variant{.mode = *mode, .constants = dense_rows(summary, usage)};
+}
+
+llvm::Error check_for_hope(const llvm::Module& kernel) {
+  constexpr unsigned most_instructions = 2000;
+  if (kernel.getInstructionCount() > most_instructions)
+    return llvm::createStringError("its body is too large");
+  const std::unique_ptr<llvm::Module> copy = llvm::CloneModule(kernel);
+  llvm::StripDebugInfo(*copy);
+  const Summary summary = analyse(*copy, Stable::all).summary;
+  for (const Access& write : summary.accesses) {
+    if (write.kind != AccessKind::write || !summary.nodes[write.address].uniform ||
+        may_be_ruled_out(summary, write.guard))
+      continue;
+    if (llvm::none_of(summary.accesses,
+                      [&](const Access& read) { return !read.writes() && read.address == write.address; }))
+      continue;
+    const std::string name = summary.text(write.name);
+    return llvm::createStringError("its steps hand " + (name.empty() ? "a variable" : "`" + name + "`") +
+                                   " on to each other");
+  }
+  const auto writes_anywhere = [](const Access& access) { return access.writes() && access.base == absent; };
+  if (!summary.journal.is_possible && summary.owners.empty() &&
+      llvm::any_of(summary.accesses, writes_anywhere))
+    return llvm::createStringError("it writes through a pointer that it finds in the data");
+  return llvm::Error::success();
 }
 
 }  // namespace lambdajit::plugin

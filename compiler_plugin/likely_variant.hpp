@@ -1,5 +1,8 @@
 #pragma once
 
+#include <llvm/IR/Module.h>
+#include <llvm/Support/Error.h>
+
 #include <optional>
 
 #include "runtime/model/variant.hpp"
@@ -10,5 +13,8 @@ namespace lambdajit::plugin {
 // nothing. A wrong guess costs only speed, as each call is proven before it runs the code.
 std::optional<Variant> likely_variant(const Summary& summary, const lambdajit_usage& usage,
                                       std::uint32_t kernel_flags);
+
+// Says why, if no values could make the steps of this loop's kernel independent.
+llvm::Error check_for_hope(const llvm::Module& kernel);
 
 }  // namespace lambdajit::plugin

@@ -31,13 +31,17 @@ add_library(lambdajit_internals STATIC ${sources})
 lambdajit_precompile(lambdajit_internals ${common_headers})
 target_link_libraries(lambdajit_internals PUBLIC lambdajit_model LLVMSupport TBB::tbb PRIVATE lambdajit_warnings)
 
-add_library(lambdajit SHARED exports.cpp)
+add_library(lambdajit_exports OBJECT exports.cpp)
+target_link_libraries(lambdajit_exports PUBLIC lambdajit_internals PRIVATE lambdajit_warnings)
+
+add_library(lambdajit SHARED)
 lambdajit_link_as_guest(lambdajit)
-target_link_libraries(lambdajit PRIVATE lambdajit_internals lambdajit_warnings)
+target_link_libraries(lambdajit PRIVATE lambdajit_exports lambdajit_warnings)
 add_dependencies(lambdajit lambdajit_compiler)
-set_target_properties(lambdajit_internals lambdajit PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(lambdajit_internals lambdajit_exports lambdajit PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 set_target_properties(lambdajit PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 install(TARGETS lambdajit LIBRARY DESTINATION lib)
+include(Static.cmake)
 
 # The GPU's maths functions. Without them, a lambda that calls one stays on the CPU.
 find_file(LAMBDAJIT_LIBDEVICE libdevice.10.bc HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH /usr/local/cuda

@@ -34,3 +34,11 @@ add_subdirectory(stencil)
 add_subdirectory(region)
 add_subdirectory(mpi)
 add_subdirectory(docs)
+
+# What makes vector code runs again under each lower level of the instruction set.
+foreach(level IN ITEMS avx2 sse2)
+  foreach(name IN ITEMS lanes stencil ordering)
+    add_test(NAME ${level}.${name} COMMAND ${name}_test --gtest_filter=-*/cuda:*/aot:*/built)
+    set_tests_properties(${level}.${name} PROPERTIES ENVIRONMENT LAMBDAJIT_ISA=${level})
+  endforeach()
+endforeach()

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "every_algorithm_inputs.hpp"
+#include "tests/support/by_key_in_order.hpp"
 
 namespace every_algorithm {
 namespace {
@@ -30,6 +31,9 @@ void keep_result(Call call) {
 #define BOTH(changes, name, ...)              \
   CONTEST(false, changes, name, __VA_ARGS__); \
   CONTEST(true, changes, name, std::execution::par, __VA_ARGS__)
+#define BY_KEY(changes, name, ...)                                                          \
+  all.push_back({#name, false, changes, SIDE(lambdajit::test::in_order::name, __VA_ARGS__), \
+                 SIDE(lambdajit::name, __VA_ARGS__)})
 #define READS(...) BOTH(false, __VA_ARGS__)
 #define CHANGES(...) BOTH(true, __VA_ARGS__)
 #define NO_POLICY(...) CONTEST(false, false, __VA_ARGS__)
@@ -191,6 +195,19 @@ void add_orderings(std::vector<Contest>& all) {
   READS(set_symmetric_difference, ENDS(sorted), ENDS(other), OUT);
 }
 
+// The library has none of these, so they run beside plain loops.
+template <class T>
+void add_keyed(std::vector<Contest>& all) {
+  BY_KEY(true, stable_sort_by_key, ENDS(a), d.out2.begin());
+  BY_KEY(true, unique_by_key, ENDS(a), d.out2.begin());
+  BY_KEY(false, reduce_by_key, ENDS(sorted), d.a.begin(), d.out2.begin(), OUT);
+  BY_KEY(false, inclusive_scan_by_key, ENDS(sorted), d.a.begin(), OUT);
+  BY_KEY(false, exclusive_scan_by_key, ENDS(sorted), d.a.begin(), OUT);
+  BY_KEY(false, gather, lambdajit::counting_iterator<long>(0), lambdajit::counting_iterator<long>(d.n),
+         d.a.begin(), OUT);
+  BY_KEY(false, scatter, ENDS(a), lambdajit::counting_iterator<long>(0), OUT);
+}
+
 template <class T>
 bool add_type(const char* name) {
   std::vector<Contest> all;
@@ -200,6 +217,7 @@ bool add_type(const char* name) {
   add_selections<T>(all);
   add_searches<T>(all);
   add_orderings<T>(all);
+  if constexpr (std::is_arithmetic_v<T>) add_keyed<T>(all);
   const auto make = [](Shape shape, std::size_t count) -> std::unique_ptr<Inputs> {
     return std::make_unique<Ranges<T>>(shape, count);
   };

@@ -30,6 +30,7 @@ inline Times time_side(const Work& work, const std::function<void()>& side) {
   void* shared = mmap(nullptr, sizeof(Times), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   std::fflush(stdout);
   if (fork() == 0) {
+    mlockall(MCL_CURRENT), munlockall();  // Or the first call would pay for copying the parent's pages.
     std::vector<double> times;
     const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(2);
     while (times.size() < 12 || std::chrono::steady_clock::now() < end) {

@@ -68,6 +68,7 @@ enum lambdajit_skeleton : std::uint32_t {
   lambdajit_sort,      // `total` holds where the second of two sorted runs starts, or -1 if there are none.
   lambdajit_pieces,    // Only ahead-of-time code, which shares itself between threads.
   lambdajit_parts,     // `run_whole` makes other calls, with `total` as their `part_of`.
+  lambdajit_merge,     // The arguments start with the first range's length. `total` gets the output's.
 };
 
 enum : std::uint32_t {
@@ -80,17 +81,22 @@ enum : std::uint32_t {
   lambdajit_call_greatest = 64,       // ...or the first of the greatest; with both, the last of those.
   lambdajit_call_has_rest = 128,      // After the call, the program itself folds the last few elements.
   lambdajit_call_open_ended = 256,    // A search whose second range may end at the first match.
-  lambdajit_call_checked = 512,       // The adapter has found its pieces independent.
   lambdajit_call_loop = 1024,         // It was written as a `for` loop.
   lambdajit_call_associative = 2048,  // The adapter knows that `combine` is, to the bit.
   lambdajit_call_packs = 4096,        // No two steps of a scan store to one place.
   lambdajit_call_owning = 8192,       // The values of a reduction cannot be copied as bytes.
   lambdajit_call_unique = 16384,      // A select tests neighbours, where the library tests the last one kept.
+  lambdajit_call_runs = 32768,        // A scan's values end in a word that counts runs; see segments.hpp.
   lambdajit_call_may_wait = 65536,    // In a region, the program touches no element around the call.
   lambdajit_call_stencil = 131072,    // A map over a grid; see stencil_abi.hpp.
   lambdajit_call_stays_cached = 262144,  // Set by a region: the output is used again at once.
   lambdajit_call_integers = 1 << 20,     // The values are integers...
   lambdajit_call_floating = 1 << 21,     // ...or floating-point numbers, rather than a type of the user's.
+  // A set operation keeps the values that only the first range has, that only the second has, or that both
+  // have. A merge has none of these bits, and keeps all.
+  lambdajit_call_keeps_first = 1 << 22,
+  lambdajit_call_keeps_second = 1 << 23,
+  lambdajit_call_keeps_common = 1 << 24,
 };
 
 struct lambdajit_call {

@@ -14,6 +14,7 @@
 #include "runtime/compile/cpu/build_whole_call.hpp"
 #include "runtime/compile/cpu/choose_vectoriser.hpp"
 #include "runtime/compile/cpu/index_ranges.hpp"
+#include "runtime/compile/cpu/inline_case.hpp"
 #include "runtime/compile/cpu/segments.hpp"
 #include "runtime/compile/cpu/split_fields.hpp"
 #include "runtime/compile/cpu/stream_stores.hpp"
@@ -80,6 +81,8 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
   if (mode.is_relocated) run("relocate", [&] { relocate_accesses(kernel, analysis, mode); });
   if (has_journal) run("note-writes", [&] { note_writes(kernel, analysis, mode, independent); });
   run("substitute-slots", [&] { substitute_slots(kernel, analysis.summary, variant); });
+  if (analysis.summary.uses_locale && mode.stable == Stable::all && !mode.keeps_effects)
+    run("inline-case", [&] { cpu::inline_case_functions(kernel); });
   if (has_journal) run("straighten", [&] { straighten(*kernel.getFunction(format::step)); });
 
   if (mode.stencil.rank != 0) {

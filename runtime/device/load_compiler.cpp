@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
 #include <unistd.h>
 
 #include <climits>
@@ -29,6 +31,11 @@ std::string private_file(llvm::StringRef name) {
   link_map* library = nullptr;
   dladdr1(reinterpret_cast<const void*>(&private_file), &self, reinterpret_cast<void**>(&library),
           RTLD_DL_LINKMAP);
+  // The static runtime is a part of the program, whose folder the loader may not know.
+  if (library->l_name[0] == 0)
+    return (llvm::sys::path::parent_path(llvm::sys::fs::getMainExecutable(nullptr, nullptr)) + "/lambdajit/" +
+            name)
+        .str();
   std::string folder(PATH_MAX, 0);  // Unlike its name, this holds even if the program has changed its folder.
   dlinfo(library, RTLD_DI_ORIGIN, folder.data());
   return (llvm::Twine(folder.c_str()) + "/lambdajit/" + name).str();

@@ -11,6 +11,7 @@ inline constexpr const char* step = "lambdajit.step";
 inline constexpr const char* start = "lambdajit.start";
 inline constexpr const char* combine = "lambdajit.combine";
 inline constexpr const char* load = "lambdajit.load";
+inline constexpr const char* load2 = "lambdajit.load2";  // From a merge's second range.
 inline constexpr const char* store = "lambdajit.store";
 inline constexpr const char* reject = "lambdajit.reject";
 inline constexpr const char* matches =

@@ -11,7 +11,7 @@ struct Skeleton {
   // What it leaves at the call's `total`.
   enum Result : std::uint8_t { nothing, value, count, two_places };
   // What a proof must show besides independent steps; see proof/whole_call.cpp.
-  enum Rule : std::uint8_t { no_more, associative, apart_outputs, harmless_ahead, strict_order };
+  enum Rule : std::uint8_t { no_more, associative, apart_outputs, harmless_ahead, strict_order, same_walk };
 
   const char* name;  // Also of its files under compile/skeletons.
   Result result = nothing;
@@ -47,8 +47,9 @@ inline constexpr Skeleton skeletons[] = {
     {.name = "sort", .rule = Skeleton::strict_order, .can_be_replayed = true, .is_n_log_n = true},
     {.name = "pieces"},
     {.name = "parts", .has_steps = false},
+    {.name = "merge", .result = Skeleton::count, .rule = Skeleton::same_walk, .can_be_replayed = true},
 };
-static_assert(std::size(skeletons) == lambdajit_parts + 1);
+static_assert(std::size(skeletons) == lambdajit_merge + 1);
 
 inline const Skeleton& skeleton_of(lambdajit_skeleton kind) { return skeletons[kind]; }
 inline const Skeleton& skeleton_of(const lambdajit_call& call) { return skeletons[call.skeleton]; }
@@ -56,6 +57,18 @@ inline const Skeleton& skeleton_of(const lambdajit_call& call) { return skeleton
 inline std::size_t size_of_result(const lambdajit_call& call) {
   const std::size_t sizes[] = {0, call.value_size, sizeof(std::int64_t), 2 * sizeof(std::int64_t)};
   return sizes[skeleton_of(call).result];
+}
+
+inline constexpr std::uint32_t flags_of_set_operation =
+    lambdajit_call_keeps_first | lambdajit_call_keeps_second | lambdajit_call_keeps_common;
+
+// Then its result says how far.
+inline bool fills_only_start(const lambdajit_call& call) {
+  return call.skeleton == lambdajit_select || (call.flags & flags_of_set_operation) != 0;
+}
+
+inline std::int64_t length_of_first_range(const lambdajit_call& merge) {
+  return *static_cast<const std::int64_t*>(merge.arguments);
 }
 
 constexpr std::uint32_t flags_of_loop(lambdajit_skeleton kind) {

@@ -49,6 +49,7 @@ std::string advise(const Summary& summary, const Obstacle& obstacle, const lambd
     case Obstacle::no_key: return under_par_if("it is one, and ties may go either way", summary, call);
     case Obstacle::no_equivalence: return under_par_if("it is an equivalence", summary, call);
     case Obstacle::ties: return "if any order of those will do, use `stable_sort`";
+    case Obstacle::compares_ahead: return under_par_if("all may be compared", summary, call);
     case Obstacle::guarded_file: return under_par_if("no fault is expected", summary, call);
     case Obstacle::sets_errno: return "build with -fno-math-errno";
     case Obstacle::may_trap:

@@ -75,6 +75,8 @@ std::string explain(const Summary& summary, const Obstacle& obstacle) {
     case Obstacle::no_key: return "the comparator is not seen to be a strict weak order";
     case Obstacle::no_equivalence: return "the predicate is not seen to test fields for equality";
     case Obstacle::ties: return "the order of elements that tie would differ from std::sort's";
+    case Obstacle::compares_ahead:
+      return "the comparator could fail on elements that the library never compares";
     case Obstacle::mapped_twice:
       return "an element writes, through " + quoted(summary, summary.accesses[obstacle.first].name) +
              ", memory that the call also reaches at another address";

@@ -29,6 +29,7 @@ struct Obstacle {
     no_key,
     no_equivalence,
     ties,
+    compares_ahead,
     may_trap,
     reads_ahead,
     sets_errno,

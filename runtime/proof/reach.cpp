@@ -74,9 +74,7 @@ Reach::Reach(const BoundCall& bound, const lambdajit_call& call)
     if (!has(arrays, access.base) || is_private) continue;
 
     const Base& base = summary.bases[access.base];
-    // A select fills only the start of its outputs.
-    const bool is_certain =
-        touch.is_certain && (call.skeleton != lambdajit_select || access.role == Role::other);
+    const bool is_certain = touch.is_certain && (!fills_only_start(call) || access.role == Role::other);
     const bool overwrites = is_certain && access.kind == AccessKind::write &&
                             leaves_no_gap(summary, bound.evaluation, touch.print);
     const bool is_bounded = is_certain || access.is_grid || base.storage_end != absent;

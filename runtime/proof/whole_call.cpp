@@ -1,5 +1,7 @@
 #include "runtime/proof/whole_call.hpp"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 
 #include "runtime/proof/read_ahead.hpp"
@@ -15,8 +17,9 @@ Obstacle check_search(const Summary& summary, Evaluation& evaluation, const lamb
     return {Obstacle::may_trap};
   if ((call.kernel->flags & lambdajit_kernel_sets_errno) != 0) return {Obstacle::sets_errno};
   for (std::uint32_t k = 0; k < summary.accesses.size(); ++k) {
-    const Footprint& print = evaluation.footprints[k];
-    if (!can_read_ahead(summary, evaluation, summary.accesses[k], print, call))
+    const Access& access = summary.accesses[k];
+    if (access.in_load || access.role == Role::store) continue;
+    if (!can_read_ahead(summary, evaluation, access, evaluation.footprints[k], call))
       return {Obstacle::reads_ahead, k};
   }
   return {};
@@ -34,6 +37,20 @@ Obstacle check_select(const Summary& summary, const Evaluation& evaluation) {
     }
   }
   return {};
+}
+
+// The skeleton checks that its pieces join up to the library's walk. To find them, it compares copies of
+// values that the library may never compare.
+Obstacle check_merge(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call) {
+  for (const auto [k, store, written] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
+    for (const auto [other, access, read] : llvm::enumerate(summary.accesses, evaluation.footprints)) {
+      if (store.writes() && !access.writes() && !read.is_empty() && written.overlaps(read.low, read.high))
+        return {Obstacle::overlap, std::uint32_t(k), std::uint32_t(other)};
+    }
+  }
+  if (summary.key.value_size != call.value_size) return {Obstacle::no_key};
+  return {check_search(summary, evaluation, call).kind == Obstacle::none ? Obstacle::none
+                                                                         : Obstacle::compares_ahead};
 }
 
 Obstacle check_order(const KeyFacts& key, const lambdajit_call& call) {
@@ -65,6 +82,7 @@ Obstacle find_whole_call_obstacle(const Summary& summary, Evaluation& evaluation
       return check_select(summary, evaluation);
     case Skeleton::harmless_ahead: return check_search(summary, evaluation, call);
     case Skeleton::strict_order: return check_order(summary.key, call);
+    case Skeleton::same_walk: return check_merge(summary, evaluation, call);
     case Skeleton::no_more: break;
   }
   return {};
@@ -72,8 +90,7 @@ Obstacle find_whole_call_obstacle(const Summary& summary, Evaluation& evaluation
 
 void* contiguous_range(const Summary& summary, const Evaluation& evaluation, const lambdajit_call& call) {
   const auto is_store = [](const Access& access) { return access.role == Role::store; };
-  if (call.skeleton == lambdajit_select || std::ranges::count_if(summary.accesses, is_store) != 1)
-    return nullptr;
+  if (fills_only_start(call) || std::ranges::count_if(summary.accesses, is_store) != 1) return nullptr;
   const auto store = std::ranges::find_if(summary.accesses, is_store);
   const Footprint& print = evaluation.footprints[store - summary.accesses.begin()];
   const auto size = std::int64_t(call.value_size);

@@ -56,7 +56,7 @@ void Call::bind() {
 }
 
 bool Call::proof_needs_compiled_code() const {
-  return has_remedy() || !kernel->summary.cells.empty() ||
+  return has_remedy() || !kernel->summary.cells.empty() || skeleton.rule == Skeleton::same_walk ||
          (skeleton.has_comparator() && kernel->summary.key.is_floating);
 }
 

@@ -33,9 +33,7 @@ struct Call {
   bool has_remedy() const { return bound != nullptr && remedy.kind != RemedyKind::none; }
   bool is_resting() const { return kernel->calls_without_remedy > 0 && settings.jit != jit_mode::always; }
   // Its steps are independent whatever its own summary says.
-  bool is_vouched() const {
-    return abi.policy >= lambdajit_par || surroundings.is_proven || (abi.flags & lambdajit_call_checked) != 0;
-  }
+  bool is_vouched() const { return abi.policy >= lambdajit_par || surroundings.is_proven; }
   bool needs_proof() const {
     return !is_vouched() && abi.policy == lambdajit_no_policy && settings.device != device::serial;
   }

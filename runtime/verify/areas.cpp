@@ -64,7 +64,7 @@ llvm::Expected<std::vector<Area>> find_areas(const lambdajit_call& call, const S
     if (access.base == absent || !given.is_known) return unknown(summary, access.name);
     const Base& base = summary.bases[access.base];
     const bool is_certain =
-        access.unconditional && given.is_exact && given.spread == 0 && call.skeleton != lambdajit_select;
+        access.unconditional && given.is_exact && given.spread == 0 && !fills_only_start(call);
     Area area{.access = &access,
               .print = given,
               .unit = summary.nodes[access.size].uniform ? std::int64_t(evaluation.value(access.size)) : 1,

@@ -77,7 +77,7 @@ std::optional<Difference> Reference::compare(bool with_result) const {
     if (area.access == nullptr) return with_result;
     // Under `par` each thread may have its own copy of the callable.
     if (summary.bases[area.access->base].is_arguments) return call.policy < lambdajit_par;
-    if (call.skeleton != lambdajit_select || area.access->role == Role::other) return true;
+    if (!fills_only_start(call) || area.access->role == Role::other) return true;
     const auto kept = read<std::int64_t>(expected.at(0));
     return area.step_at(address) < (area.access->role == Role::store ? kept : call.steps - kept);
   };

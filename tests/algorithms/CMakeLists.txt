@@ -29,7 +29,11 @@ gtest_discover_tests(short_cuts_test TEST_PREFIX algorithms. DISCOVERY_MODE PRE_
 
 lambdajit_add_test(ordering critical_test.cpp ordering_test.cpp)
 
-lambdajit_add_program(by_key_test by_key_test.cpp)
+lambdajit_add_test(other_iterators other_iterators_test.cpp)
+lambdajit_use_thrust(other_iterators_test)
+
+lambdajit_join_sources(joined by_key_and_merge by_key_test.cpp merge_test.cpp)
+lambdajit_add_program(by_key_test ${joined})
 target_link_libraries(by_key_test PRIVATE lambdajit_test_support)
 target_compile_options(by_key_test PRIVATE ${without_built_code})
 add_dependencies(by_key_test simulated_cuda)

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "lambdajit/lambdajit.hpp"
+#include "tests/support/by_key_in_order.hpp"
 #include "tests/support/inputs.hpp"
 
 namespace lambdajit::test {
@@ -149,6 +151,18 @@ struct WithPar {
         return std::name(__VA_ARGS__);                                                           \
       }                                                                                          \
     });                                                                                          \
+  }
+#define BY_KEY(name, ...)                                                           \
+  if constexpr (R::is_numeric && R::is_random_access) {                             \
+    check(#name, __LINE__, Open::nothing, std::true_type{}, [](auto& d, auto way) { \
+      if constexpr (std::is_same_v<decltype(way), WithPar>) {                       \
+        return lambdajit::name(way.policy, __VA_ARGS__);                            \
+      } else if constexpr (std::is_same_v<decltype(way), WithNoPolicy>) {           \
+        return lambdajit::name(__VA_ARGS__);                                        \
+      } else {                                                                      \
+        return in_order::name(__VA_ARGS__);                                         \
+      }                                                                             \
+    });                                                                             \
   }
 #define ANY(...) CALL(true, true, nothing, __VA_ARGS__)
 #define OPEN(open, ...) CALL(true, true, open, __VA_ARGS__)
@@ -290,6 +304,14 @@ void for_every_algorithm(Check check) {
   ANY(set_difference, ENDS(few), ENDS(other), d.out.first, d.less);
   ANY(set_symmetric_difference, ENDS(other), ENDS(few), d.out.first);
   ANY(set_symmetric_difference, ENDS(other), ENDS(few), d.out.first, d.less);
+  BY_KEY(sort_by_key, ENDS(a), d.heap.first);
+  BY_KEY(stable_sort_by_key, ENDS(a), d.heap.first);
+  BY_KEY(unique_by_key, ENDS(runs), d.heap.first);
+  BY_KEY(reduce_by_key, ENDS(runs), d.a.first, d.out2.first, d.out.first);
+  BY_KEY(inclusive_scan_by_key, ENDS(runs), d.a.first, d.out.first);
+  BY_KEY(exclusive_scan_by_key, ENDS(runs), d.a.first, d.out.first);
+  BY_KEY(gather, counting_iterator(0), counting_iterator(d.n), d.a.first, d.out.first);
+  BY_KEY(scatter, ENDS(a), counting_iterator(0), d.out.first);
   NUMBERS(uninitialized_copy, ENDS(a), d.out.first);
   NUMBERS(uninitialized_copy_n, d.a.first, d.n, d.out.first);
   NUMBERS(uninitialized_move, ENDS(a), d.out.first);
@@ -305,6 +327,7 @@ void for_every_algorithm(Check check) {
 }
 
 #undef CALL
+#undef BY_KEY
 #undef ANY
 #undef OPEN
 #undef NUMBERS

@@ -1,9 +1,8 @@
-// Sorts beyond a short key, and merges of numbers, beside the library.
+// Sorts beyond a short key, beside the library.
 #include <gmock/gmock.h>
 
 #include <cmath>
 #include <cstring>
-#include <lambdajit/algorithms/merge.hpp>
 #include <lambdajit/algorithms/sort.hpp>
 #include <memory>
 #include <numeric>
@@ -133,37 +132,6 @@ TEST_F(Ordering, ElementsThatOwnMemoryAreSortedByTheirKey) {
       }).last_call();
   EXPECT_TRUE(std::ranges::equal(owners, expected, {}, [](const auto& owner) { return *owner; }));
   EXPECT_THAT(call.reason, testing::HasSubstr("computed once"));
-}
-
-TEST_F(Ordering, MergesOfNumbersNeedNoPolicyIfTheyAreInOrder) {
-  std::vector<double> a = seeded_values(count, -50.0, 50.0), b = seeded_values(count / 3, -50.0, 70.0, 2);
-  for (std::vector<double>* values : {&a, &b}) {
-    for (double& value : *values) value = std::round(value * 100);
-    std::ranges::sort(*values);
-  }
-  const auto expect = [&](const char* device, auto ours, auto theirs) {
-    std::vector<double> got(2 * a.size(), 0.5), expected = got;
-    const auto end = theirs(a, b, expected.begin()).out - expected.begin();
-    const Event call =
-        observe(jit_on_cpu(), [&] {
-          EXPECT_EQ(ours(a.begin(), a.end(), b.begin(), b.end(), got.begin()) - got.begin(), end);
-        }).last_call();
-    EXPECT_EQ(std::memcmp(got.data(), expected.data(), sizeof got[0] * got.size()), 0) << call;
-    EXPECT_EQ(call.device, device) << call;
-  };
-  const auto expect_all = [&](const char* device) {
-    expect(device, lambdajit::merge, std::ranges::merge);
-    expect(device, lambdajit::set_union, std::ranges::set_union);
-    expect(device, lambdajit::set_intersection, std::ranges::set_intersection);
-    expect(device, lambdajit::set_difference, std::ranges::set_difference);
-    expect(device, lambdajit::set_symmetric_difference, std::ranges::set_symmetric_difference);
-  };
-  expect_all("cpu");
-  std::swap(b[100], b[9000]);
-  expect_all("serial");
-  std::swap(b[100], b[9000]);
-  a[count / 2] = NAN;
-  expect_all("serial");
 }
 
 }  // namespace

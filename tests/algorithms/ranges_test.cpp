@@ -107,6 +107,58 @@ TEST_F(Ranges, WithAPolicyAnOutputIsARangeThatBoundsTheCall) {
   EXPECT_EQ(ranges::copy(par, prices.begin(), prices.end(), few.begin(), few.end()).in,
             prices.begin() + 2000);
 }
+
+TEST_F(Ranges, ACopyEndsAtTheFirstValueThatDoesNotFit) {
+  using testing::ElementsAre;
+  const std::vector<int> in{1, 1, 2, 3, 3, 4, 5, 6};
+  std::vector<int> three(3), two(2);
+  const auto is_even = [](int i) { return i % 2 == 0; };
+  const auto place = [&](auto at) { return at - in.begin(); };
+  EXPECT_EQ(place(ranges::remove_copy(par, in, three, 1).in), 5);
+  EXPECT_THAT(three, ElementsAre(2, 3, 3));
+  EXPECT_EQ(place(ranges::remove_copy_if(par, in, three, is_even).in), 4);
+  EXPECT_THAT(three, ElementsAre(1, 1, 3));
+  EXPECT_EQ(place(ranges::unique_copy(par, in, three).in), 5);
+  EXPECT_THAT(three, ElementsAre(1, 2, 3));
+  EXPECT_EQ(place(ranges::partition_copy(par, in, two, three, is_even).in), 4);
+  EXPECT_EQ(place(ranges::replace_copy(par, in, three, 1, 9).in), 3);
+  EXPECT_THAT(three, ElementsAre(9, 9, 2));
+  EXPECT_EQ(place(ranges::reverse_copy(par, in, three).in2), 5);
+  EXPECT_THAT(three, ElementsAre(6, 5, 4));
+  EXPECT_EQ(
+      place(ranges::rotate_copy(par, in.begin(), in.end() - 2, in.end(), three.begin(), three.end()).in2), 1);
+  EXPECT_THAT(three, ElementsAre(5, 6, 1));
+  EXPECT_EQ(place(ranges::copy_n(par, in.begin() + 2, 5, two.begin(), two.end()).in), 4);
+  EXPECT_EQ(place(ranges::move(par, in, two).in), 2);
+
+  const std::vector<int> other{0, 3, 6};
+  EXPECT_EQ(place(ranges::merge(par, in, other, three).in1), 2);
+  EXPECT_THAT(three, ElementsAre(0, 1, 1));
+  EXPECT_EQ(ranges::set_intersection(par, in, other, two).out, two.end());
+  EXPECT_THAT(two, ElementsAre(3, 6));
+  EXPECT_EQ(place(ranges::set_difference(par, in, other, three).in), 4);
+  ranges::set_union(par, in.begin(), in.end(), other.begin(), other.end(), three.begin(), three.end(), {},
+                    [](int i) { return i - 1; });
+  EXPECT_THAT(three, ElementsAre(1, 1, 2));
+}
+
+TEST_F(Ranges, SearchesExtremesAndCountedForms) {
+  const std::vector<int> in{4, 1, 2, 7, 7, 1, 2}, pattern{1, 2};
+  EXPECT_EQ(ranges::search(par, in, pattern).end() - in.begin(), 3);
+  EXPECT_EQ(ranges::find_end(par, in, pattern).begin() - in.begin(), 5);
+  EXPECT_EQ(ranges::search_n(par, in, 2, 7).end() - in.begin(), 5);
+  EXPECT_TRUE(ranges::search_n(par, in, 3, 7).empty());
+  EXPECT_EQ(ranges::is_heap_until(par, in) - in.begin(), 3);
+  expect_parallel([&] { EXPECT_EQ(ranges::max(par, rows, {}, &Row::place).place, count - 1); });
+  EXPECT_EQ(ranges::minmax(par, in).min, ranges::min({3, 1, 2}));
+  expect_parallel([&] { EXPECT_EQ(ranges::fill_n(par, out.begin(), count - 1, 5), out.end() - 1); });
+  EXPECT_EQ(ranges::for_each_n(par, out.begin(), 2, [](int& x) { ++x; }), out.begin() + 2);
+  EXPECT_EQ(ranges::rotate(par, out, out.begin() + 1).begin(), out.end() - 1);
+  EXPECT_TRUE(out[0] == 6 && out[1] == 5 && out.back() == 6);
+  EXPECT_EQ(ranges::uninitialized_copy(par, pattern, out).out, out.begin() + 2);
+  EXPECT_EQ(ranges::swap_ranges(par, out, prices).in1, out.end());
+  EXPECT_EQ(prices[1], 2);
+}
 #endif
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <clocale>
 #include <complex>
 #include <cstring>
+#include <filesystem>
+#include <lambdajit/algorithms/for_each_index.hpp>
 
 #include "lambdajit/algorithms/find.hpp"
 #include "tests/analysis/proof_test.hpp"
@@ -58,6 +60,19 @@ TEST_F(Library, ParsingAndComplexProductsArePure) {
   // It writes where the others do.
   char* rest = nullptr;
   expect_refused("calls `strtod`", n, [&](int i) { out[i] = int(std::strtod(texts[i].c_str(), &rest)); });
+}
+
+TEST_F(Library, ChangingCaseIsALookUp) {
+  const auto step = [&](int i) { out[i] = std::toupper(in[i] % 700) + 1000 * std::tolower(i % 700 - 300); };
+  options given = jit_on_cpu();
+  given.dump = folder() / "dump";
+  observe(given, [&] { for_each_index(n, step); });
+  for (int i = 0; i < n; ++i)
+    ASSERT_EQ(out[i], std::toupper(in[i] % 700) + 1000 * std::tolower(i % 700 - 300));
+  std::string assembly;
+  for (const auto& file : std::filesystem::directory_iterator(folder() / "dump"))
+    assembly += file.path().extension() == ".s" ? read_file(file.path()) : "";
+  EXPECT_NE(assembly.find("__ctype_tolower_loc"), std::string::npos);
 }
 
 TEST_F(Library, WorkersTakeTheCallersLocale) {

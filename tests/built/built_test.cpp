@@ -1,7 +1,9 @@
 // The code that the plugin builds, which serves a first call with no compiler.
 #include <cmath>
+#include <lambdajit/algorithms/by_key.hpp>
 #include <lambdajit/algorithms/extremes.hpp>
 #include <lambdajit/algorithms/filter.hpp>
+#include <lambdajit/algorithms/for_each_index.hpp>
 #include <lambdajit/algorithms/scan.hpp>
 #include <lambdajit/algorithms/sort.hpp>
 #include <lambdajit/stencil.hpp>
@@ -235,6 +237,44 @@ TEST_F(Built, TheLastElementsErrnoRemains) {
       EXPECT_EQ(found, overflows_last ? ERANGE : EDOM);
       EXPECT_NE(events.last_call().code, "aot");
     }
+  }
+}
+
+TEST_F(Built, TakesATransposeInTilesThatDoNotDivideIt) {
+  const int rows = at_run_time(301), columns = at_run_time(523);
+  in = seeded_values(rows * columns, -1000, 1000);
+  out.assign(in.size(), 1);
+  run_built([&] {
+    for_each_index(rows * columns, [&](int i) { out[i % columns * rows + i / columns] += in[i]; });
+  });
+  for (int i = 0; i < rows * columns; ++i) ASSERT_EQ(out[i % columns * rows + i / columns], in[i] + 1);
+}
+
+TEST_F(Built, ScansByKeyGoRunByRun) {
+  std::vector<int> keys(400'000, 1), sums(keys.size());
+  keys[3] = 2;
+  EXPECT_THAT(run_built([&] { lambdajit::inclusive_scan_by_key(keys, keys, sums); }),
+              HasSubstr("run by run"));
+  EXPECT_TRUE(sums[2] == 3 && sums[3] == 2 && sums.back() == 399'996);
+}
+
+TEST_F(Built, ARepeatedCallIsProvenAnewWhenAValueChanges) {
+  std::vector<int> values(4 * n);
+  int shift = 0;
+  const auto device = [&] {
+    return observe(without_jit(),
+                   [&] {
+                     for_each_index(n - 8, [&](int i) {
+                       for (int k = 0; k < 3; ++k)
+                         values[3 * i + k + shift] = values[3 * i + (k + 1) % 3] + in[i + k] * in[i + 4];
+                     });
+                   })
+        .last_call()
+        .device;
+  };
+  for (const int next : {0, 0, 0, 0, 3, 3, 3, 0}) {
+    shift = next;
+    EXPECT_EQ(device(), shift == 0 ? "cpu" : "serial");
   }
 }
 

@@ -1,12 +1,17 @@
 // Each piece of advice is followed: the obstacle is then gone, and the result is still right.
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <execution>
 #include <lambdajit/lambdajit.hpp>
 #include <numeric>
 #include <random>
 
 #include "tests/support/inputs.hpp"
+#include "tests/support/process.hpp"
 #include "tests/support/traced_test.hpp"
 
 namespace lambdajit::test {
@@ -98,6 +103,79 @@ TEST_F(FollowingAdvice, ThereIsNoneWhereParWouldBeARace) {
   };
   EXPECT_THAT(reason_of([&](int i) { out[i] = int(random()); }), testing::Not(testing::HasSubstr("`par`")));
   EXPECT_THAT(reason_of([&](int i) { out[i + 1] += out[i]; }), testing::Not(testing::HasSubstr("`par`")));
+}
+
+TEST_F(FollowingAdvice, AStableSortForTies) {
+  const auto less = [](int x, int y) { return x / 8 < y / 8; };
+  const auto keys = [&] { std::ranges::transform(out, out.begin(), [](int x) { return x / 8; }); };
+  follow(
+      "use `stable_sort`", [&] { lambdajit::sort(out, less), keys(); },
+      [&] { lambdajit::stable_sort(out, less), keys(); });
+}
+
+TEST_F(FollowingAdvice, ANullForAnUnusedPointer) {
+  const auto add = [&](const int* extra) {
+    lambdajit::transform_inclusive_scan(in, out.begin(), std::plus(),
+                                        [=](int x) { return x < 0 ? *extra + x : x; });
+  };
+  follow(
+      "make an unused pointer null", [&] { add(reinterpret_cast<const int*>(at_run_time(1L << 40))); },
+      [&] { add(nullptr); });
+}
+
+TEST_F(FollowingAdvice, ParForAnEquivalence) {
+  const auto same = [](int x, int y) { return (x - y) % 3 == 0; };
+  const auto clear_from = [&](auto end) { std::fill(end, out.end(), 0); };
+  follow(
+      "if it is an equivalence, pass `par`", [&] { clear_from(lambdajit::unique(out, same)); },
+      [&] { clear_from(lambdajit::unique(par, out, same)); });
+}
+
+TEST_F(FollowingAdvice, ParForAMergeThatMayCompareAll) {
+  const auto less = [](int x, int y) { return -1'000'000 / x < -1'000'000 / y; };
+  std::ranges::sort(in);
+  const auto merge = [&](auto... policy) {
+    lambdajit::merge(policy..., in.begin(), in.begin() + n / 2, in.begin() + n / 3, in.begin() + n / 2,
+                     out.begin(), less);
+  };
+  follow("if all may be compared, pass `par`", [&] { merge(); }, [&] { merge(par); });
+}
+
+TEST_F(FollowingAdvice, ParForAFileThatWillNotFault) {
+  write_file(folder() / "numbers", std::string(n, 'a'));
+  const int file = open((folder() / "numbers").c_str(), O_RDONLY);
+  const auto* bytes = static_cast<const char*>(mmap(nullptr, n, PROT_READ, MAP_SHARED, file, 0));
+  const auto before = std::signal(SIGBUS, [](int) { std::abort(); });
+  const auto read = [&](auto... policy) {
+    lambdajit::transform(policy..., bytes, bytes + n, out.begin(), [](char c) { return c + 1; });
+  };
+  follow("if no fault is expected, pass `par`", [&] { read(); }, [&] { read(par); });
+  std::signal(SIGBUS, before);
+  munmap(const_cast<char*>(bytes), n);
+  close(file);
+}
+
+TEST_F(FollowingAdvice, ABuildFlagForASearchThatCallsMaths) {
+  write_file(folder() / "app.cpp", R"(#include <cmath>
+#include <lambdajit/algorithms/find.hpp>
+double values[5000];
+int main() {
+  values[4000] = 9;
+  return lambdajit::find_if(values, values + 5000, [](double x) { return std::sqrt(x) > 2; }) != values + 4000;
+})");
+  const auto run_with = [&](const char* flag) {
+    EXPECT_EQ(
+        run_process({PREFIX "/bin/lambdajit++", "-O1", flag, folder() / "app.cpp", "-o", folder() / "app"})
+            .status,
+        0);
+    EXPECT_EQ(run_process({folder() / "app"},
+                          {{"LAMBDAJIT_DEVICE", "cpu"}, {"LAMBDAJIT_TRACE", folder() / "run.json"}})
+                  .status,
+              0);
+    return read_trace(folder() / "run.json").last_call();
+  };
+  EXPECT_THAT(run_with("-fmath-errno").reason, testing::HasSubstr("build with -fno-math-errno"));
+  EXPECT_EQ(run_with("-fno-math-errno").device, "cpu");
 }
 
 }  // namespace

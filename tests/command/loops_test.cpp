@@ -68,12 +68,18 @@ TEST_F(PlainLoops, RemarksSayWhatWasDoneOrWhyNot) {
 void f(int* p, int n) {
   for (int i = 0; i < n; ++i) p[i] *= 3;
   for (int i = 0; i < n; ++i) show(p[i]);
+}
+extern unsigned state;
+void g(char* p, int n) {
+  for (int i = 0; i < n; ++i) p[i] = char(state = state * 5 + 1);
 })",
                                  {"-O2", "--loops", "-c", "-Rpass=lambdajit", "-Rpass-missed=lambdajit"});
   EXPECT_THAT(
       built.err,
-      testing::AllOf(testing::HasSubstr("app.cpp:3:3: remark: loop taken over"),
-                     testing::HasSubstr("app.cpp:4:3: remark: loop left alone, because it calls `show`")));
+      testing::AllOf(
+          testing::HasSubstr("app.cpp:3:3: remark: loop taken over"),
+          testing::HasSubstr("app.cpp:4:3: remark: loop left alone, because it calls `show`"),
+          testing::HasSubstr("app.cpp:8:3: remark: loop left alone, because its steps hand `state` on")));
 }
 
 }  // namespace

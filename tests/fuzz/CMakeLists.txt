@@ -11,3 +11,5 @@ endforeach()
 add_test(NAME fuzz.slots_in_memory
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py ${PROJECT_BINARY_DIR}
           --first 40714 --seeds 1 --flags=-O2)
+add_test(NAME fuzz.habits
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py ${PROJECT_BINARY_DIR} --first 1000000 --seeds 30)

@@ -187,6 +187,27 @@ class CaseWriter(Writer):
             ]
         )
 
+    def neighbours(self) -> Call:
+        """`unique`, with an equivalence or a near miss of one, or `stable_partition`."""
+        out = self.output("p")
+        tests = ["x == y", "x == y", "(x & 1U) == (y & 1U)", "x + 1U >= y", "x / 4U == y / 4U + 1U"]
+        function = f"[](u32 x, u32 y) {{ return {self.random.choice(tests)}; }}"
+        if self.chance(0.7):
+            return Call("unique", f"{out}, {out} + w.n, fn", function, f"r - {out}")
+        function = self.of_element("p", lambda: self.condition(2))
+        return Call("stable_partition", f"{out}, {out} + w.n, fn", function, f"r - {out}")
+
+    def merge(self) -> Call:
+        """The ranges may be out of order, and may overlap each other or the output."""
+        first, second, out = (f"w.{self.use(self.pointer('p', numbers))}" for numbers in ("013", "124", "0234"))
+        key = self.random.choice(["{}", "{}", "({} >> 2)", "int({})"])
+        function = f"[](u32 x, u32 y) {{ return {key.format('x')} < {key.format('y')}; }}"
+        ranges = [f"{start}, {start} + w.n / 2" for start in (first, second)]
+        if self.chance(0.8):
+            function += "".join(f"; std::stable_sort({ends}, fn)" for ends in ranges)
+        name = self.random.choice(["merge", "set_union", "set_intersection", "set_difference", "set_symmetric_difference"])
+        return Call(name, f"{', '.join(ranges)}, {out}, fn", function, f"r - {out}")
+
     def in_region(self, calls: str) -> str:
         self.prefix = ""
         if self.chance(0.4):
@@ -203,6 +224,8 @@ class CaseWriter(Writer):
         weights = [35, 50, 12, 1, 1, 1, 20] if self.has_region else [62, 18, 7, 7, 3, 3, 5]
         if self.has_only_habits:
             self.has_policy, weights = False, [90, 0, 0, 0, 0, 10, 0]
+            if not self.has_region:
+                kinds, weights = [*kinds, self.neighbours, self.merge], [*weights, 6, 10]
         call = self.random.choices(kinds, weights)[0]()
         policy = self.random.choice(["par, ", "par_unseq, "]) if self.has_policy else ""
         theirs = call.reference or f"std::{call.algorithm}({call.arguments})"

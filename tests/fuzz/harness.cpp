@@ -267,6 +267,13 @@ class Trial {
     w.appended.reserve(3 + w.k);
     w.appended.assign({1, 2, 3});
     w.peek = w.ref;
+    Random pick = random_for("targets");
+    const int odds = pick.one_of({3, w.n, 1 << 30, 1 << 30});
+    const bool descends = pick.between(0, 1) == 0;
+    for (int k = 0; k < w.n + 10 && seeds_.contains("targets"); ++k) {
+      u32* hazard = pick.one_of({w.p0, w.p4}) + pick.between(0, w.n);
+      w.targets.push_back(pick.between(0, odds) == 0 ? hazard : w.p4 + (descends ? w.n + 9 - k : k));
+    }
     if (!seeds_.contains("rows") && !seeds_.contains("links")) return;
     Random random = random_for("rows");
     for (int k = 0; k < w.n + 10; ++k) w.rows.emplace_back(random.between(1, 4), u32(random.next()));

@@ -10,6 +10,9 @@ CALLS = [
     "std::for_each(PAR, {x}.begin() + 5, {x}.begin() + {at}, [](int& v) {{ v = v / 2 + 1; }});",
     "std::fill(PAR, {x}.begin(), {x}.end(), {k});",
     "note(std::count_if(PAR, {x}.begin(), {x}.end(), [](int v) {{ return v % 3 == 0; }}));",
+    "std::sort(PAR, {x}.begin() + 3, {x}.end());",
+    "note(std::copy_if(PAR, {x}.begin(), {x}.end(), {y}.begin(), [](int v) {{ return v % 3 != 0; }}) - {y}.begin());",
+    "std::transform(PAR, {x}.begin(), {x}.end(), {x}.begin(), [from = {y}.data()](int v) {{ return from[v & 1023] + 1; }});",
     "add_with_fences({x}, {k});",
     "add_without_fences({x}, add);",
 ]

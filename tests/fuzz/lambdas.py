@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 TYPES = {"p": "u32", "l": "u64", "b": "u8", "f": "float", "d": "double"}
 FIRST_SEED_OF_HABITS = 1_000_000
-CONTAINERS = {"appended", "rows", "links", "peek"}  # Always reached through `w`.
+CONTAINERS = {"appended", "rows", "links", "targets", "peek"}  # Always reached through `w`.
 
 
 @dataclass(frozen=True)
@@ -384,6 +384,7 @@ class Writer:
             *[lambda: f"{own()} = {value()};"] * 3,
             *[lambda: f"{self.use('appended')}.push_back(+{value()});"] * 2,
             *[lambda: f"if ({value()} % 251U == 7U) throw 1;"] * 2,
+            lambda: f"{{ u32* t = {self.use('targets')}[i]; for (int j = 0; j < {self.use('c')}; ++j) *t = *t * 3U + {value()}; }}",
             lambda: f"for (u32& x : {self.row()}) x = x * 3U + *{self.use('peek')};",
             lambda: (
                 f"{{ u32 s = 1; for (u32 x : {self.row()}) s += x; for (u32& x : {self.row()}) x ^= s; }}"

@@ -73,7 +73,10 @@ FAULTS = [
     Fault("a loose read meets nothing", JOURNAL, "+ 1, fence.size());", "+ 1, 0);"),
     Fault("a block that stops takes effect", JOURNAL, "takes_effect = !is_over_;", "takes_effect = true;"),
     Fault("steps have their own owners", OWNERS, "|| find_conflict(headers, others)", ""),
-    Fault("nothing points into owned storage", OWNERS, "if (meets) return false;", ""),
+    Fault("nothing points into owned storage", OWNERS, "return !meets;", "return true;"),
+    Fault("no two pointers share a target", OWNERS, "if (next.step != writes[kept].step) return false;", ""),
+    Fault("any test is an equivalence", "proof/whole_call.cpp", "&& !summary.is_equivalence", "&& false"),
+    Fault("a merge may work in place", "proof/whole_call.cpp", "if (store.writes() &&", "if (false &&"),
     Fault("ties cannot show", "proof/whole_call.cpp", "|| key.is_whole_value", "|| true"),
 ]
 

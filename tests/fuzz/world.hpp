@@ -39,6 +39,7 @@ struct World {
   std::vector<u32> appended;           // Three at first, and room for `k` more
   std::vector<std::vector<u32>> rows;  // n + 10 of them, with 1..4 elements
   std::vector<const u32*> links;       // n + 10 of them, into p0, p4 or a row
+  std::vector<u32*> targets;           // n + 10 of them, into p4; some may be one, or in p0
   const u32* peek;                     // Into a row, or its own word.
 
   u32 *p0, *p1, *p2, *p3, *p4;

@@ -76,6 +76,7 @@ TEST_F(GpuData, ARegionSeesIndicesThatChangeThere) {
 
 TEST_F(GpuData, RowsAndTargetsGoWithWhatLiesBetweenThem) {
   std::vector<std::vector<int>> rows(n);
+  rows.reserve(2'000'000);  // Off the heap: written rows may not have the pointers to them in between.
   std::vector<std::unique_ptr<int>> targets;
   for (int i = 0; i < n; ++i) {
     rows[i].assign(in.begin() + i, in.begin() + i + picks[i] % 5);

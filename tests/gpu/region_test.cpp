@@ -212,6 +212,33 @@ TEST_F(GpuRegionFailure, ScansStencilsTablesAndFlagsAreRepeatedAsTheyWere) {
   EXPECT_TRUE(undisturbed == plain && repeated == plain);
 }
 
+TEST_F(GpuRegionFailure, SelectsSortsAndMergesStayAndAreRepeated) {
+  const auto play = [](std::vector<int>& a) {
+    std::vector<int> b(a.size()), c(a.size());
+    long total = 0;
+    lambdajit::region([&] {
+      for (int round = 0; round < 3; ++round) {
+        lambdajit::transform(a, a.begin(), [](int v) { return v * 37 % 1009; });
+        lambdajit::sort(a);
+        const auto end = lambdajit::copy_if(a, b.begin(), [](int v) { return v % 3 == 0; });
+        total += lambdajit::set_difference(a.begin(), a.end(), b.begin(), end, c.begin()) - c.begin();
+        lambdajit::merge(b.begin(), end, c.begin(), c.end() - (end - b.begin()), a.begin());
+        total += lambdajit::accumulate(a, 0L);
+      }
+    });
+    return total;
+  };
+  std::vector<int> plain = seeded_values<int>(4096, 0, 999), undisturbed = plain, repeated = plain;
+  long total = 0;
+  observe({.device = device::serial, .jit = jit_mode::off}, [&] { total = play(plain); });
+  const long before = calls_of("kernel");
+  const Events events = run_there([&] { EXPECT_EQ(play(undisturbed), total); });
+  EXPECT_LE(array_bytes(events, "to host"), 3 * 4096 * sizeof(int));
+  fail("kernel", int(calls_of("kernel") - before), 719);
+  EXPECT_EQ(observe(on_gpu(), [&] { EXPECT_EQ(play(repeated), total); }).count("replay"), 1);
+  EXPECT_TRUE(undisturbed == plain && repeated == plain);
+}
+
 // Another thread, or the network, may be writing them just then.
 TEST_F(GpuRegionFailure, AReplayLeavesFencedBytesAlone) {
   constexpr int page = 1024, size = 4 * page;

@@ -5,18 +5,22 @@ if(NOT LAMBDAJIT_MPICXX OR NOT LAMBDAJIT_MPIRUN)
   return()
 endif()
 
-set(example ${PROJECT_SOURCE_DIR}/examples/mpi_heat.cpp)
-add_custom_command(OUTPUT mpi_heat
-  COMMAND ${CMAKE_COMMAND} -E env OMPI_CXX=${PROJECT_BINARY_DIR}/bin/lambdajit++
-          ${LAMBDAJIT_MPICXX} -O2 -DOMPI_SKIP_MPICXX -Wall -Wextra -MD -MF mpi_heat.d ${example} -o mpi_heat
-  DEPENDS ${example} lambdajit lambdajit_plugin
-  DEPFILE mpi_heat.d
-  VERBATIM)
+function(lambdajit_add_mpi_program name source)
+  add_custom_command(OUTPUT ${name}
+    COMMAND ${CMAKE_COMMAND} -E env OMPI_CXX=${PROJECT_BINARY_DIR}/bin/lambdajit++
+            ${LAMBDAJIT_MPICXX} -O2 -DOMPI_SKIP_MPICXX -Wall -Wextra -MD -MF ${name}.d ${ARGN} ${source} -o ${name}
+    DEPENDS ${source} lambdajit lambdajit_plugin
+    DEPFILE ${name}.d
+    VERBATIM)
+endfunction()
+lambdajit_add_mpi_program(mpi_heat ${PROJECT_SOURCE_DIR}/examples/mpi_heat.cpp)
+lambdajit_add_mpi_program(mpi_ring ${CMAKE_CURRENT_SOURCE_DIR}/ring.cpp --stdpar)
 
-add_executable(mpi_test mpi_test.cpp mpi_heat)
+add_executable(mpi_test mpi_test.cpp mpi_heat mpi_ring)
 target_compile_options(mpi_test PRIVATE -O0)
 target_link_libraries(mpi_test PRIVATE lambdajit_test_support lambdajit_warnings)
 target_compile_definitions(mpi_test PRIVATE MPIRUN="${LAMBDAJIT_MPIRUN}"
-  HEAT="${CMAKE_CURRENT_BINARY_DIR}/mpi_heat" SIMULATED_DRIVER="$<TARGET_FILE_DIR:simulated_cuda>")
+  HEAT="${CMAKE_CURRENT_BINARY_DIR}/mpi_heat" RING="${CMAKE_CURRENT_BINARY_DIR}/mpi_ring"
+  SIMULATED_DRIVER="$<TARGET_FILE_DIR:simulated_cuda>")
 add_dependencies(mpi_test simulated_cuda)
 gtest_discover_tests(mpi_test TEST_PREFIX mpi. DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

@@ -39,8 +39,15 @@ std::string sequential_checksum() {
 
 class Mpi : public ::testing::Test {
  protected:
-  // Checks the result, and gives each rank's trace.
-  std::vector<Events> run(int ranks, Environment environment = {}) {
+  // These check the result, and give each rank's trace.
+  std::vector<Events> run(int ranks, const Environment& environment = {}) {
+    const std::vector<Events> by_rank = run_program(HEAT, ranks, environment, sequential_checksum());
+    for (const Events& rank : by_rank) EXPECT_EQ(rank.count("call"), steps);
+    return by_rank;
+  }
+
+  std::vector<Events> run_program(const char* program, int ranks, Environment environment,
+                                  const std::string& output) {
     const std::string traces = folder_ / std::to_string(++runs_);
     environment.insert({{"LAMBDAJIT_DEVICE", "cpu"},
                         {"LAMBDAJIT_JIT", "always"},
@@ -56,15 +63,14 @@ class Mpi : public ::testing::Test {
                         {"OMPI_MCA_opal_cuda_support", "0"}});
     const Finished job =
         run_process({MPIRUN, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n",
-                     std::to_string(ranks), HEAT, std::to_string(side), std::to_string(steps)},
+                     std::to_string(ranks), program, std::to_string(side), std::to_string(steps)},
                     environment);
     EXPECT_EQ(job.status, 0) << job.err;
-    EXPECT_THAT(job.out, HasSubstr(sequential_checksum())) << ranks << " ranks";
+    EXPECT_THAT(job.out, HasSubstr(output)) << ranks << " ranks";
     std::vector<Events> by_rank;
     by_rank.reserve(ranks);
     for (int rank = 0; rank < ranks; ++rank) {
       by_rank.push_back(read_trace(traces + (ranks > 1 ? "." + std::to_string(rank) : "") + ".json"));
-      EXPECT_EQ(by_rank.back().count("call"), steps);
     }
     return by_rank;
   }
@@ -109,6 +115,15 @@ TEST_F(Mpi, RanksTakeGpusInTurn) {
 TEST_F(Mpi, AGpuThatIsNamedServesEveryRank) {
   for (const Events& rank : run(2, {{"LAMBDAJIT_DEVICE", "cuda:0"}, {"SIMULATED_CUDA_DEVICES", "2"}})) {
     EXPECT_THAT(rank.last_call().reason, HasSubstr("CUDA device 0"));
+  }
+}
+
+TEST_F(Mpi, AMessageMovesOnlyItsOwnBytesOffTheGpu) {
+  for (const Events& rank : run_program(RING, 2, {{"LAMBDAJIT_DEVICE", "cuda"}}, "")) {
+    std::int64_t bytes = 0;
+    for (const Event& copy : rank.of("copy")) bytes += copy.bytes;
+    EXPECT_EQ(rank.last_call().device, "cuda");
+    EXPECT_LT(bytes, 3 * 20'000 * sizeof(int));
   }
 }
 

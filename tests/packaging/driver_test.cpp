@@ -30,7 +30,20 @@ TEST_F(Driver, MakesAPrecompiledHeaderAndAPartialLink) {
 TEST_F(Driver, SaysWhyItCannotLinkStatically) {
   const Finished refused = shell("lambdajit++ -static *.cpp");
   EXPECT_EQ(refused.status, 1);
-  EXPECT_THAT(refused.err, HasSubstr("shared libraries"));
+  EXPECT_THAT(refused.err, HasSubstr("--static-runtime"));
+}
+
+TEST_F(Driver, TheStaticRuntimeNeedsNoFileAndTakesACompilerBesideTheProgram) {
+  build(R"(echo '#include <lambdajit/algorithms/fill.hpp>
+                 int early[9]; int* filled = (lambdajit::fill_n(early, 0, 1), early);' >early.cpp
+           lambdajit++ -O2 --static-runtime *.cpp -o app
+           mv "$prefix/lib" "$prefix/gone")");
+  EXPECT_THAT(shell("ldd app").out, Not(HasSubstr("lambdajit")));
+  calls();
+  EXPECT_THAT(events.at(events.size() - 3).reason, HasSubstr("the compiler is not installed"));
+  EXPECT_EQ(events.at(events.size() - 3).device, "cpu");
+  build(R"(cp -r "$prefix/gone/lambdajit" .)");
+  EXPECT_THAT(calls(), testing::Contains("cpu jit").Times(2));
 }
 
 TEST_F(Driver, AWrongLambdaGetsOneShortError) {

@@ -70,6 +70,27 @@ TEST_F(Ways, FencesTakeALastCallWhoseResultIsDropped) {
   EXPECT_THAT(shell("nm last.o").out, HasSubstr("lambdajit_meet"));
 }
 
+TEST_F(Ways, ACallWaitsUnlessItsDivisorWouldTrap) {
+  build(R"(echo '#include <algorithm>
+                 #include <csignal>
+                 #include <execution>
+                 #include <vector>
+                 int stage;
+                 int main(int count, char**) {
+                   std::signal(SIGFPE, [](int) { std::_Exit(10 + stage); });
+                   std::vector<int> v(100000, 5);
+                   const int divisor = std::getenv("ZERO") == nullptr, factor = 2 * count;
+                   std::for_each(std::execution::par, v.begin(), v.end(), [=](int& x) { x = x * factor / divisor; });
+                   stage = 1;
+                   std::for_each(std::execution::par, v.begin(), v.end(), [](int& x) { ++x; });
+                   return v[7] - 11;
+                 }' >divide.cpp
+           lambdajit++ -O2 --stdpar divide.cpp -o app)");
+  calls();
+  EXPECT_THAT(events.back().reason, HasSubstr("fused"));
+  EXPECT_EQ(shell("ZERO=1 LAMBDAJIT_DEVICE=cpu ./app").status, 10);
+}
+
 TEST_F(Ways, CMake) {
   move_where_a_shell_must_quote();
   build(std::string("export CXX=$clang; ") + with_cmake);
@@ -86,6 +107,15 @@ TEST_F(Ways, CMakeInstallsWhatAProgramNeeds) {
   expect_jit_code();
   EXPECT_THAT(shell("ldd app").out, HasSubstr("libraries/libtbb"));
   EXPECT_EQ(shell("test -s libraries/lambdajit/notices/LLVM.txt").status, 0);
+}
+
+TEST_F(Ways, CMakeLinksTheStaticRuntime) {
+  build(R"(echo 'install(TARGETS app DESTINATION .)
+                 lambdajit_install_runtime(DESTINATION .)' >>CMakeLists.txt
+           CXX=$clang "$cmake" -B out -DCMAKE_PREFIX_PATH="$prefix" -DLambdaJIT_STATIC=ON && "$cmake" --build out
+           "$cmake" --install out --prefix "$work"
+           rm -r "$prefix" out)");
+  expect_jit_code();
 }
 
 TEST_F(Ways, CMakeWithGccDoesWithoutThePlugin) {

@@ -48,7 +48,7 @@ class GridMaker {
     Summary summary;
     for (const AccessKind kind : {AccessKind::write, AccessKind::read}) {
       summary.accesses.push_back({absent, nodes_.offset(at, kind == AccessKind::read ? distance : 0),
-                                  nodes_.constant(1), nodes_.leaf(Op::index), 0, kind});
+                                  nodes_.constant(1), nodes_.leaf(Op::index), absent, 0, kind});
     }
     nodes_.move_used_into(summary);
     return summary;

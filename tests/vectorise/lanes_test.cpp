@@ -331,5 +331,15 @@ TEST_F(Lanes, ALockKeepsElementsApart) {
   EXPECT_EQ(sum, std::accumulate(integers.begin(), integers.end(), 0L));
 }
 
+TEST_F(Lanes, TheGreatestOfARowIsNotReadAgain) {
+  std::vector<float> rows = seeded_values(odd_size + 40, -2.0F, 2.0F, 3);
+  rows[7] = rows[300] = NAN, rows[20] = -0.0F;
+  for (const int length : {1, 2, 37}) {
+    same_bits(integers, [from = rows.data(), length](unsigned i) {
+      return *std::max_element(from + i % odd_size, from + i % odd_size + length);
+    });
+  }
+}
+
 }  // namespace
 }  // namespace lambdajit::test

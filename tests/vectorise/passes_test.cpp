@@ -7,6 +7,8 @@
 #include <llvm/Support/ScopedPrinter.h>
 #include <llvm/Support/SourceMgr.h>
 
+#include "runtime/compile/cpu/widen_masks.hpp"
+#include "runtime/compile/prepare/prepare.hpp"
 #include "runtime/compile/vectorise/cost.hpp"
 #include "runtime/compile/vectorise/normalise.hpp"
 #include "runtime/compile/vectorise/private_memory.hpp"
@@ -363,6 +365,56 @@ TEST(Refusals, EachHasItsReason) {
   std::string long_body;
   for (int k = 0; k < 10'000; ++k) long_body += "mul i32 %x, %x\n";
   EXPECT_EQ(reason(long_body + "ret void"), "its vector code would take too long to compile");
+}
+
+TEST(WidenMasks, AMaskGoesRoundALoopAsWideAsItsLanes) {
+  const Program program(R"(
+      %start = load <8 x float>, ptr %in
+      br label %loop
+    loop:
+      %active = phi <8 x i1> [splat (i1 true), %entry], [%still, %loop]
+      %value = phi <8 x float> [%start, %entry], [%next, %loop]
+      %square = fmul <8 x float> %value, %value
+      %next = select <8 x i1> %active, <8 x float> %square, <8 x float> %value
+      %small = fcmp olt <8 x float> %next, splat (float 4.0)
+      %still = and <8 x i1> %active, %small
+      %bits = bitcast <8 x i1> %still to i8
+      %any = icmp ne i8 %bits, 0
+      br i1 %any, label %loop, label %exit
+    exit:
+      store <8 x float> %next, ptr %out
+      ret void)");
+  cpu::widen_masks(program.function(), 256);
+  EXPECT_THAT(program.text(), AllOf(HasSubstr("phi <8 x i32>"), Not(HasSubstr("phi <8 x i1>"))));
+}
+
+TEST(ForwardBest, TheBestValueIsNotReadAgainUnlessTheLoopWrites) {
+  const auto forwarded = [](const std::string& write) {
+    const Program program(R"(
+        %is_short = icmp slt i32 %n, 2
+        br i1 %is_short, label %exit, label %loop
+      loop:
+        %at = phi ptr [%source, %entry], [%next, %loop]
+        %best = phi ptr [%source, %entry], [%better, %loop]
+        %most = phi i32 [%x, %entry], [%more, %loop]
+        %next = getelementptr i32, ptr %at, i64 1
+        %value = load i32, ptr %next
+        %wins = icmp sgt i32 %value, %most
+        %better = select i1 %wins, ptr %next, ptr %best
+        %more = select i1 %wins, i32 %value, i32 %most
+        )" + write + R"(
+        %ends = icmp eq ptr %next, %out
+        br i1 %ends, label %exit, label %loop
+      exit:
+        %found = phi ptr [%source, %entry], [%better, %loop]
+        %result = load i32, ptr %found
+        store i32 %result, ptr %place
+        ret void)");
+    forward_best_values(*program.function().getParent());
+    return program.text();
+  };
+  EXPECT_THAT(forwarded(""), Not(HasSubstr("load i32, ptr %found")));
+  EXPECT_THAT(forwarded("store i32 0, ptr %place"), HasSubstr("load i32, ptr %found"));
 }
 
 }  // namespace

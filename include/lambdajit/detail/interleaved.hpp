@@ -58,20 +58,4 @@ void interleave(merge_cursor<A, B> (&given)[interleaved_pieces], Less& less) {
     at.out = Operation::in_library(at.a, at.a_end, at.b, at.b_end, at.out, std::ref(less));
 }
 
-// Whether numbers are in order, with no NaN among them.
-template <class T>
-bool ascends(const T* values, std::int64_t count) {
-  constexpr std::int64_t chunk = 256;
-  const auto holds = [&](std::int64_t begin, std::int64_t length) {
-    int faults = 0;
-    for (std::int64_t k = 0; k < length; ++k) faults |= int{!(values[begin + k] <= values[begin + k + 1])};
-    return faults == 0;
-  };
-  std::int64_t begin = 0;
-  for (; begin + chunk < count; begin += chunk) {
-    if (!holds(begin, chunk)) return false;
-  }
-  return holds(begin, count - begin - 1);
-}
-
 }  // namespace lambdajit::detail

@@ -7,6 +7,10 @@
 
 #include "standard.hpp"
 
+namespace boost::iterators {
+struct random_access_traversal_tag;
+}
+
 namespace lambdajit::detail {
 
 // Stands in for a range that an algorithm does not have.
@@ -44,6 +48,11 @@ using forward_category = std::enable_if_t<
     std::is_base_of_v<std::forward_iterator_tag, typename std::iterator_traits<It>::iterator_category>>;
 template <class It>
 using random_access_concept = if_random_access<typename It::iterator_concept>;
+// To the standard, Boost's iterators that give no reference are mere input iterators.
+template <class It>
+using random_access_traversal =
+    std::enable_if_t<std::is_convertible_v<typename std::iterator_traits<It>::iterator_category*,
+                                           boost::iterators::random_access_traversal_tag*>>;
 template <class It>
 using plus_offset = decltype(It(std::declval<It&>() + difference_t<It>()));
 template <class It>
@@ -53,7 +62,8 @@ using packed_bit = decltype(std::declval<reference_t<It>>().flip());
 
 template <class It>
 inline constexpr bool can_jump =
-    (is_valid<void, random_access_category, It> || is_valid<void, random_access_concept, It>) &&
+    (is_valid<void, random_access_category, It> || is_valid<void, random_access_concept, It> ||
+     is_valid<void, random_access_traversal, It>) &&
     (is_valid<void, plus_offset, It> || is_valid<void, add_offset, It>);
 
 // Neighbouring bits of a vector<bool> share a word, so no policy makes writing them independent.

@@ -31,7 +31,7 @@ void chain_blocks(std::int64_t count, std::int64_t size, int threads, Run run) {
       &on_block);
 }
 
-template <class InOrder, class OnThreads, std::uint32_t Flags>
+template <class InOrder, class OnThreads>
 struct pieces_kernel {
   InOrder in_order;
   OnThreads on_threads;
@@ -41,16 +41,16 @@ struct pieces_kernel {
 
   using value_type = char;
   static constexpr lambdajit_skeleton skeleton = lambdajit_pieces;
-  static constexpr std::uint32_t call_flags = Flags;
+  static constexpr std::uint32_t call_flags = 0;
   static constexpr const char* not_embedded = "this algorithm has no JIT form";
   static constexpr bool changes_itself = false;
 };
 
 // Runs `on_threads(threads)` if the policy allows it and `count` elements are worth it, else `in_order()`.
 // With no elements, it may run neither. `on_threads` may throw `bad_alloc`, so it guards user code itself.
-template <std::uint32_t Flags = 0, class Context, class InOrder, class OnThreads>
+template <class Context, class InOrder, class OnThreads>
 void run_in_pieces(Context context, std::int64_t count, InOrder in_order, OnThreads on_threads) {
-  pieces_kernel<InOrder, OnThreads, Flags> kernel{in_order, on_threads};
+  pieces_kernel<InOrder, OnThreads> kernel{in_order, on_threads};
   launch(context, kernel, count, count);
 }
 

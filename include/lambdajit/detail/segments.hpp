@@ -76,7 +76,8 @@ struct run_sink {
 template <std::uint32_t Flags, class T, class Context, class Op, class Make, class Store>
 void scan_runs(Context context, std::int64_t count, run_so_far<T>* init, Op op, Make make, Store store) {
   constexpr std::uint32_t flags =
-      Flags | (is_integer_arithmetic<T, Op> ? std::uint32_t{lambdajit_call_associative} : 0);
+      Flags | (is_integer_arithmetic<T, Op> ? std::uint32_t{lambdajit_call_associative} : 0) |
+      (alignof(T) <= 8 ? std::uint32_t{lambdajit_call_runs} : 0);
   scan<flags>(context, count, counting_iterator<std::int64_t>(0), run_sink<Store>{std::move(store)}, init,
               join_runs<T, Op>{std::move(op)}, std::move(make));
 }

@@ -66,58 +66,56 @@ struct transforms {
   }
 };
 
-// With a policy an output is a range, and the algorithm ends where that does. A way of bounding it has
-// `run(then, arguments...)`, and calls `then` with what the form without a policy takes.
-
-template <class Range>
-auto front_of(Range& range, std::int64_t most) {
-  const auto first = std::ranges::begin(range);
-  return std::ranges::subrange(first,
-                               advanced(first, std::min<std::int64_t>(std::ranges::distance(range), most)));
-}
-
-struct has_no_output {
-  template <class Then, class... Arguments>
-  static auto run(Then then, Arguments&&... arguments) {
-    return then(std::forward<Arguments>(arguments)...);
+struct gives_shorter_and_same {
+  template <class Result, class Call, class Range, class Second>
+  static Result run(Call call, Range& range, Second&& second) {
+    const auto count = std::min<std::int64_t>(std::ranges::distance(range), std::ranges::distance(second));
+    return {advanced(std::ranges::begin(range), count), call(range, second)};
   }
 };
 
-struct has_middle : has_no_output {};
-
-struct writes_each {
-  template <class Then, class Range, class Second, class... Rest>
-  static auto run(Then then, Range&& range, Second&& second, Rest&&... rest) {
-    return with_output(then, range, second, std::forward<Rest>(rest)...);
-  }
-
- private:
-  template <class Then, class Range, class Second, std::ranges::range Out, class... Rest>
-  static auto with_output(Then then, Range& range, Second& second, Out&& result, Rest&&... rest) {
-    return then(front_of(range, std::ranges::distance(result)), second, std::ranges::begin(result),
-                std::forward<Rest>(rest)...);
-  }
-  template <class Then, class Range, class Out, class... Rest>
-    requires(!(std::ranges::range<Rest> || ...))
-  static auto with_output(Then then, Range& range, Out& result, Rest&&... rest) {
-    return then(front_of(range, std::ranges::distance(result)), std::ranges::begin(result),
-                std::forward<Rest>(rest)...);
+struct gives_last_and_both {
+  template <class Result, class Call, class Range, class... Rest>
+  static Result run(Call call, Range& range, Rest&&... rest) {
+    const auto both = call(range, std::forward<Rest>(rest)...);
+    return {last_of(range), both.first, both.second};
   }
 };
 
-// It ends at the first element that passes and does not fit.
-struct writes_some {
-  template <class Then, class Range, class Out, class Test, class Projection = std::identity>
-  static auto run(Then then, Range&& range, Out&& result, Test test, Projection projection = {}) {
-    std::int64_t count = std::ranges::distance(range);
-    if (std::int64_t room = std::ranges::distance(result); room < count) {
-      const auto first = std::ranges::begin(range);
-      std::int64_t i = 0;
-      while (i < count && (!std::invoke(test, std::invoke(projection, *advanced(first, i))) || room-- > 0))
-        ++i;
-      count = i;
+struct gives_value {
+  template <class Result, class Call, class Range, class... Rest>
+  static Result run(Call call, Range& range, Rest&&... rest) {
+    const auto found = call(range, std::forward<Rest>(rest)...);
+    if constexpr (std::input_iterator<std::decay_t<decltype(found)>>) {
+      return *found;
+    } else {
+      return {*found.first, *found.second};
     }
-    return then(front_of(range, count), std::ranges::begin(result), std::move(test), std::move(projection));
+  }
+};
+
+// Of a pattern, or of so many values.
+struct gives_match {
+  template <class Result, class Call, class Range, class Pattern, class... Rest>
+  static Result run(Call call, Range& range, Pattern&& pattern, Rest&&... rest) {
+    const auto found = call(range, pattern, std::forward<Rest>(rest)...);
+    if (found == last_of(range)) return {found, found};
+    if constexpr (std::ranges::range<Pattern>) {
+      return {found, advanced(found, std::ranges::distance(pattern))};
+    } else {
+      return {found, advanced(found, std::max<std::int64_t>(pattern, 0))};
+    }
+  }
+};
+
+struct merges {
+  template <class Result, class Call, class Range, class Second, class... Rest>
+  static Result run(Call call, Range& range, Second&& second, Rest&&... rest) {
+    if constexpr (requires(Result found) { found.in2; }) {
+      return {last_of(range), last_of(second), call(range, second, std::forward<Rest>(rest)...)};
+    } else {
+      return {last_of(range), call(range, second, std::forward<Rest>(rest)...)};
+    }
   }
 };
 

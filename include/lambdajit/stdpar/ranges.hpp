@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <lambdajit/algorithms.hpp>
+#include <memory>
 
 #if defined(__GLIBCXX__) && defined(__cpp_lib_ranges) && __cpp_lib_parallel_algorithm < 202506L
 #pragma lambdajit_ranges
@@ -13,6 +14,7 @@
 #ifdef LAMBDAJIT_CAN_RENAME
 #include "overloads.hpp"
 #include "range_forms.hpp"
+#include "range_outputs.hpp"
 #include "users_calls.hpp"
 
 namespace lambdajit::detail {
@@ -41,14 +43,23 @@ concept range_or_not = !std::ranges::range<Given> || splittable<Given>;
 template <class Given>
 concept policy = policy_of<std::decay_t<Given>> != lambdajit_no_policy;
 
-template <auto& Library, auto& Ours, class Form, class Output, class Order, bool TakesAll>
-class ranges_algorithm {
+struct without_calls {
+  void operator()(without_calls) const = delete;
+};
+
+// `Library` gives the types of the results. A `Base` other than `without_calls` serves the calls with no
+// policy.
+template <auto& Library, auto& Ours, class Form, class Output, class Order, class Base>
+class ranges_algorithm : public Base {
+  static constexpr bool takes_all = std::is_same_v<Base, without_calls>;
   template <class First, class... Rest>
-  static constexpr bool is_valid_call =
-      policy<First> ||
-      std::is_invocable_v<decltype(Library), for_library<Order, First>, for_library<Order, Rest>...>;
+  static constexpr bool is_valid_call = policy<First> || requires {
+    requires takes_all;
+    requires std::is_invocable_v<decltype(Library), for_library<Order, First>, for_library<Order, Rest>...>;
+  };
 
  public:
+  using Base::operator();
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists.
 #define LAMBDAJIT_FORWARD(name) static_cast<decltype(name)&&>(name)
 #define LAMBDAJIT_CALL(Parameters, Types, parameters, arguments)                            \
@@ -60,7 +71,7 @@ class ranges_algorithm {
   template <LAMBDAJIT_UNWRAP Parameters>                                                    \
     requires is_valid_call<LAMBDAJIT_UNWRAP Types>                                          \
   constexpr auto operator()(LAMBDAJIT_UNWRAP parameters, site where = site::here()) const   \
-      __attribute__((enable_if(TakesAll && is_users(where), ""))) {                         \
+      __attribute__((enable_if(takes_all && is_users(where), ""))) {                        \
     return call<true>(where, LAMBDAJIT_UNWRAP arguments);                                   \
   }
   // NOLINTEND(bugprone-macro-parentheses)
@@ -92,6 +103,12 @@ class ranges_algorithm {
                  (A, B, C, D, E, F, G, H), (A && a, B&& b, C&& c, D&& d, E&& e, F&& f, G&& g, H&& h),
                  (LAMBDAJIT_FORWARD(a), LAMBDAJIT_FORWARD(b), LAMBDAJIT_FORWARD(c), LAMBDAJIT_FORWARD(d),
                   LAMBDAJIT_FORWARD(e), LAMBDAJIT_FORWARD(f), LAMBDAJIT_FORWARD(g), LAMBDAJIT_FORWARD(h)))
+  // A merge on iterators, with projections.
+  template <policy A, class B, class C, class D, class E, class F, class G, class H = defaulted,
+            class I = defaulted, class J = defaulted>
+  auto operator()(A&& a, B b, C c, D d, E e, F f, G g, H h, I i, J j = {}, site where = site::here()) const {
+    return call<false>(where, a, b, c, d, e, f, g, std::move(h), std::move(i), std::move(j));
+  }
 #undef LAMBDAJIT_CALL
 #undef LAMBDAJIT_FORWARD
 
@@ -153,10 +170,15 @@ class ranges_algorithm {
   }
   template <class Then, class First, class... Rest>
   static auto with_ranges(Then then, First&& first, Rest&&... rest) {
-    if constexpr (std::is_same_v<Output, range_forms::has_middle> && starts_with_ends<First, Rest...> &&
+    if constexpr (std::is_base_of_v<range_forms::has_middle, Output> && starts_with_ends<First, Rest...> &&
                   starts_with_ends<Rest...>) {
       return [&](auto middle, auto last, auto&&... others) {
-        return then(std::ranges::subrange(first, last), middle, std::forward<decltype(others)>(others)...);
+        return with_ranges(
+            [&](auto&&... later) {
+              return then(std::ranges::subrange(first, last), middle,
+                          std::forward<decltype(later)>(later)...);
+            },
+            std::forward<decltype(others)>(others)...);
       }(std::forward<Rest>(rest)...);
     } else if constexpr (starts_with_ends<First, Rest...>) {
       return [&](auto last, auto&&... others) {
@@ -195,18 +217,22 @@ class ranges_algorithm {
 }  // namespace lambdajit::detail
 
 #define LAMBDAJIT_PRAGMA(text) _Pragma(#text)
-#define LAMBDAJIT_REPLACE(name, form, output, order, takes_all)                    \
-  LAMBDAJIT_PRAGMA(lambdajit_ranges name)                                          \
-  namespace std::ranges {                                                          \
-  inline constexpr ::lambdajit::detail::ranges_algorithm<                          \
-      __library_##name, ::lambdajit::name, ::lambdajit::detail::range_forms::form, \
-      ::lambdajit::detail::range_forms::output, order, takes_all>                  \
-      name{};                                                                      \
+#define LAMBDAJIT_REPLACE(name, library, ours, form, output, order, base)             \
+  LAMBDAJIT_PRAGMA(lambdajit_ranges name)                                             \
+  namespace std::ranges {                                                             \
+  inline constexpr ::lambdajit::detail::ranges_algorithm<                             \
+      __library_##library, ::lambdajit::ours, ::lambdajit::detail::range_forms::form, \
+      ::lambdajit::detail::range_forms::output, order, base>                          \
+      name{};                                                                         \
   }
-#define LAMBDAJIT_TAKE_RANGE(...) LAMBDAJIT_REPLACE(__VA_ARGS__, true)
-#define LAMBDAJIT_GIVE_POLICY(...) LAMBDAJIT_REPLACE(__VA_ARGS__, false)
+#define LAMBDAJIT_TAKE_RANGE(name, ...) \
+  LAMBDAJIT_REPLACE(name, name, name, __VA_ARGS__, ::lambdajit::detail::without_calls)
+#define LAMBDAJIT_GIVE_POLICY_AS(name, ...) \
+  LAMBDAJIT_REPLACE(name, __VA_ARGS__, remove_const_t<decltype(__library_##name)>)
+#define LAMBDAJIT_GIVE_POLICY(name, ...) LAMBDAJIT_GIVE_POLICY_AS(name, name, name, __VA_ARGS__)
 #include "ranges.def"
 #undef LAMBDAJIT_GIVE_POLICY
+#undef LAMBDAJIT_GIVE_POLICY_AS
 #undef LAMBDAJIT_TAKE_RANGE
 #undef LAMBDAJIT_REPLACE
 #undef LAMBDAJIT_PRAGMA

@@ -404,7 +404,8 @@ class Analyser {
       if (added) summary_.accesses.push_back(access);
       record.access = index = entry->second;
       summary_.accesses[index].is_choice |= origins.size() > 1;
-      summary_.accesses[index].in_load |= block->getParent()->getName() == format::load;
+      summary_.accesses[index].in_load |=
+          llvm::is_contained({format::load, format::load2}, block->getParent()->getName());
     }
     if (!record.bases.empty()) analysis_.pointers.push_back(std::move(record));
     return index;
@@ -463,8 +464,8 @@ Analysis analyse(llvm::Module& kernel, Stable stable) {
 
 llvm::SmallVector<llvm::Function*, 3> element_functions(llvm::Module& kernel) {
   llvm::SmallVector<llvm::Function*, 3> functions;
-  for (const char* role : {format::step, format::start, format::combine, format::load, format::store,
-                           format::reject, format::matches, format::shape, format::key}) {
+  for (const char* role : {format::step, format::start, format::combine, format::load, format::load2,
+                           format::store, format::reject, format::matches, format::shape, format::key}) {
     llvm::Function* function = kernel.getFunction(role);
     if (function != nullptr && !function->isDeclaration()) functions.push_back(function);
   }

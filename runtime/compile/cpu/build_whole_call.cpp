@@ -122,6 +122,14 @@ bool is_key_costly(const llvm::Function& key) {
          });
 }
 
+bool can_go_by_runs(const Summary& summary, const Mode& mode) {
+  return (mode.flags & lambdajit_call_runs) != 0 &&
+         (mode.regroup || (mode.flags & lambdajit_call_associative) != 0) && mode.stable == Stable::all &&
+         summary.effects.empty() && llvm::none_of(summary.accesses, [](const Access& access) {
+           return access.writes() && access.role == Role::other;
+         });
+}
+
 void choose_sort(llvm::Module& kernel, const Analysis& analysis, const Mode& mode,
                  llvm::StringMap<std::int64_t>& constants) {
   constexpr std::uint64_t largest_tagged_value = 32;
@@ -164,8 +172,11 @@ llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, con
   lower_maths(kernel, mode);
   unroll_constant_loops(kernel, machine);
 
-  if (llvm::Error error = link_skeleton(kernel, std::string("cpu/") + skeleton_of(mode.skeleton).name, mode,
-                                        std::move(constants))) {
+  const bool goes_by_runs = can_go_by_runs(analysis.summary, mode);
+  if (goes_by_runs) remarks.add("run by run");
+  if (llvm::Error error = link_skeleton(
+          kernel, std::string("cpu/") + (goes_by_runs ? "runs" : skeleton_of(mode.skeleton).name), mode,
+          std::move(constants))) {
     return error;
   }
   kernel.getFunction("kernel_run")->setName(entry_name);

@@ -10,8 +10,8 @@
 namespace lambdajit::cuda {
 namespace {
 
-llvm::Error add_skeleton(llvm::Module& kernel, const Mode& mode, const Shape& shape, std::size_t total_word) {
-  const bool counts = shape.skeleton == lambdajit_select;
+llvm::Error add_skeleton(llvm::Module& kernel, const Mode& mode, const Shape& shape, std::size_t total_word,
+                         std::size_t stop_word) {
   llvm::StringMap<std::int64_t> constants{{"value_size", shape.value_size},
                                           {"carry_size", shape.carry_size()},
                                           {"block_size", shape.block},
@@ -27,7 +27,8 @@ llvm::Error add_skeleton(llvm::Module& kernel, const Mode& mode, const Shape& sh
                                           {"is_light", shape.is_light},
                                           {"key_bytes", shape.key_bytes},
                                           {"total_word", total_word},
-                                          {"may_regroup", mode.regroup || mode.independent || counts},
+                                          {"stop_word", stop_word},
+                                          {"may_regroup", mode.regroup || mode.independent || shape.counts()},
                                           {"without_kernel_count", shape.key_bytes == 0},
                                           {"without_kernel_distribute", shape.key_bytes == 0},
                                           {"without_kernel_pack_marks", mode.marked == 0}};
@@ -106,7 +107,7 @@ bool has_lasting_keys(const Summary& summary, const Variant& variant) {
 
 llvm::Error add_kernels(llvm::Module& kernel, const Summary& summary, const Mode& mode, const Shape& shape) {
   const std::size_t total_word = WordMap(summary).addresses + address_names(kernel).size();
-  if (llvm::Error error = add_skeleton(kernel, mode, shape, total_word)) return error;
+  if (llvm::Error error = add_skeleton(kernel, mode, shape, total_word, WordMap(summary).stop)) return error;
   add_entries(kernel, sizeof(Launch) / 8 + total_word + shape.total_words(), shape);
   return llvm::Error::success();
 }

@@ -136,6 +136,7 @@ void lay_out(Shape& shape, llvm::Module& kernel, llvm::TargetMachine& machine, c
     case lambdajit_sort:
       if (shape.key_bytes != 0) lay_out_radix_sort(shape, length(format::key, format::load, format::store));
       return;
+    case lambdajit_merge: shape.width = merged_per_thread; return;
     default: return;
   }
 }

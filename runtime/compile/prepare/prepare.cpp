@@ -16,6 +16,7 @@ llvm::Error prepare(llvm::Module& kernel, llvm::OptimizationLevel level, bool or
     return llvm::createStringError("it uses `errno`, and JIT code may reorder the calls that set it");
   freeze_maths(kernel, orders_errno);
   if (llvm::Error declined = flatten(kernel)) return declined;
+  restore_pointers(kernel);
   split_choices(kernel);
   forward_best_values(kernel);
   return llvm::Error::success();

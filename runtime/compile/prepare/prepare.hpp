@@ -32,6 +32,9 @@ bool split_calls(llvm::Module& kernel);
 // Where a step loads a pointer from one of several fixed places, loads it from each under its condition.
 void split_choices(llvm::Module& kernel);
 
+// An iterator that was copied as bytes may have left its pointer an integer.
+void restore_pointers(llvm::Module& kernel);
+
 // Where a loop has kept the best value beside its place, a later read of that place takes the value.
 void forward_best_values(llvm::Module& kernel);
 

@@ -1,6 +1,6 @@
 # Skeletons are C++ that Clang turns into bitcode, unoptimised because their constants are still unknown.
-set(skeletons cpu/nest cuda/map cuda/reduce)
-foreach(name IN ITEMS scan select search extremes sort stencil)
+set(skeletons cpu/nest cpu/runs cuda/map cuda/reduce)
+foreach(name IN ITEMS scan select search extremes sort merge stencil)
   list(APPEND skeletons cpu/${name} cuda/${name})
 endforeach()
 set(cuda_flags --target=nvptx64-nvidia-cuda -march=sm_70 -Xclang -target-feature -Xclang +ptx70)

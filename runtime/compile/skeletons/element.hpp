@@ -10,6 +10,7 @@ Element step __asm__("lambdajit.step");
 Element start __asm__("lambdajit.start");
 Element combine __asm__("lambdajit.combine");
 Element load __asm__("lambdajit.load");
+Element load2 __asm__("lambdajit.load2");
 Element store __asm__("lambdajit.store");
 Element reject __asm__("lambdajit.reject");
 // Writes to `total` an unsigned Word that orders the value at `part` as the comparator does. Of a longer key,

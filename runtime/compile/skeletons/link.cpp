@@ -95,6 +95,10 @@ llvm::Error link_skeleton(llvm::Module& kernel, llvm::StringRef name, const Mode
   constants.try_emplace("is_exclusive", mode.flags & lambdajit_call_exclusive);
   constants.try_emplace("wants_least", mode.flags & lambdajit_call_least);
   constants.try_emplace("wants_greatest", mode.flags & lambdajit_call_greatest);
+  constants.try_emplace("keeps_first", mode.flags & lambdajit_call_keeps_first);
+  constants.try_emplace("keeps_second", mode.flags & lambdajit_call_keeps_second);
+  constants.try_emplace("keeps_common", mode.flags & lambdajit_call_keeps_common);
+  constants.try_emplace("packs", mode.flags & lambdajit_call_packs);
   constants.try_emplace("is_narrow", mode.narrow);
   constants.try_emplace("has_rejects", kernel.getFunction(format::reject) != nullptr);
   for (llvm::GlobalVariable& variable : skeleton.globals()) {

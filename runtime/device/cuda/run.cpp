@@ -281,7 +281,7 @@ class Pipeline {
 
   llvm::Error fetch(Piece& piece) const {
     Lane& lane = piece.lane;
-    if (task_.call.skeleton == lambdajit_select && !piece.layout.writes.empty()) {
+    if (fills_only_start(task_.call) && !piece.layout.writes.empty()) {
       if (llvm::Error error = driver().synchronise(lane.stream)) return error;
       keep_selected(piece.layout, *reinterpret_cast<const std::int64_t*>(lane.mailbox->total));
     }
@@ -291,7 +291,7 @@ class Pipeline {
                                      [&](auto... part) { return transfer_.download(part..., lane.stream); });
   }
 
-  // A select's outputs have room only for the values that go there.
+  // The outputs have room only for the values that go there.
   void keep_selected(Layout& layout, std::int64_t kept) const {
     evaluation_.narrow_to(0, kept);
     auto footprints = evaluation_.footprints;

@@ -107,6 +107,7 @@ std::size_t Sequence::scratch_size() const {
     case lambdajit_reduce:
     case lambdajit_extremes: return most_blocks * shape.value_size;
     case lambdajit_scan:
+    case lambdajit_merge:
     case lambdajit_select: return tile_states_offset + tiles_of(*this) * tile_state_size(shape.carry_size());
     case lambdajit_sort: return radix_scratch(*this).size() + end * shape.value_size;
     default: return 0;
@@ -135,6 +136,12 @@ llvm::Error Sequence::queue(const Launcher& launch, Address scratch, Address tot
                        return launch(shape.skeleton == lambdajit_scan ? "scan" : "select", tiles_of(*this),
                                      all, head + tile_bytes(shape));
                      });
+    case lambdajit_merge: {
+      Launch walk = all;
+      walk.detail = length_of_first_range(call);
+      return in_turn([&] { return driver().fill(scratch, 0, scratch_size(), launch.stream); },
+                     [&] { return launch("walk", tiles_of(*this), walk, head); });
+    }
     default: return launch("reduce", striding, all, head);
   }
 }

@@ -50,8 +50,9 @@ struct Shape {
       0;  // If not zero, registers are rationed so that a multiprocessor holds these.
 
   bool is_stencil() const { return patch.rank != 0 && patch.columns == 0; }
+  bool counts() const { return skeleton == lambdajit_select || skeleton == lambdajit_merge; }
   // Of what a look-back adds up.
-  std::uint32_t carry_size() const { return skeleton == lambdajit_select ? count_size : value_size; }
+  std::uint32_t carry_size() const { return counts() ? count_size : value_size; }
   std::uint32_t total_words() const { return skeleton_of(skeleton).sums ? (value_size + 7) / 8 : 0; }
 };
 

@@ -28,6 +28,8 @@ std::string explain_placement(const Call& call, const Plan& plan) {
     case Placement::remedy_needs_compiling:
       return explain(call.kernel->summary, plan.obstacle) + ", which only built or JIT code can work around";
     case Placement::keys_need_compiling:
+      if (call.skeleton.rule == Skeleton::same_walk)
+        return "only built or JIT code checks that the ranges are in order";
       return "only built or JIT code can rule out a NaN, which would make the result depend on the order";
     case Placement::no_memory: return "sharing it between threads takes a buffer";
     case Placement::traps: return "a floating-point trap is unmasked";
@@ -170,7 +172,8 @@ std::string reason_for(const Call& call, const Plan& plan) {
   }
   // What keeps it in order is all that there is to know.
   if (plan.placement == Placement::dependent && plan.version->kind == Code::own &&
-      (plan.code == CodeChoice::keeps_order || plan.code == CodeChoice::not_worth_it))
+      plan.code != CodeChoice::found_ties && plan.code != CodeChoice::detour &&
+      plan.code != CodeChoice::resting && plan.code != CodeChoice::compiler_failed)
     return reason;
   if (plan.version->kind == Code::own) return reason + "; ahead-of-time code, as " + why_no_jit(call, plan);
   reason += "; " + describe(call, *plan.version);

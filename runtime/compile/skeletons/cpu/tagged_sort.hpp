@@ -4,7 +4,7 @@
 // is only a guess, so the comparator has the last word before the range is touched.
 #pragma once
 
-#include "../merge.hpp"
+#include "../merge_pass.hpp"
 #include "ties.hpp"
 
 extern "C" const Index is_text;

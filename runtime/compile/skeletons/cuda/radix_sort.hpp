@@ -5,7 +5,7 @@
 // `Count` holds a number of values, with a bit to spare.
 #pragma once
 
-#include "../merge.hpp"
+#include "../merge_pass.hpp"
 #include "between_blocks.hpp"
 #include "stretch.hpp"
 

@@ -1,31 +1,10 @@
 // A warp tests a row of steps at a time, and a ballot ranks those that pass. Their values wait in shared
 // memory, packed, with the rejects packed from the other end, so loads and stores both coalesce. A tile has
 // all its values there before it publishes its count, so it works in place.
-#include "look_back.hpp"
+#include "counts.hpp"
 #include "stretch.hpp"
 
 namespace {
-
-Index& count_of(int warp) { return *reinterpret_cast<Index*>(block_value(warp, 8)); }
-
-// For the first warp. Turns each warp's count into the count of all before it.
-void count_before(const Launch& launch, Index tile) {
-  const int own = lane() < warps() ? int(count_of(lane())) : 0;
-  const int running = running_sum(own);
-  Index sum = from_lane(running, 31);
-  Index before = 0;
-  // With `is_narrow` only the low halves travel, and the high ones stay zero.
-  look_back(launch, tile, reinterpret_cast<char*>(&sum), reinterpret_cast<char*>(&before), true,
-            [](char* into, const char* part) {
-              Index a = 0, b = 0;
-              copy_carry(reinterpret_cast<char*>(&a), into);
-              copy_carry(reinterpret_cast<char*>(&b), part);
-              a += b;
-              copy_carry(into, reinterpret_cast<char*>(&a));
-            });
-  if (lane() < warps()) count_of(lane()) = before + running - own;
-  if (lane() == 0 && tile == blocks() - 1) *global<Index>(launch.to) = before + sum;
-}
 
 // Rows start at multiples of 32 in the output, so that they fill their sectors.
 template <class Place>
