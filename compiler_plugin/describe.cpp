@@ -107,27 +107,36 @@ llvm::Function* add_address_giver(llvm::GlobalValue& variable) {
   return giver;
 }
 
-// Lists the symbols in the kernel's metadata, and gives their counterparts in the program.
+// Gives the counterparts of the kernel's symbols in the program.
 std::vector<llvm::Constant*> list_addresses(llvm::Module& program, llvm::Module& kernel) {
-  llvm::LLVMContext& context = kernel.getContext();
-  llvm::NamedMDNode* names = kernel.getOrInsertNamedMetadata(format::addresses);
   std::vector<llvm::Constant*> table;
-  for (llvm::GlobalObject& symbol : kernel.global_objects()) {
-    auto* function = llvm::dyn_cast<llvm::Function>(&symbol);
-    if (!symbol.isDeclarationForLinker() || is_multiply_add(symbol)) continue;
-    if (function != nullptr && function->isIntrinsic()) continue;
+  const std::vector<llvm::GlobalObject*> symbols = list_symbols(kernel);
+  for (llvm::GlobalObject& symbol : llvm::make_pointee_range(symbols)) {
     llvm::Constant* own = program.getNamedValue(symbol.getName());
     if (own == nullptr) {  // A library call that the optimiser introduced.
-      own = llvm::Function::Create(function->getFunctionType(), llvm::GlobalValue::ExternalLinkage,
-                                   symbol.getName(), program);
+      own = llvm::Function::Create(llvm::cast<llvm::Function>(symbol).getFunctionType(),
+                                   llvm::GlobalValue::ExternalLinkage, symbol.getName(), program);
     }
     table.push_back(symbol.isThreadLocal() ? add_address_giver(*llvm::cast<llvm::GlobalValue>(own)) : own);
-    names->addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, symbol.getName())));
   }
   return table;
 }
 
 }  // namespace
+
+std::vector<llvm::GlobalObject*> list_symbols(llvm::Module& kernel) {
+  llvm::LLVMContext& context = kernel.getContext();
+  llvm::NamedMDNode* names = kernel.getOrInsertNamedMetadata(format::addresses);
+  std::vector<llvm::GlobalObject*> symbols;
+  for (llvm::GlobalObject& symbol : kernel.global_objects()) {
+    auto* function = llvm::dyn_cast<llvm::Function>(&symbol);
+    if (!symbol.isDeclarationForLinker() || is_multiply_add(symbol)) continue;
+    if (function != nullptr && function->isIntrinsic()) continue;
+    symbols.push_back(&symbol);
+    names->addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, symbol.getName())));
+  }
+  return symbols;
+}
 
 llvm::Constant* add_constant(llvm::Module& program, llvm::Constant* contents, const char* name) {
   auto* variable = new llvm::GlobalVariable(program, contents->getType(), /*isConstant=*/true,

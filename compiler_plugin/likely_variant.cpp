@@ -6,6 +6,7 @@
 
 #include "lambdajit/stencil_abi.hpp"
 #include "runtime/compile/analysis/analyse.hpp"
+#include "stages.hpp"
 
 namespace lambdajit::plugin {
 namespace {
@@ -184,6 +185,7 @@ llvm::Error check_for_hope(const llvm::Module& kernel) {
     return llvm::createStringError("its body is too large");
   const std::unique_ptr<llvm::Module> copy = llvm::CloneModule(kernel);
   llvm::StripDebugInfo(*copy);
+  list_symbols(*copy);
   const Summary summary = analyse(*copy, Stable::all).summary;
   for (const Access& write : summary.accesses) {
     if (write.kind != AccessKind::write || !summary.nodes[write.address].uniform ||

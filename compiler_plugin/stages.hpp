@@ -25,6 +25,9 @@ std::unique_ptr<llvm::Module> extract_callees(llvm::Module& program, llvm::Array
 // States the bounds of arrays and spans as assumptions on their indices.
 void assume_index_bounds(llvm::Module& kernel, SourceFacts& facts);
 
+// Lists in the kernel's metadata the symbols that the program must supply.
+std::vector<llvm::GlobalObject*> list_symbols(llvm::Module& kernel);
+
 // Notes the user's names and the vectors on the loads and stores of the element functions.
 void label_memory(llvm::Module& kernel, const Place& arguments, SourceFacts& facts);
 

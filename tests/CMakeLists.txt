@@ -36,9 +36,10 @@ add_subdirectory(mpi)
 add_subdirectory(docs)
 
 # What makes vector code runs again under each lower level of the instruction set.
+set(unfit_for_sse2 Lanes.*Switch*)  # Two or four lanes gain nothing there.
 foreach(level IN ITEMS avx2 sse2)
   foreach(name IN ITEMS lanes stencil ordering)
-    add_test(NAME ${level}.${name} COMMAND ${name}_test --gtest_filter=-*/cuda:*/aot:*/built)
+    add_test(NAME ${level}.${name} COMMAND ${name}_test --gtest_filter=-*/cuda:*/aot:*/built:${unfit_for_${level}})
     set_tests_properties(${level}.${name} PROPERTIES ENVIRONMENT LAMBDAJIT_ISA=${level})
   endforeach()
 endforeach()

@@ -24,6 +24,7 @@ struct Known {
   //   s  any pointer must be to a constant, a local or a standard stream
   //   S  MPI sends from there       V  MPI receives there
   //   c  the count of the buffers before it; their datatype follows
+  //   P  the meeting holds for this place too
   //   -  nothing is reached through it
   llvm::StringLiteral parameters;
 };
@@ -76,6 +77,10 @@ constexpr Known known_functions[] = {
     {"_ZNSo3putEc", lambdajit_meet_stream, "p-"},
     {"_ZNSo5flushEv", lambdajit_meet_stream, "p"},
     {"_ZSt16__ostream_insertIcSt11char_traitsIcEE*", lambdajit_meet_stream, "prn"},
+    {"_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE10_M_replaceEmmPKcm", lambdajit_meet_string,
+     "p--rn"},
+    {"_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9_M_appendEPKcm", lambdajit_meet_string, "prn"},
+    {"_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9_M_assignERKS4_", lambdajit_meet_string, "pP"},
 };
 
 // No waiting call uses the stack, and none writes a constant.
@@ -122,6 +127,7 @@ Meetings meetings_of_known(llvm::CallBase& call, const Known& known) {
     if (!argument->getType()->isPointerTy()) continue;
     switch (known.parameters[std::min(k, known.parameters.size() - 1)]) {
       case 'p': meetings[0].place = argument; break;
+      case 'P': meetings.push_back({known.kind, argument, count, call.getCalledOperand()}); break;
       case 'r': add_access(meetings, lambdajit_meet_read, argument, count); break;
       case 't': add_access(meetings, lambdajit_meet_write, argument, number(call, size_of_record)); break;
       case 'S':
@@ -203,6 +209,9 @@ Meetings meetings_of(llvm::Instruction& instruction) {
     const bool is_ours = llvm::getUnderlyingObject(place)->getName().starts_with("lambdajit") &&
                          isa<llvm::GlobalVariable>(llvm::getUnderlyingObject(place));
     const auto* load = dyn_cast<llvm::LoadInst>(&instruction);
+    if (load != nullptr && load->isAtomic() && isa<llvm::GlobalVariable>(place) &&
+        place->getName().starts_with("_ZGV"))
+      return {{lambdajit_meet_guard, place}};
     if (instruction.isAtomic() && !is_ours) return anything;
     return access(load != nullptr ? lambdajit_meet_read : lambdajit_meet_write, instruction, place,
                   instruction.getAccessType());

@@ -61,7 +61,8 @@ llvm::SmallSetVector<Function*, 32> choose_functions(llvm::Module& program,
     if (function.isDeclaration()) continue;
     const auto& library = analyses.getResult<llvm::TargetLibraryAnalysis>(function);
     if (is_of_a_library(function, library) || function.getName().starts_with("_ZN9lambdajit") ||
-        function.getName().starts_with("_ZZN9lambdajit") || function.doesNotAccessMemory())
+        function.getName().starts_with("_ZZN9lambdajit") ||
+        (function.doesNotAccessMemory() && function.hasLocalLinkage()))
       continue;
     const auto may_lead_on = [&](const Instruction& instruction) {
       if (!may_leave_calls(instruction)) return false;

@@ -90,6 +90,7 @@ enum : std::uint32_t {
   lambdajit_call_may_wait = 65536,    // In a region, the program touches no element around the call.
   lambdajit_call_stencil = 131072,    // A map over a grid; see stencil_abi.hpp.
   lambdajit_call_stays_cached = 262144,  // Set by a region: the output is used again at once.
+  lambdajit_call_has_fences = 524288,    // Set by the runtime: placed fences guard all that the call reads.
   lambdajit_call_integers = 1 << 20,     // The values are integers...
   lambdajit_call_floating = 1 << 21,     // ...or floating-point numbers, rather than a type of the user's.
   // A set operation keeps the values that only the first range has, that only the second has, or that both
@@ -205,11 +206,13 @@ enum lambdajit_meeting : std::uint32_t {
   lambdajit_meet_clock,
   lambdajit_meet_send,  // MPI reads `size` items at `place`, whose datatype is given as `library`.
   lambdajit_meet_receive,
+  lambdajit_meet_guard,  // The test of whether a local static has been initialised.
   // These hold only if `library` is the system's own function.
   lambdajit_meet_library,     // It reaches nothing but what is met apart.
   lambdajit_meet_allocation,  // Of `size` bytes. It throws if there are none.
   lambdajit_meet_release,     // Of the block at `place`.
   lambdajit_meet_stream,      // Output to the `std::ostream` at `place`.
+  lambdajit_meet_string,      // A change of libstdc++'s string at `place`, which may grow by `size`.
 };
 
 // How many threads have calls that wait outside any region, and whether this one has.

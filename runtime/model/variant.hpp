@@ -31,8 +31,8 @@ struct StencilMode {
 };
 
 // Those of a call's flags that its code may depend on.
-inline constexpr std::uint32_t flags_of_code =
-    ~(lambdajit_call_may_wait | lambdajit_call_stays_cached | lambdajit_call_has_rest);
+inline constexpr std::uint32_t flags_of_code = ~(lambdajit_call_may_wait | lambdajit_call_stays_cached |
+                                                 lambdajit_call_has_rest | lambdajit_call_has_fences);
 
 // How code gives the sequential result on threads, although its steps are not independent.
 enum class RemedyKind : std::uint8_t {

@@ -7,7 +7,8 @@ namespace lambdajit {
 BoundCall::BoundCall(const Summary& summary, const lambdajit_call& call, std::int64_t begin, std::int64_t end,
                      const FarMemory* far, ColumnScanner scan, LastProof* last)
     : summary(summary),
-      evaluation(summary, call, [&](auto... place) { return far != nullptr && far->read(place...); }) {
+      evaluation(summary, call, [&](auto... place) { return far != nullptr && far->read(place...); }),
+      has_fences_((call.flags & lambdajit_call_has_fences) != 0) {
   if (last != nullptr && far == nullptr && !scan && LastProof::is_worth_keeping(summary, call)) {
     verdict = last->prove(summary, evaluation, call, begin, end);
     return;
@@ -26,8 +27,9 @@ llvm::SmallVector<Touch, 4> BoundCall::touches() const {
     const bool is_element = access.role == Role::other && !access.in_load && print.is_known &&
                             print.is_exact && print.spread == 0 && !access.is_choice &&
                             print.width <= std::abs(print.step);
-    const bool is_variable =
-        print.step == 0 && print.span().size() <= Touch::largest_variable && !access.is_grid;
+    // Placed fences see a change of any memory, so a small array that is indexed by data may stay on the GPU.
+    const std::int64_t largest = has_fences_ && access.depends_on_data ? 64 : Touch::largest_variable;
+    const bool is_variable = print.step == 0 && print.span().size() <= largest && !access.is_grid;
     touches.push_back(
         {print, std::uint32_t(k), access.writes(), is_certain(access, print), is_element, is_variable});
   }

@@ -52,6 +52,9 @@ struct BoundCall {
   Evaluation evaluation;
   Residence residence;
   Verdict verdict;
+
+ private:
+  bool has_fences_;
 };
 
 // Whether a scan of the data could bound some access.

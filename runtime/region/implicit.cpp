@@ -115,6 +115,25 @@ bool can_allocate(std::int64_t bytes) {
   return trial != nullptr;
 }
 
+// The first time, this thread may have to learn of what another has written while it initialised the static.
+bool has_passed_before(const char* guard) {
+  static constinit thread_local std::array<const char*, 64> passed{};
+  static constinit thread_local std::size_t next = 0;
+  if (__atomic_load_n(guard, __ATOMIC_ACQUIRE) == 0) return false;
+  if (llvm::is_contained(passed, guard)) return true;
+  passed[next++ % passed.size()] = guard;
+  return false;
+}
+
+bool prepare_string(Queue& queue, Span growth) {
+  queue.settle({growth.low, growth.low + std::int64_t(sizeof(std::string))});
+  const auto& text = *reinterpret_cast<const std::string*>(growth.low);
+  const auto start = reinterpret_cast<std::int64_t>(text.data()), room = std::int64_t(text.capacity()) + 1;
+  queue.settle({start, start + room});
+  return growth.high >= growth.low && growth.size() < 1 << 30 && has_system_allocator() &&
+         can_allocate(2 * (room + growth.size()));
+}
+
 // False if it takes a full fence.
 bool prepare_for(lambdajit_meeting meeting, Span place, const void* library) {
   Queue& queue = open->queue;
@@ -139,6 +158,7 @@ bool prepare_for(lambdajit_meeting meeting, Span place, const void* library) {
     case lambdajit_meet_call: return has_fences(address);
     case lambdajit_meet_return: return is_inside_fenced_code(address);
     case lambdajit_meet_clock: queue.run(); return true;
+    case lambdajit_meet_guard: return has_passed_before(static_cast<const char*>(address));
     case lambdajit_meet_library: return true;
     case lambdajit_meet_allocation: return has_system_allocator() && can_allocate(place.high - place.low);
     case lambdajit_meet_release:
@@ -148,6 +168,7 @@ bool prepare_for(lambdajit_meeting meeting, Span place, const void* library) {
       queue.settle(place);
       return true;
     case lambdajit_meet_stream: return is_plain_stream(address);
+    case lambdajit_meet_string: return prepare_string(queue, place);
   }
   return false;
 }
@@ -168,7 +189,9 @@ const char* submit_implicitly(const lambdajit_call& call, const Settings& settin
   const Busy busy;
   const char* error = nullptr;
   try {
-    error = open->queue.submit(call, settings, why_noticeable);
+    lambdajit_call fenced = call;
+    fenced.flags |= lambdajit_call_has_fences;
+    error = open->queue.submit(fenced, settings, why_noticeable);
   } catch (...) {
     close();
     throw;

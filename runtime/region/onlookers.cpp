@@ -1,5 +1,8 @@
 #include "runtime/region/onlookers.hpp"
 
+#include <dlfcn.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/Path.h>
 #include <unwind.h>
 
 #include <csignal>
@@ -17,6 +20,16 @@ namespace {
 // A program may hold its own copy of a table of virtual functions, so this looks at the first of them.
 bool is_of_system_class(const void* object) {
   return is_in_system_library(**static_cast<const std::uintptr_t* const*>(object));
+}
+
+// An MPI library handles the signals of a crash only to print the stack.
+bool only_reports_crash(int signal, const struct sigaction& action) {
+  Dl_info found{};
+  if (!llvm::is_contained({SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV}, signal) ||
+      dladdr(reinterpret_cast<const void*>(action.sa_handler), &found) == 0)
+    return false;
+  const llvm::StringRef library = llvm::sys::path::filename(found.dli_fname);
+  return library.starts_with("libopen-pal.") || library.starts_with("libucs.");
 }
 
 }  // namespace
@@ -37,7 +50,7 @@ bool may_be_looked_at() {
   for (int signal = 1; signal < NSIG; ++signal) {
     struct sigaction action{};
     if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_DFL &&
-        action.sa_handler != SIG_IGN)
+        action.sa_handler != SIG_IGN && !only_reports_crash(signal, action))
       return true;
   }
   return is_debugged;

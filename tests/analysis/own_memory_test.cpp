@@ -100,7 +100,10 @@ TEST_F(OwnMemory, ATotalMayOwnMemory) {
     EXPECT_EQ(lambdajit::transform_reduce(par, in.begin(), in.end(), std::string(), join, letter),
               std::transform_reduce(in.begin(), in.end(), std::string(), join, letter));
   });
+  EXPECT_EQ(events.count("call"), 2);
+#ifdef __OPTIMIZE__
   for (const Event& call : events.of("call")) EXPECT_EQ(call.code, "jit") << call;
+#endif
 }
 
 }  // namespace

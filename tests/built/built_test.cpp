@@ -98,7 +98,7 @@ TEST_F(Built, ServesEachRemedy) {
                   for (int& value : row) value *= 2;
                 });
               }),
-              HasSubstr("a pass over the containers"));
+              HasSubstr("a pass over the pointers"));
   EXPECT_EQ(rows[999][3], 2 * counts[3]);
 }
 

@@ -15,12 +15,12 @@ using ::testing::Not;
 std::string diagnostics_with(const char* flag) {
   const TemporaryFolder folder;
   write_file(folder / "app.cpp", R"(#include <lambdajit/algorithms/for_each.hpp>
-thread_local int offset;
+#include <cerrno>
 int elsewhere(int);
 template <class F> void apply(int* data, F function) { lambdajit::for_each(data, data + 100, function); }
 void run(int* data) {
   const auto plain = [](int& x) { x *= 2; };
-  const auto local = [](int& x) { x += offset; };
+  const auto local = [](int& x) { x += errno; };
   apply(data, [](int& x) { x = elsewhere(x); });
   apply(data, local);
   apply(data, plain);
@@ -32,11 +32,10 @@ void run(int* data) {
 }
 
 TEST(Remarks, SayWhatBecameOfEachLambda) {
-  EXPECT_THAT(
-      diagnostics_with("-Rpass=lambdajit"),
-      AllOf(ContainsRegex(R"(app.cpp:6:22: remark: embedded[^;\]*instructions \[-Rpass=lambdajit\])"),
-            HasSubstr("app.cpp:7:22: remark: not embedded for the JIT, because it uses the thread_local"),
-            ContainsRegex("app.cpp:8:15: remark: embedded[^\n]*it calls `elsewhere\\(int\\)`")));
+  EXPECT_THAT(diagnostics_with("-Rpass=lambdajit"),
+              AllOf(ContainsRegex(R"(app.cpp:6:22: remark: embedded[^;\]*instructions \[-Rpass=lambdajit\])"),
+                    HasSubstr("app.cpp:7:22: remark: not embedded for the JIT, because it uses `errno`"),
+                    ContainsRegex("app.cpp:8:15: remark: embedded[^\n]*it calls `elsewhere\\(int\\)`")));
 }
 
 TEST(Remarks, CanBeLimitedToWhatWasDeclined) {

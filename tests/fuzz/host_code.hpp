@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <iostream>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -45,6 +46,10 @@ T hidden(T value) {
 
 [[gnu::noinline]] inline void add_raw(int* values) {
   std::for_each(PAR, values, values + size, [](int& value) { value += 3; });
+}
+
+[[gnu::noinline]] inline void shout(std::string& text) {
+  std::for_each(PAR, text.begin(), text.end(), [](char& letter) { ++letter; });
 }
 
 // It probably has the address of the last block that was freed.

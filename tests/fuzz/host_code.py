@@ -21,6 +21,8 @@ HOST_CODE = [
     "note({x}[{at}]);",
     "{x}[{at}] = {k};",
     "amount += {k};",
+    "{{ static const int first = {x}[{at}]; note(first); }}",
+    "{{ std::string s(size, 'a'), t; shout(s); t = s; shout(s); s.append(t.data() + 1, hidden(9)); note(s[{at}] + s.back()); }}",
     "{x}.swap({y});",
     "note(hidden({x}.data() + 3)[{at}]);",
     "for (int i = 2; i < {at}; i += hidden(3)) note({x}[i]);",

@@ -94,6 +94,18 @@ TEST_F(GpuRegion, AFenceOnAHaloMovesOnlyTheHalo) {
   EXPECT_GE(std::ranges::count_if(events.of("copy"), is_halo), 20);
 }
 
+TEST_F(GpuRegion, ASelectTakesTheValuesThatAFusedMapHasWritten) {
+  std::vector<int> values(3000, 4), kept(values.size());
+  const Events events = run_there([&] {
+    lambdajit::region([&] {
+      lambdajit::for_each(values, [](int& v) { ++v; });
+      lambdajit::copy_if(values, kept.begin(), [](int v) { return v > 0; });
+    });
+  });
+  EXPECT_THAT(events.last_call().reason, HasSubstr("fused as call 2"));
+  EXPECT_THAT(kept, testing::Each(5));
+}
+
 TEST_F(GpuRegion, WhatIsDiscardedNeverComesBack) {
   const auto in = seeded_values<int>(Solver::cells, 0, 99);
   std::vector<int> temporary(in.size(), -1);

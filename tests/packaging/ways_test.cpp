@@ -72,23 +72,22 @@ TEST_F(Ways, FencesTakeALastCallWhoseResultIsDropped) {
 
 TEST_F(Ways, ACallWaitsUnlessItsDivisorWouldTrap) {
   build(R"(echo '#include <algorithm>
-                 #include <csignal>
+                 #include <cstdio>
                  #include <execution>
                  #include <vector>
-                 int stage;
                  int main(int count, char**) {
-                   std::signal(SIGFPE, [](int) { std::_Exit(10 + stage); });
                    std::vector<int> v(100000, 5);
-                   const int divisor = std::getenv("ZERO") == nullptr, factor = 2 * count;
+                   const int divisor = std::getenv("ZERO") ? std::atoi(std::getenv("ZERO")) : 1, factor = 2 * count;
                    std::for_each(std::execution::par, v.begin(), v.end(), [=](int& x) { x = x * factor / divisor; });
-                   stage = 1;
+                   std::puts("after"), std::fflush(stdout);
                    std::for_each(std::execution::par, v.begin(), v.end(), [](int& x) { ++x; });
                    return v[7] - 11;
                  }' >divide.cpp
            lambdajit++ -O2 --stdpar divide.cpp -o app)");
   calls();
   EXPECT_THAT(events.back().reason, HasSubstr("fused"));
-  EXPECT_EQ(shell("ZERO=1 LAMBDAJIT_DEVICE=cpu ./app").status, 10);
+  const Finished trapped = shell("ZERO=0 LAMBDAJIT_DEVICE=cpu LAMBDAJIT_JIT=always ./app");
+  EXPECT_TRUE(trapped.status != 0 && trapped.out.empty()) << trapped.out;
 }
 
 TEST_F(Ways, CMake) {

@@ -53,6 +53,7 @@ struct includes_adapter {
 template <class Operation>
 struct set_operation {
   static constexpr bool keeps_all = false, keeps_first = false, keeps_second = false, keeps_common = false;
+  static constexpr bool may_wait = true;
 
   template <class Context, class It, class It2, class Out, class Less = std::less<>>
   static Out run(Context context, It first, It last, It2 first2, It2 last2, Out result, Less less = {}) {

@@ -13,6 +13,7 @@ namespace detail {
 
 template <sort_kind Kind>
 struct sort_whole {
+  static constexpr bool may_wait = true;
   template <class Context, class It, class Less = std::less<>>
   static void run(Context context, It first, It last, Less less = {}) {
     if constexpr (can_split<It>) {

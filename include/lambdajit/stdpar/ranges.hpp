@@ -5,13 +5,14 @@
 
 #include <algorithm>
 #include <lambdajit/algorithms.hpp>
-#include <memory>
 
 #if defined(__GLIBCXX__) && defined(__cpp_lib_ranges) && __cpp_lib_parallel_algorithm < 202506L
 #pragma lambdajit_ranges
 #endif
 
 #ifdef LAMBDAJIT_CAN_RENAME
+#include <bits/ranges_uninitialized.h>  // <memory> would also declare the names of <time.h>.
+
 #include "overloads.hpp"
 #include "range_forms.hpp"
 #include "range_outputs.hpp"

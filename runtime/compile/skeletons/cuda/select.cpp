@@ -29,8 +29,9 @@ extern "C" void kernel_select(const Launch& launch) {
   int kept = 0;
   stretch.for_each_row(
       [&](int at, char* value) {
+        const bool passes = elements.test(stretch.first + at);  // First, as it runs any maps that are fused.
         elements.call(load, stretch.first + at, value);
-        return elements.test(stretch.first + at);
+        return passes;
       },
       [&](int at, const char* value, bool passes) {
         const unsigned passed = ballot(passes);
