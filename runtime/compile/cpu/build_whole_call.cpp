@@ -4,6 +4,8 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/MC/MCSubtargetInfo.h>
 
 #include <numeric>
 
@@ -84,9 +86,31 @@ bool define_scan_chunk(llvm::Module& kernel, const llvm::Instruction* operation,
   return true;
 }
 
-unsigned define_compress(llvm::Module& kernel, const Mode& mode) {
+// AVX2 cannot compress. A table has, for each set of lanes, the numbers of their 32-bit words.
+llvm::Value* compress_by_table(llvm::IRBuilder<>& builder, llvm::Value* values, llvm::Value* set,
+                               unsigned lanes) {
+  llvm::SmallVector<std::uint64_t, 256> rows(1U << lanes);
+  for (const auto [chosen, row] : llvm::enumerate(rows)) {
+    for (unsigned word = 8; word-- > 0;) {
+      if ((chosen >> (word * lanes / 8) & 1) != 0) row = row << 8 | word;
+    }
+  }
+  llvm::Constant* contents = llvm::ConstantDataArray::get(builder.getContext(), rows);
+  auto* table = new llvm::GlobalVariable(*builder.GetInsertBlock()->getModule(), contents->getType(),
+                                         /*isConstant=*/true, llvm::GlobalValue::PrivateLinkage, contents);
+  llvm::Type* words = llvm::FixedVectorType::get(builder.getInt32Ty(), 8);
+  llvm::Value* order = builder.CreateLoad(llvm::FixedVectorType::get(builder.getInt8Ty(), 8),
+                                          builder.CreateInBoundsGEP(builder.getInt64Ty(), table, set));
+  return builder.CreateIntrinsic(llvm::Intrinsic::x86_avx2_permd,
+                                 {builder.CreateBitCast(values, words), builder.CreateZExt(order, words)});
+}
+
+unsigned define_compress(llvm::Module& kernel, const Mode& mode, const llvm::TargetMachine& machine) {
   if (mode.value_size > 8 || !std::has_single_bit(mode.value_size)) return 0;
-  const unsigned lanes = std::min<unsigned>(vector_bytes / mode.value_size, 16);
+  const llvm::MCSubtargetInfo& processor = *machine.getMCSubtargetInfo();
+  const bool has_table =
+      mode.value_size >= 4 && processor.checkFeatures("+avx2") && !processor.checkFeatures("+avx512f");
+  const unsigned lanes = std::min<unsigned>((has_table ? 32 : vector_bytes) / mode.value_size, 16);
   llvm::IRBuilder<> builder(kernel.getContext());
   llvm::Type* pointer = builder.getPtrTy();
   llvm::Function* function = define(builder, kernel, "lambdajit.compress", builder.getInt64Ty(),
@@ -99,13 +123,14 @@ unsigned define_compress(llvm::Module& kernel, const Mode& mode) {
   llvm::Value* mask =
       builder.CreateICmpEQ(builder.CreateIsNotNull(load(8, 2)),
                            builder.CreateVectorSplat(lanes, builder.CreateIsNotNull(function->getArg(3))));
-  // Into a register: compressing straight to memory is microcoded on AMD's processors.
-  llvm::Value* packed =
-      builder.CreateIntrinsic(llvm::Intrinsic::experimental_vector_compress, {values->getType()},
-                              {values, mask, llvm::UndefValue::get(values->getType())});
-  builder.CreateAlignedStore(packed, function->getArg(0), llvm::Align(1));
   llvm::Value* bits =
       builder.CreateZExt(builder.CreateBitCast(mask, builder.getIntNTy(lanes)), builder.getInt64Ty());
+  // Into a register: compressing straight to memory is microcoded on AMD's processors.
+  llvm::Value* packed =
+      has_table ? compress_by_table(builder, values, bits, lanes)
+                : builder.CreateIntrinsic(llvm::Intrinsic::experimental_vector_compress, {values->getType()},
+                                          {values, mask, llvm::UndefValue::get(values->getType())});
+  builder.CreateAlignedStore(packed, function->getArg(0), llvm::Align(1));
   builder.CreateRet(builder.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, bits));
   return lanes;
 }
@@ -156,7 +181,7 @@ llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, con
                                           {"slot_count", analysis.summary.slots.size()}};
   if (mode.skeleton == lambdajit_scan)
     constants["scans_vectors"] = define_scan_chunk(kernel, analysis.operation, mode) ? 1 : 0;
-  if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode);
+  if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode, machine);
   const bool is_short_and_pure =
       mode.stable == Stable::all && analysis.summary.effects.empty() &&
       llvm::none_of(analysis.summary.accesses, [](const Access& access) { return access.writes(); }) &&

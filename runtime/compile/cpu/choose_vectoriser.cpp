@@ -6,6 +6,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -74,6 +75,15 @@ bool is_left_scalar(const llvm::Function& entry) {
     for (const llvm::Value* operand : instruction.operands()) has_vectors |= operand->getType()->isVectorTy();
   }
   return !has_widened_loop || !has_vectors;
+}
+
+// For a test that is the same in every step, lanes have a branch.
+bool masks_all_lanes_alike(const llvm::Function& entry) {
+  return llvm::any_of(llvm::instructions(entry), [](const llvm::Instruction& instruction) {
+    const auto* load = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    return load != nullptr && load->getIntrinsicID() == llvm::Intrinsic::masked_load &&
+           llvm::getSplatValue(load->getArgOperand(1)) != nullptr;
+  });
 }
 
 }  // namespace
@@ -145,7 +155,8 @@ llvm::Expected<std::unique_ptr<llvm::Module>> optimise_steps(llvm::Module& kerne
   std::unique_ptr<llvm::Module> copy = llvm::CloneModule(kernel);
   if (loop_goes_first) {
     if (llvm::Error error = use_loop_vectoriser()) return error;
-    if (!is_left_scalar(*kernel.getFunction(entry_name))) return nullptr;
+    const llvm::Function& entry = *kernel.getFunction(entry_name);
+    if (!is_left_scalar(entry) && (target.has_cheap_masks || !masks_all_lanes_alike(entry))) return nullptr;
   }
 
   remarks.is_close_call = !insists;

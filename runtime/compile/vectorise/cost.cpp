@@ -27,6 +27,7 @@ constexpr double call_cost = 20;
 constexpr double unpredictable_branch_cost = 6;
 constexpr double gather_cost_per_lane = 1.4;
 constexpr double scatter_cost_per_lane = 3;
+constexpr double masked_store_cost = 10;  // With AVX2 alone, on AMD's processors.
 constexpr double lane_loop_cost = 3;
 
 // The share of a loop's chain of latencies that the next element's work does not hide.
@@ -270,9 +271,12 @@ double vector_cost(const Instruction& instruction, const Uniformity& uniformity,
     case Form::maths_call: return registers * call_cost;
     case Form::by_lane: return width.total() * (cost_of(instruction) + lane_loop_cost);
     case Form::contiguous: return registers * (element_stride(instruction, uniformity) == 1 ? 1 : 2);
-    case Form::interleaved:
-      return registers * (2 * double(element_stride(instruction, uniformity)) +
+    case Form::interleaved: {
+      const auto stride = double(std::abs(element_stride(instruction, uniformity)));
+      const bool skips_gaps = isa<llvm::StoreInst>(instruction) && field_count(instruction) < stride;
+      return registers * ((skips_gaps && !target.has_cheap_masks ? masked_store_cost : 2) * stride +
                           shuffles_to_unzip(field_count(instruction)));
+    }
     case Form::scattered:
       if (can_be_turned(instruction, uniformity)) return 3 * registers * field_count(instruction);
       if (is_loaded_in_pieces(instruction))
