@@ -189,8 +189,11 @@ llvm::Constant* describe(llvm::Module& program, const llvm::ConstantStruct& plai
   set_number(address_count, table.size());
 
   std::string& bytes = embedded.bitcode;
-  llvm::raw_string_ostream stream(bytes);
-  llvm::WriteBitcodeToFile(**kernel, stream);
+  llvm::SmallVector<char, 0> buffer;
+  llvm::BitcodeWriter writer(buffer);
+  writer.writeModule(**kernel);
+  writer.writeStrtab();  // And no table of symbols, which only a linker reads.
+  bytes.assign(buffer.begin(), buffer.end());
   fields[bitcode] = add_text(program, bytes, "lambdajit.bitcode");
   set_number(bitcode_size, bytes.size());
   const auto digest = llvm::BLAKE3::hash<sizeof(lambdajit_kernel::hash)>(llvm::arrayRefFromStringRef(bytes));

@@ -115,7 +115,7 @@ llvm::Expected<llvm::GlobalVariable*> embed_kernel(llvm::ArrayRef<Element> eleme
       build_kernel(program, marker, arguments, facts, flags, embedded.flags);
   if (!kernel) return kernel.takeError();
   if (embedded.usage.policy == lambdajit_no_policy) {
-    if (llvm::Error hopeless = check_for_hope(**kernel)) return hopeless;
+    if (llvm::Error hopeless = check_for_hope(**kernel, embedded.usage.skeleton)) return hopeless;
   }
   embedded.flags |= maths_flags(**kernel, flags);
   llvm::Constant* contents =

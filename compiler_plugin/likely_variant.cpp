@@ -179,7 +179,7 @@ std::optional<Variant> likely_variant(const Summary& summary, const lambdajit_us
   return Variant{.mode = *mode, .constants = dense_rows(summary, usage)};
 }
 
-llvm::Error check_for_hope(const llvm::Module& kernel) {
+llvm::Error check_for_hope(const llvm::Module& kernel, lambdajit_skeleton skeleton) {
   constexpr unsigned most_instructions = 2000;
   if (kernel.getInstructionCount() > most_instructions)
     return llvm::createStringError("its body is too large");
@@ -198,6 +198,9 @@ llvm::Error check_for_hope(const llvm::Module& kernel) {
     return llvm::createStringError("its steps hand " + (name.empty() ? "a variable" : "`" + name + "`") +
                                    " on to each other");
   }
+  const auto is_chosen_by_data = [](const Access& access) { return access.base == absent || access.depends_on_data; };
+  if (skeleton == lambdajit_search && (summary.step_may_trap || llvm::any_of(summary.accesses, is_chosen_by_data)))
+    return llvm::createStringError("the steps after its early exit might trap or never end");
   const auto writes_anywhere = [](const Access& access) { return access.writes() && access.base == absent; };
   if (!summary.journal.is_possible && summary.owners.empty() &&
       llvm::any_of(summary.accesses, writes_anywhere))

@@ -15,6 +15,6 @@ std::optional<Variant> likely_variant(const Summary& summary, const lambdajit_us
                                       std::uint32_t kernel_flags);
 
 // Says why, if no values could make the steps of this loop's kernel independent.
-llvm::Error check_for_hope(const llvm::Module& kernel);
+llvm::Error check_for_hope(const llvm::Module& kernel, lambdajit_skeleton skeleton);
 
 }  // namespace lambdajit::plugin

@@ -19,8 +19,8 @@ using llvm::Instruction;
 using llvm::isa;
 using llvm::Value;
 
-// A loop of simple steps that is known to be shorter than this is left alone.
-constexpr std::uint64_t fewest_simple_steps = 1000;
+// A loop of simple steps that is known to be shorter than either of these is left alone.
+constexpr std::uint64_t fewest_simple_steps = 1000, fewest_instructions = 1 << 20;
 
 llvm::Error because(const llvm::Twine& text) { return llvm::createStringError(text); }
 
@@ -259,7 +259,7 @@ class Reader {
     const bool is_known =
         !isa<llvm::SCEVCouldNotCompute>(count) && evolution_.getTypeSizeInBits(count->getType()) <= 64;
     const bool is_short =
-        is_known && evolution_.getUnsignedRangeMax(count).ult(is_simple() ? fewest_simple_steps : 2);
+        is_known && evolution_.getUnsignedRangeMax(count).ult(fewest_steps());
     found_.count = is_known && !is_short ? expand(evolution_.getNoopOrZeroExtend(count, word)) : nullptr;
     for (const auto [k, side] : llvm::enumerate(sides)) test.setOperand(k, side);
     evolution_.forgetLoop(&loop_);
@@ -292,6 +292,12 @@ class Reader {
     return value->getType()->isPointerTy()
                ? evolution_.getPtrToIntExpr(expression, llvm::Type::getInt64Ty(value->getContext()))
                : expression;
+  }
+
+  std::uint64_t fewest_steps() const {
+    std::uint64_t instructions = 0;
+    for (const BasicBlock* block : found_.blocks) instructions += block->size();
+    return is_simple() ? std::max(fewest_simple_steps, fewest_instructions / instructions) : 2;
   }
 
   bool is_simple() const {
