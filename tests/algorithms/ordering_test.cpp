@@ -6,6 +6,7 @@
 #include <lambdajit/algorithms/sort.hpp>
 #include <memory>
 #include <numeric>
+#include <ranges>
 
 #include "tests/support/inputs.hpp"
 #include "tests/support/traced_test.hpp"
@@ -132,6 +133,47 @@ TEST_F(Ordering, ElementsThatOwnMemoryAreSortedByTheirKey) {
       }).last_call();
   EXPECT_TRUE(std::ranges::equal(owners, expected, {}, [](const auto& owner) { return *owner; }));
   EXPECT_THAT(call.reason, testing::HasSubstr("computed once"));
+}
+
+TEST_F(Ordering, AComparatorWithNoKeySortsAnyPattern) {
+  const auto less = [](unsigned x, unsigned y) {
+    return x != y && (y >> (std::bit_width(x ^ y) - 1) & 1) != 0;
+  };
+  const std::vector<unsigned> random = seeded_values(count, 0U, ~0U);
+  const std::function<unsigned(unsigned)> patterns[] = {
+      [&](unsigned i) { return random[i]; }, [&](unsigned i) { return random[i] % 3; },
+      [](unsigned i) { return i % 1000; }, [](unsigned i) { return std::min(i, count - i); },
+      [](unsigned i) { return i ^ 1; }};
+  for (const auto& pattern : patterns) {
+    for (const int length : {5, 53, 600, count}) {
+      std::vector<unsigned> values(length);
+      std::ranges::transform(std::views::iota(0, length), values.begin(), pattern);
+      std::vector<unsigned> expected = values;
+      std::ranges::sort(expected);
+      EXPECT_EQ(observe(jit_on_cpu(), [&] { lambdajit::sort(par, values, less); }).last_call().code, "jit");
+      EXPECT_TRUE(values == expected) << length;
+    }
+  }
+}
+
+// After McIlroy: it settles each value only when it must, so that every pivot is bad.
+TEST_F(Ordering, AnAdversaryGetsNoQuadraticTime) {
+  constexpr int unsettled = count;
+  std::vector<int> worth(count, unsettled), places(count);
+  std::iota(places.begin(), places.end(), 0);
+  long comparisons = 0;
+  int settled = 0, candidate = 0;
+  const auto less = [&](int x, int y) {
+    ++comparisons;
+    if (worth[x] == unsettled && worth[y] == unsettled) worth[x == candidate ? x : y] = settled++;
+    if (worth[x] == unsettled || worth[y] == unsettled) candidate = worth[x] == unsettled ? x : y;
+    return worth[x] < worth[y];
+  };
+  options alone = jit_on_cpu();
+  alone.threads = 1;
+  EXPECT_EQ(observe(alone, [&] { lambdajit::sort(par, places, less); }).last_call().code, "jit");
+  EXPECT_TRUE(std::ranges::is_sorted(places, {}, [&](int x) { return worth[x]; }));
+  EXPECT_LT(comparisons, 100L * count);
 }
 
 }  // namespace

@@ -163,6 +163,7 @@ void choose_sort(llvm::Module& kernel, const Analysis& analysis, const Mode& mod
   constants["key_words"] = words_in_key(analysis.key);
   constants["has_nan_word"] = has_key && analysis.key.facts.is_floating && !analysis.key.facts.fits_word();
   if (!mode.may_tag || mode.stable != Stable::all || mode.value_size > largest_tagged_value) return;
+  constants["may_be_unstable"] = !has_key && (mode.flags & lambdajit_call_stable) == 0;
   const bool lies_apart = llvm::count_if(analysis.summary.accesses,
                                          [](const Access& access) { return access.role == Role::store; }) > 1;
   constants["is_text"] = add_text_function(kernel, analysis, mode);

@@ -1,7 +1,9 @@
-// A radix sort if the comparator orders by a key, and otherwise a merge sort. Both are stable.
+// A radix sort if the comparator orders by a key, and otherwise a merge sort. Both are stable. Where that is
+// not asked for, the merge starts from a run for each thread, which a quicksort makes.
+#include "quick_sort.hpp"
 #include "tagged_sort.hpp"
 
-extern "C" const Index checks_ties, uses_tags, has_nan_word;
+extern "C" const Index checks_ties, uses_tags, has_nan_word, may_be_unstable;
 
 namespace {
 
@@ -110,6 +112,10 @@ void with_pass(const WholeCall& call, Elements elements, char* buffer, bool goes
   });
 }
 
+[[gnu::noinline]] void quick_sort(const WholeCall& call, Index begin, Index end) {
+  QuickSort(OWN_SLOTS(elements_of(call)), call.range + begin * value_size).sort(end - begin);
+}
+
 Ending merge_sort(const WholeCall& call, Index middle) {
   const Index count = call.count;
   Index piece = 2;
@@ -129,6 +135,11 @@ Ending merge_sort(const WholeCall& call, Index middle) {
 
   if (middle >= 0) {
     whole_pass(middle, count);
+  } else if (may_be_unstable != 0 && call.range != nullptr) {
+    const Index share = pieces_of(count, call.threads);
+    in_pieces(call, call.threads, count, share,
+              [&](Index, Index begin, Index end) { quick_sort(call, begin, end); });
+    for (Index run = share; run < count; run *= 2) whole_pass(run, 2 * run);
   } else {
     in_pieces(call, call.threads, count, piece, [&](Index, Index begin, Index end) {
       for (Index run = 1; run < piece; run *= 2)
