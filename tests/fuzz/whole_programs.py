@@ -15,7 +15,7 @@ import nests
 HERE = Path(__file__).resolve().parent
 FLAGS = ["-std=c++20", "-w", "-O2", f"-I{HERE.parent.parent}"]
 # The values of `lambdajit_meeting` whose absence a result can show.
-MEETINGS = {"anything": 0, "read": 1, "write": 2, "call": 3, "return": 4, "release": 8}
+MEETINGS = {"anything": 0, "read": 1, "write": 2, "call": 3, "return": 4, "release": 11, "string": 13}
 # What a call's reason says if the mechanism under test has served it.
 SIGNS = {"nests": "as a nest", "loops": "proven independent", "fences": "fused as call"}
 
@@ -26,8 +26,10 @@ class Pair:
     def __init__(self, prefix: Path, folder: Path, kind: str, seeds: range) -> None:
         self.folder = folder
         source = folder / "program.cpp"
-        driver = [str(prefix / "bin/lambdajit++"), *FLAGS, "-fverify-intermediate-code"]
-        clang = [os.environ.get("LAMBDAJIT_CLANG", "clang++-22"), *FLAGS]
+        # Before C++20, the members of a string are the library's own code.
+        flags = [*FLAGS, "-std=c++17"] if kind == "fences" else FLAGS
+        driver = [str(prefix / "bin/lambdajit++"), *flags, "-fverify-intermediate-code"]
+        clang = [os.environ.get("LAMBDAJIT_CLANG", "clang++-22"), *flags]
         ours, theirs = [*driver, str(source)], [*clang, "-DREFERENCE", str(source)]
         if kind == "fences":
             source.write_text(host_code.write_program(seeds))

@@ -72,22 +72,20 @@ TEST_F(Ways, FencesTakeALastCallWhoseResultIsDropped) {
 
 TEST_F(Ways, ACallWaitsUnlessItsDivisorWouldTrap) {
   build(R"(echo '#include <algorithm>
-                 #include <cstdio>
                  #include <execution>
                  #include <vector>
                  int main(int count, char**) {
                    std::vector<int> v(100000, 5);
-                   const int divisor = std::getenv("ZERO") ? std::atoi(std::getenv("ZERO")) : 1, factor = 2 * count;
+                   const int divisor = std::atoi(std::getenv("DIVISOR")), factor = 2 * count;
                    std::for_each(std::execution::par, v.begin(), v.end(), [=](int& x) { x = x * factor / divisor; });
-                   std::puts("after"), std::fflush(stdout);
                    std::for_each(std::execution::par, v.begin(), v.end(), [](int& x) { ++x; });
-                   return v[7] - 11;
+                   return v[7] != 10 / divisor + 1;
                  }' >divide.cpp
            lambdajit++ -O2 --stdpar divide.cpp -o app)");
-  calls();
-  EXPECT_THAT(events.back().reason, HasSubstr("fused"));
-  const Finished trapped = shell("ZERO=0 LAMBDAJIT_DEVICE=cpu LAMBDAJIT_JIT=always ./app");
-  EXPECT_TRUE(trapped.status != 0 && trapped.out.empty()) << trapped.out;
+  calls({{"DIVISOR", "2"}});
+  EXPECT_THAT(events.front().reason, HasSubstr("fused"));
+  calls({{"DIVISOR", "-1"}});
+  EXPECT_THAT(events.front().reason, HasSubstr("it ran at once, as it may abort or trap"));
 }
 
 TEST_F(Ways, CMake) {
