@@ -88,6 +88,9 @@ TEST_P(Merges, RangesThatAreNotInOrderGiveTheLibrarysResult) {
   expect_all(a, b, std::less());
   a[count / 4] = b[b.size() / 7] = NAN;
   expect_all(a, b, std::less());
+  std::ranges::fill(a, NAN);
+  expect_all(a, b, std::less());
+  expect_all(b, a, std::less());
   expect_all(seeded_values(count, -9.0, 9.0, 3), seeded_values(count, -9.0, 9.0, 4), std::less());
 }
 

@@ -133,7 +133,9 @@ struct Walk {
     if (equal / 2 < pairs) return {start.a + equal / 2, start.b + equal / 2};
     const Cut paired{start.a + pairs, start.b + pairs};
     const Index left_over = equal - 2 * pairs;
-    return in_first > in_second ? Cut{smaller(paired.a + left_over, end.a), paired.b}
-                                : Cut{paired.a, smaller(paired.b + left_over, end.b)};
+    const Cut found =
+        in_first > in_second ? Cut{paired.a + left_over, paired.b} : Cut{paired.a, paired.b + left_over};
+    // Out of order, any cut will do that has as much behind it. The pieces' buffers count on that.
+    return found.a <= end.a && found.b <= end.b ? found : at;
   }
 };

@@ -214,7 +214,12 @@ bool leaves_core_idle(const Plan& plan) {
 // The share of the site's time that compiling may take.
 double share_for_compiling(const Call& call, const Plan& plan) {
   const Kernel& kernel = *call.kernel;
-  double share = is_gain_likely(call, plan) ? cost::likely_gain : cost::unlikely_gain;
+  const bool is_likely = is_gain_likely(call, plan);
+  if (!is_likely && plan.built != nullptr && kernel.built.speed.is_measured() &&
+      is_at_memory_speed(kernel.summary, call.bound->evaluation,
+                         kernel.built.speed.per_step() * double(call.steps_left())))
+    return cost::no_gain;
+  double share = is_likely ? cost::likely_gain : cost::unlikely_gain;
   if (leaves_core_idle(plan)) share *= 4;
   // A quarter of what the built code is saving.
   if (plan.built != nullptr && kernel.own.speed.is_measured() && kernel.built.speed.is_measured())
