@@ -88,7 +88,11 @@ class Execution {
                                   : plan.threads * std::max(slice_time / per_step, fewest_steps);
     if (call_.has_remedy() && plan.version->kind != Code::own)
       wanted = std::max(wanted, double(4 * steps_for_an_entry * call_.remedy.table_entries));
-    if (call_.bound != nullptr && per_step != 0 &&
+    // The first rows of a triangle say little about those far ahead.
+    const bool may_grow = !is_bounded(*call_.abi.kernel);
+    if (may_grow && per_step != 0 && call_.done != 0 && !call_.has_remedy())
+      wanted = std::min(wanted, std::max(3 * double(call_.done), plan.threads * fewest_steps));
+    if (call_.bound != nullptr && per_step != 0 && !may_grow &&
         !call_.bound->evaluation.grid_prints.empty())  // Rows enough for tiles.
       wanted = std::max(wanted, std::min(8 * wanted, double(plan.threads * rows_in_slice *
                                                             call_.bound->evaluation.grid_extents[0])));
