@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import halide as hl  # type: ignore[import-not-found, unused-ignore]
+import halide as hl  # type: ignore[import-not-found, import-untyped, unused-ignore]
 import numpy as np  # type: ignore[import-not-found, unused-ignore]
 
 TARGET = hl.get_host_target()

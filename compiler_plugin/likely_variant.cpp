@@ -198,8 +198,11 @@ llvm::Error check_for_hope(const llvm::Module& kernel, lambdajit_skeleton skelet
     return llvm::createStringError("its steps hand " + (name.empty() ? "a variable" : "`" + name + "`") +
                                    " on to each other");
   }
-  const auto is_chosen_by_data = [](const Access& access) { return access.base == absent || access.depends_on_data; };
-  if (skeleton == lambdajit_search && (summary.step_may_trap || llvm::any_of(summary.accesses, is_chosen_by_data)))
+  const auto is_chosen_by_data = [](const Access& access) {
+    return access.base == absent || access.depends_on_data;
+  };
+  if (skeleton == lambdajit_search &&
+      (summary.step_may_trap || llvm::any_of(summary.accesses, is_chosen_by_data)))
     return llvm::createStringError("the steps after its early exit might trap or never end");
   const auto writes_anywhere = [](const Access& access) { return access.writes() && access.base == absent; };
   if (!summary.journal.is_possible && summary.owners.empty() &&

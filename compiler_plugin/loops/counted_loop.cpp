@@ -258,8 +258,7 @@ class Reader {
     llvm::Type* word = llvm::Type::getInt64Ty(test.getContext());
     const bool is_known =
         !isa<llvm::SCEVCouldNotCompute>(count) && evolution_.getTypeSizeInBits(count->getType()) <= 64;
-    const bool is_short =
-        is_known && evolution_.getUnsignedRangeMax(count).ult(fewest_steps());
+    const bool is_short = is_known && evolution_.getUnsignedRangeMax(count).ult(fewest_steps());
     found_.count = is_known && !is_short ? expand(evolution_.getNoopOrZeroExtend(count, word)) : nullptr;
     for (const auto [k, side] : llvm::enumerate(sides)) test.setOperand(k, side);
     evolution_.forgetLoop(&loop_);

@@ -15,8 +15,8 @@ auto with_parts(AnySummary& s, Visit visit) {
                s.journal.can_run_ahead);
 }
 
-// Every lambda's summary is in the program, and most of its bytes are those of zero or of `absent`. So for each
-// eight there is a mask of the ones that differ from the byte before, and then those.
+// Every lambda's summary is in the program, and most of its bytes are those of zero or of `absent`. So for
+// each eight there is a mask of the ones that differ from the byte before, and then those.
 std::string packed(llvm::StringRef bytes) {
   std::string made = to_bytes(std::uint32_t(bytes.size()));
   std::size_t mask = 0;
@@ -34,7 +34,8 @@ std::string unpacked(llvm::StringRef bytes) {
   std::string made(size, 0);
   char mask = 0, byte = 0;
   for (std::size_t k = 0; k < size; made[k++] = byte) {
-    if ((k % 8 == 0 && !take_bytes(bytes, mask)) || ((mask >> k % 8 & 1) != 0 && !take_bytes(bytes, byte))) return {};
+    if ((k % 8 == 0 && !take_bytes(bytes, mask)) || ((mask >> k % 8 & 1) != 0 && !take_bytes(bytes, byte)))
+      return {};
   }
   return bytes.empty() ? made : std::string();
 }

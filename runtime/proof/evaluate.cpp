@@ -203,7 +203,7 @@ void Evaluation::bound_by_data(std::int64_t begin, std::int64_t end, ColumnScann
 
   SpanSet scanned;
   const RangeMaths maths(begin, end - 1);
-  Ranges(summary_, *this, maths, [&](NodeId id, const Range& address) {
+  const Ranges scanning(summary_, *this, maths, [&](NodeId id, const Range& address) {
     if (!is_wanted[id] || address.is_empty()) return Range::anything();
     const std::optional<Column> column = column_at(address, summary_.nodes[id]);
     const Range values = column ? scan(*column) : Range::anything();

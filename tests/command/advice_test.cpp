@@ -163,11 +163,9 @@ int main() {
   values[4000] = 9;
   return lambdajit::find_if(values, values + 5000, [](double x) { return std::sqrt(x) > 2; }) != values + 4000;
 })");
+  const char* const driver = PREFIX "/bin/lambdajit++";
   const auto run_with = [&](const char* flag) {
-    EXPECT_EQ(
-        run_process({PREFIX "/bin/lambdajit++", "-O1", flag, folder() / "app.cpp", "-o", folder() / "app"})
-            .status,
-        0);
+    EXPECT_EQ(run_process({driver, "-O1", flag, folder() / "app.cpp", "-o", folder() / "app"}).status, 0);
     EXPECT_EQ(run_process({folder() / "app"},
                           {{"LAMBDAJIT_DEVICE", "cpu"}, {"LAMBDAJIT_TRACE", folder() / "run.json"}})
                   .status,

@@ -199,13 +199,17 @@ class CaseWriter(Writer):
 
     def merge(self) -> Call:
         """The ranges may be out of order, and may overlap each other or the output."""
-        first, second, out = (f"w.{self.use(self.pointer('p', numbers))}" for numbers in ("013", "124", "0234"))
+        first, second, out = (
+            f"w.{self.use(self.pointer('p', numbers))}" for numbers in ("013", "124", "0234")
+        )
         key = self.random.choice(["{}", "{}", "({} >> 2)", "int({})"])
         function = f"[](u32 x, u32 y) {{ return {key.format('x')} < {key.format('y')}; }}"
         ranges = [f"{start}, {start} + w.n / 2" for start in (first, second)]
         if self.chance(0.8):
             function += "".join(f"; std::stable_sort({ends}, fn)" for ends in ranges)
-        name = self.random.choice(["merge", "set_union", "set_intersection", "set_difference", "set_symmetric_difference"])
+        name = self.random.choice(
+            ["merge", "set_union", "set_intersection", "set_difference", "set_symmetric_difference"]
+        )
         return Call(name, f"{', '.join(ranges)}, {out}, fn", function, f"r - {out}")
 
     def in_region(self, calls: str) -> str:

@@ -384,7 +384,9 @@ class Writer:
             *[lambda: f"{own()} = {value()};"] * 3,
             *[lambda: f"{self.use('appended')}.push_back(+{value()});"] * 2,
             *[lambda: f"if ({value()} % 251U == 7U) throw 1;"] * 2,
-            lambda: f"{{ u32* t = {self.use('targets')}[i]; for (int j = 0; j < {self.use('c')}; ++j) *t = *t * 3U + {value()}; }}",
+            lambda: (
+                f"{{ u32* t = {self.use('targets')}[i]; for (int j = 0; j < {self.use('c')}; ++j) *t = *t * 3U + {value()}; }}"
+            ),
             lambda: f"for (u32& x : {self.row()}) x = x * 3U + *{self.use('peek')};",
             lambda: (
                 f"{{ u32 s = 1; for (u32 x : {self.row()}) s += x; for (u32& x : {self.row()}) x ^= s; }}"

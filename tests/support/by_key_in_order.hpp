@@ -12,7 +12,7 @@ template <class Keys, class Values>
 void stable_sort_by_key(Keys first, Keys last, Values values) {
   std::vector<std::pair<std::iter_value_t<Keys>, std::iter_value_t<Values>>> pairs;
   pairs.reserve(last - first);
-  for (auto i = last - last; i < last - first; ++i) pairs.emplace_back(first[i], values[i]);
+  for (std::ptrdiff_t i = 0; i < last - first; ++i) pairs.emplace_back(first[i], values[i]);
   std::stable_sort(pairs.begin(), pairs.end(),
                    [](const auto& a, const auto& b) { return a.first < b.first; });
   for (const auto& [key, value] : pairs) *first++ = key, *values++ = value;
