@@ -53,7 +53,7 @@ export module counting;
 export int nine() { int v[] = {4, 5}; return std::accumulate(v, v + 2, 0); }
 END
 echo 'import counting; int count() { return nine(); }' >count.cpp
-printf '#include <algorithm>\ndouble time, index, clock, read;' >names.cpp
+printf '#include <algorithm>\ndouble time, index, clock, read, boost;' >names.cpp
 cxx="lambdajit++ --stdpar=all -std=c++20 -Wall -Werror -fprebuilt-module-path=."
 $cxx -c -fmodule-output=counting.pcm counting.cppm
 $cxx -E debug.cpp -o debug.ii

@@ -2,14 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
 #include "standard.hpp"
-
-namespace boost::iterators {
-struct random_access_traversal_tag;
-}
 
 namespace lambdajit::detail {
 
@@ -48,11 +45,16 @@ using forward_category = std::enable_if_t<
     std::is_base_of_v<std::forward_iterator_tag, typename std::iterator_traits<It>::iterator_category>>;
 template <class It>
 using random_access_concept = if_random_access<typename It::iterator_concept>;
-// To the standard, Boost's iterators that give no reference are mere input iterators.
+// To the standard, Boost's iterators that give no reference are mere input iterators. Their tag is known by
+// its name, since declaring it would take the name `boost` from the program.
+template <class Tag>
+constexpr bool names_random_traversal() {
+  return std::string_view(__PRETTY_FUNCTION__).find("boost::iterators::random_access_traversal_tag>") !=
+         std::string_view::npos;
+}
 template <class It>
 using random_access_traversal =
-    std::enable_if_t<std::is_convertible_v<typename std::iterator_traits<It>::iterator_category*,
-                                           boost::iterators::random_access_traversal_tag*>>;
+    std::enable_if_t<names_random_traversal<typename std::iterator_traits<It>::iterator_category>()>;
 template <class It>
 using plus_offset = decltype(It(std::declval<It&>() + difference_t<It>()));
 template <class It>
