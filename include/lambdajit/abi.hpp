@@ -204,7 +204,8 @@ enum lambdajit_meeting : std::uint32_t {
   lambdajit_meet_call,    // Of the function at `place`.
   lambdajit_meet_return,  // To the address `place`.
   lambdajit_meet_clock,
-  lambdajit_meet_send,  // MPI reads `size` items at `place`, whose datatype is given as `library`.
+  lambdajit_meet_ranks,  // A blocking call of MPI: another rank may be waiting for this one.
+  lambdajit_meet_send,   // MPI reads `size` items at `place`, whose datatype is given as `library`.
   lambdajit_meet_receive,
   lambdajit_meet_guard,  // The test of whether a local static has been initialised.
   // These hold only if `library` is the system's own function.

@@ -158,6 +158,7 @@ bool prepare_for(lambdajit_meeting meeting, Span place, const void* library) {
     case lambdajit_meet_call: return has_fences(address);
     case lambdajit_meet_return: return is_inside_fenced_code(address);
     case lambdajit_meet_clock: queue.run(); return true;
+    case lambdajit_meet_ranks: queue.run(); return !may_have_windows();
     case lambdajit_meet_guard: return has_passed_before(static_cast<const char*>(address));
     case lambdajit_meet_library: return true;
     case lambdajit_meet_allocation: return has_system_allocator() && can_allocate(place.high - place.low);

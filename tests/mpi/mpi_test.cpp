@@ -127,5 +127,11 @@ TEST_F(Mpi, AMessageMovesOnlyItsOwnBytesOffTheGpu) {
   }
 }
 
+TEST_F(Mpi, ARankThatReadsThroughAWindowSeesWhatTheGpuHasWritten) {
+  for (const Events& rank :
+       run_program(WINDOW, 2, {{"LAMBDAJIT_DEVICE", "cuda"}, {"OMPI_MCA_osc", "pt2pt"}}, ""))
+    EXPECT_EQ(rank.last_call().device, "cuda");
+}
+
 }  // namespace
 }  // namespace lambdajit::test
