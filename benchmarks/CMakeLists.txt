@@ -48,6 +48,8 @@ foreach(type byte int double record string)
   add_library(every_algorithm_${type} OBJECT EXCLUDE_FROM_ALL costs/every_algorithm_calls.cpp)
   lambdajit_build_with_plugin(every_algorithm_${type})
   target_compile_definitions(every_algorithm_${type} PRIVATE ELEMENT=${type})
+  # Where a short loop happens to lie can halve its speed.
+  target_compile_options(every_algorithm_${type} PRIVATE -falign-functions=64 -falign-loops=64)
   add_executable(benchmark_every_algorithm_${type} EXCLUDE_FROM_ALL)
   target_link_libraries(benchmark_every_algorithm_${type} PRIVATE every_algorithm_main every_algorithm_${type})
   target_link_libraries(benchmark_every_algorithm PRIVATE every_algorithm_${type})

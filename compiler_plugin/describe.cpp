@@ -42,6 +42,16 @@ bool is_multiply_add(const llvm::GlobalValue& symbol) {
   return symbol.getName().starts_with(format::multiply_add);
 }
 
+// It may take a lock, but waits for no other element.
+bool only_manages_storage(const llvm::Function& callee) {
+  const llvm::StringRef name = callee.getName();
+  return llvm::is_contained({"malloc", "calloc", "realloc", "free"}, name) ||
+         llvm::any_of(std::array{"_Znw", "_Zna", "_Zdl", "_Zda", "_ZNSt7__cxx1112basic_stringI",
+                                 "_ZNKSt7__cxx1112basic_stringI", "_ZNSt3__112basic_stringI",
+                                 "_ZNKSt3__112basic_stringI"},
+                      [&](const char* start) { return name.starts_with(start); });
+}
+
 void add_call(const llvm::CallBase& call, Estimate& estimate) {
   const llvm::Function* callee = call.getCalledFunction();
   if (const auto* bytes = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) {
@@ -58,7 +68,8 @@ void add_call(const llvm::CallBase& call, Estimate& estimate) {
   } else if (!call.doesNotReturn()) {
     estimate.cost += 20;
     estimate.flags |= lambdajit_kernel_unbounded;
-    if (callee == nullptr || (callee->isDeclaration() && !is_self_contained(call) && !only_reads(call)))
+    if (callee == nullptr || (callee->isDeclaration() && !is_self_contained(call) && !only_reads(call) &&
+                              !only_manages_storage(*callee)))
       estimate.flags |= lambdajit_kernel_may_block;
   }
 }

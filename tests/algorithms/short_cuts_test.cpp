@@ -159,6 +159,56 @@ TEST_F(ShortCuts, SearchesForRunsAgreeWithTheLibraryAfterAnyNumberOfFalseStarts)
   });
 }
 
+TEST_F(ShortCuts, ARunIsFoundOnEitherSideOfWhatTheLibraryTries) {
+  for (const int size : {1, 2, 3}) {
+    const std::vector<int> word(size, 1);
+    for (int place = 0; place + size <= 1100; ++place) {
+      std::vector<int> text(1100);
+      std::fill_n(text.begin() + place, size, 1);
+      const auto a = text.begin(), z = text.end();
+      ASSERT_EQ(lambdajit::search(a, z, word.begin(), word.end()) - a, place);
+      ASSERT_EQ(lambdajit::find_end(a, z, word.begin(), word.end()) - a, place);
+      ASSERT_EQ(lambdajit::search_n(a, z, size, 1) - a, place);
+      text[place] = 0;
+      ASSERT_EQ(lambdajit::find_end(a, z, word.begin(), word.end()), z);
+      ASSERT_EQ(lambdajit::search_n(a, z, size, 1), z);
+    }
+  }
+  const auto values = rising<short>();
+  const auto a = values.begin(), z = values.end();
+  EXPECT_EQ(work_of([&] {
+              EXPECT_EQ(lambdajit::search(a, z, a + 3, a + 9), a + 3);
+              EXPECT_EQ(lambdajit::find_end(a, z, z - 9, z - 3), z - 9);
+              EXPECT_EQ(lambdajit::search_n(a, z, 1, 3), a + 3);
+            }).visits,
+            0);
+}
+
+TEST_F(ShortCuts, WhatIsPartitionedAlreadyIsNotMoved) {
+  const auto is_low = [](const Counted& element) { return element.value < n / 3; };
+  auto values = rising<Counted>();
+  const auto a = values.begin(), z = values.end();
+  EXPECT_EQ(work_of([&] {
+              EXPECT_EQ(lambdajit::stable_partition(par, a, z, is_low) - a, n / 3);
+              lambdajit::nth_element(par, a, a + n / 2, z);
+            }).moves,
+            0);
+  EXPECT_TRUE(is_rising(values));
+  for (const int stray : {n / 3, n / 3 + 1, n - 1}) {
+    const auto is_chosen = [stray](int value) { return value < n / 3 || value == stray; };
+    auto numbers = rising(), stable = numbers, expected = numbers;
+    std::stable_partition(expected.begin(), expected.end(), is_chosen);
+    EXPECT_EQ(lambdajit::stable_partition(par, stable.begin(), stable.end(), is_chosen) - stable.begin(),
+              n / 3 + 1);
+    EXPECT_TRUE(stable == expected);
+    EXPECT_EQ(lambdajit::partition(par, numbers.begin(), numbers.end(), is_chosen) - numbers.begin(),
+              n / 3 + 1);
+    EXPECT_TRUE(std::is_partitioned(numbers.begin(), numbers.end(), is_chosen));
+    std::sort(numbers.begin(), numbers.end());
+    EXPECT_TRUE(numbers == rising());
+  }
+}
+
 TEST_F(ShortCuts, SearchNSkips) {
   std::vector<Counted> values(n);
   std::fill_n(values.begin() + 70123, 1000, 1);

@@ -29,8 +29,8 @@ constexpr const char* why_not_cut() {
 struct includes_adapter {
   template <class Context, class It, class It2, class Less = std::less<>>
   static bool run(Context context, It first, It last, It2 first2, It2 last2, Less less = {}) {
-    const auto in_library = [&](auto... ends) { return std::includes(ends..., std::ref(less)); };
     if constexpr (is_vouched<Context> && can_split<It, It2>) {
+      const auto in_library = [&](auto... ends) { return std::includes(ends..., as_argument(less)); };
       sorted_pair both(first, last, first2, last2, less);
       bool holds = true;
       run_in_pieces(
@@ -45,7 +45,7 @@ struct includes_adapter {
       return holds;
     } else {
       return in_order(context, why_not_reorder<Context, It, It2>(), first, last,
-                      [&] { return in_library(first, last, first2, last2); });
+                      [&] { return std::includes(first, last, first2, last2, std::move(less)); });
     }
   }
 };

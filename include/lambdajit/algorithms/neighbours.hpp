@@ -103,6 +103,9 @@ struct unique_copy_adapter {
     if constexpr (may_reorder<Context, Equal, In> && can_split<Out>) {
       if (writes_over_input<Context>(first, length(first, last), result))
         return in_order(context, may_overlap, first, last, in_library);
+      constexpr std::int64_t few = 256;
+      if (is_built_in<Equal, In> && length(first, last) <= few && may_use_library<In, Out>())
+        return run_user_code<Context>(in_library);
       return copy_first_then(context, first, last, result, [&](Context part, In second, auto pairs, Out out) {
         return select(part, pairs, first, second, second, out, none{}, negated<In, In>(std::move(equal)));
       });

@@ -40,6 +40,9 @@ void select_nth(Context context, It first, It nth, It last, Less& less) {
   constexpr std::int64_t smallest_round = 1000;
   constexpr int most_rounds = 16;
   if (nth == last) return;
+  if (length(first, last) >= smallest_round && may_use_library<It>() &&
+      run_user_code<Context>([&] { return detail::sort_if_monotonic(first, length(first, last), less); }))
+    return;
   for (int round = 0; round < most_rounds && length(first, last) >= smallest_round; ++round) {
     const auto split = [&](It pivot, bool with_equals) {
       return partition_adapter::run(

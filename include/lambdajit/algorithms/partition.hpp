@@ -31,6 +31,25 @@ struct partition_copy_adapter {
   }
 };
 
+// Passes over the elements at the front that are in place, and gives whether all the others fail. Both
+// searches end at once on a range that is far from partitioned.
+template <class Context, class It, class Predicate>
+bool skip_partitioned([[maybe_unused]] Context context, [[maybe_unused]] It& first, [[maybe_unused]] It last,
+                      [[maybe_unused]] const Predicate& predicate) {
+  if constexpr (std::is_copy_constructible_v<Predicate>) {
+    if (!may_use_library<It>()) return false;
+    const auto first_that = [&](bool passes, It from) {
+      return find_if_adapter::run(context, from, last,
+                                  wrap<reference_t<It>>(predicate, [passes](auto& test, auto&& element) {
+                                    return static_cast<bool>(test(element)) == passes;
+                                  }));
+    };
+    first = first_that(false, first);
+    return first == last || first_that(true, advanced(first, 1)) == last;
+  }
+  return false;
+}
+
 // Moves the elements out, and selects them back in: those that pass from the front, the others from the back.
 struct stable_partition_adapter {
   template <class It>
@@ -69,6 +88,7 @@ struct stable_partition_adapter {
   template <class Context, class It, class Predicate>
   static It run(Context context, It first, It last, Predicate predicate) {
     if constexpr (is_vouched<Context> && can_split<It> && std::is_invocable_v<Predicate&, value_t<It>&>) {
+      if (skip_partitioned(context, first, last, predicate)) return first;
       const std::int64_t count = length(first, last);
       std::int64_t kept = 0;
       run_in_parts(context, count, [&](Context part) {
@@ -144,13 +164,14 @@ struct partition_adapter {
   template <class Context, class It, class Predicate>
   static It run(Context context, It first, It last, Predicate predicate) {
     if constexpr (is_vouched<Context> && can_split<It>) {
-      const std::int64_t count = length(first, last);
-      std::int64_t kept = 0;
+      std::int64_t count = length(first, last), kept = 0;
       if constexpr (has_plain_elements<It> && std::is_copy_constructible_v<Predicate>) {
         using kernel_type = select_kernel<false, It, none, It, value_t<It>*, value_t<It>*, Predicate>;
         // On one thread, buffers and copies gain nothing.
         if (would_run_inline<Context, kernel_type>(count))
           return run_user_code<Context>([&] { return std::partition(first, last, std::ref(predicate)); });
+        if (skip_partitioned(context, first, last, predicate)) return first;
+        count = length(first, last);
         run_in_parts(context, count,
                      [&](Context part) { kept = partition_by_blocks(part, first, count, predicate); });
       } else {

@@ -21,6 +21,9 @@ inline constexpr bool can_seek_run =
 // From this length on, a comparison or a search gains from a kernel of its own.
 inline constexpr std::int64_t long_stretch = 2048;
 
+// The library tries so many places first, so that an early match pays for nothing else.
+inline constexpr std::int64_t early_places = 256;
+
 // Step i is the i-th place where the pattern fits, from the front or from the back.
 template <bool FromBack, class Context, class It, class It2, class Equal>
 It find_pattern(Context context, It first, It last, It2 pattern, std::int64_t size, Equal equal) {
@@ -69,6 +72,12 @@ struct search_adapter {
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static It run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
     if constexpr (can_seek_run<Context, Equal, It, It2>) {
+      if (is_built_in<Equal, It, It2> && may_use_library<It, It2>()) {
+        const It end = advanced(first, std::min(length(first, last), early_places + length(first2, last2)));
+        if (const It found = std::search(first, end, first2, last2, equal); found != end || end == last)
+          return found;
+        first = advanced(first, early_places);
+      }
       return find_pattern<false>(context, first, last, first2, length(first2, last2), std::move(equal));
     } else {
       return in_order(context, why_not_reorder<Context, It, It2>(), first, last,
@@ -87,7 +96,17 @@ struct find_end_adapter {
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static It run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
     if constexpr (can_seek_run<Context, Equal, It, It2>) {
-      return find_pattern<true>(context, first, last, first2, length(first2, last2), std::move(equal));
+      It end = last;
+      if (is_built_in<Equal, It, It2> && may_use_library<It, It2>()) {
+        const It start = advanced(last, -std::min(length(first, last), early_places + length(first2, last2)));
+        if (const It found = std::find_end(start, last, first2, last2, equal);
+            found != last || start == first)
+          return found;
+        end = advanced(last, -early_places);
+      }
+      const It found =
+          find_pattern<true>(context, first, end, first2, length(first2, last2), std::move(equal));
+      return found == end ? last : found;
     } else {
       return in_order(context, why_not_reorder<Context, It, It2>(), first, last,
                       [&] { return std::find_end(first, last, first2, last2, std::move(equal)); });
@@ -160,6 +179,15 @@ struct search_n_adapter {
   template <class Context, class It, class Size, class T, class Equal = std::equal_to<>>
   static It run(Context context, It first, It last, Size count, const T& value, Equal equal = {}) {
     if constexpr (can_seek_run<Context, Equal, It, const T*>) {
+      if (is_built_in<Equal, It, const T*> && may_use_library<It>()) {
+        const std::int64_t size = at_least_zero(count);
+        const It end = size == 0 || size > length(first, last) / early_places
+                           ? last
+                           : advanced(first, early_places * size);
+        if (const It found = std::search_n(first, end, size, value, equal); found != end || end == last)
+          return found;
+        first = advanced(end, 1 - size);
+      }
       return find_run(context, first, last, at_least_zero(count), value, std::move(equal));
     } else {
       return in_order(context, why_not_reorder<Context, It>(), first, last,

@@ -40,6 +40,15 @@ auto negated(Predicate predicate) {
   });
 }
 
+// For a standard algorithm, which would copy it. Compilers choose between a branch and a select by how the
+// code came together, so only the callable itself is sure to get the code that the library gets.
+template <class Function>
+auto as_argument(Function& function) {
+  constexpr bool is_copied = std::is_empty_v<Function> && std::is_trivially_copy_constructible_v<Function> &&
+                             std::is_trivially_destructible_v<Function>;
+  return std::conditional_t<is_copied, Function, std::reference_wrapper<Function>>(function);
+}
+
 // A value that an algorithm takes by reference. A scalar is copied, so that no store can alias it.
 template <class T>
 using held_value = std::conditional_t<std::is_scalar_v<T>, T, const T&>;

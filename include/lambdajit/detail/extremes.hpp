@@ -3,9 +3,9 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <vector>
 
+#include "callables.hpp"
 #include "iterators.hpp"
 #include "pieces.hpp"
 
@@ -43,12 +43,12 @@ struct extremes_kernel {
     const First from = advanced(first, begin);
     const First to = advanced(first, end);
     if constexpr (wants_least && wants_greatest) {
-      const auto both = std::minmax_element(from, to, std::ref(function));
+      const auto both = std::minmax_element(from, to, as_argument(function));
       return {length(first, both.first), length(first, both.second)};
     } else if constexpr (wants_least) {
-      return {length(first, std::min_element(from, to, std::ref(function))), 0};
+      return {length(first, std::min_element(from, to, as_argument(function))), 0};
     } else {
-      return {0, length(first, std::max_element(from, to, std::ref(function)))};
+      return {0, length(first, std::max_element(from, to, as_argument(function)))};
     }
   }
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstdint>
+#include <new>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -131,6 +132,19 @@ void run_piece(void* arguments, std::int64_t begin, std::int64_t end, void* tota
   });
 }
 
+// Once its address has been handed out, any store may change a kernel, as far as the compiler can tell, and a
+// loop reads its members again in each step. A copy lives in registers.
+template <class Kernel>
+inline constexpr bool is_worth_copying = is_bitwise<Kernel> && sizeof(Kernel) <= 128;
+
+template <class Context, class Kernel>
+void run_whole(void* arguments, std::int64_t count, void* result, int threads) {
+  Kernel& shared = *static_cast<Kernel*>(arguments);
+  if (threads != 0) return shared.run_on_threads(count, result, threads);
+  std::conditional_t<is_worth_copying<Kernel>, Kernel, Kernel&> own = shared;
+  run_user_code<Context>([&] { own.run_in_order(count, result); });
+}
+
 template <class Context, class Kernel>
 [[gnu::noinline]] void enter_runtime(Context context, const lambdajit_kernel* descriptor, Kernel& kernel,
                                      std::int64_t elements, std::int64_t steps, void* total) {
@@ -149,11 +163,7 @@ template <class Context, class Kernel>
   call.arguments_size = sizeof(Kernel);
   call.total = total;
   if constexpr (Kernel::skeleton > lambdajit_reduce) {
-    call.run_whole = [](void* arguments, std::int64_t count, void* result, int threads) {
-      Kernel& self = *static_cast<Kernel*>(arguments);
-      if (threads == 0) return run_user_code<Context>([&] { self.run_in_order(count, result); });
-      self.run_on_threads(count, result, threads);
-    };
+    call.run_whole = run_whole<Context, Kernel>;
   } else {
     call.run = run_piece<Context, Kernel>;
   }
@@ -166,7 +176,13 @@ void launch(Context context, Kernel& kernel, std::int64_t elements, std::int64_t
             void* total = nullptr) {
   const lambdajit_kernel* descriptor = descriptor_of<Context, Kernel>();
   if (may_block(*descriptor, Context::policy, Kernel::skeleton) || !is_small(*descriptor, steps)) {
-    enter_runtime(context, descriptor, kernel, elements, steps, total);
+    if constexpr (is_worth_copying<Kernel>) {
+      Kernel lent = kernel;
+      enter_runtime(context, descriptor, lent, elements, steps, total);
+      ::new (static_cast<void*>(&kernel)) Kernel(lent);
+    } else {
+      enter_runtime(context, descriptor, kernel, elements, steps, total);
+    }
   } else if constexpr (Kernel::skeleton > lambdajit_reduce) {
     run_user_code<Context>([&] { kernel.run_in_order(steps, total); });
   } else {

@@ -79,7 +79,7 @@ struct merge_kernel {
   void run_in_order(std::int64_t, void* total) {
     *static_cast<std::int64_t*>(total) =
         length(result, Operation::in_library(first, advanced(first, count), first2, advanced(first2, count2),
-                                             result, std::ref(function)));
+                                             result, as_argument(function)));
   }
 
   void run_on_threads([[maybe_unused]] std::int64_t steps, void* total, [[maybe_unused]] int threads) {

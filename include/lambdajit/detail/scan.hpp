@@ -2,11 +2,13 @@
 // folded in from the left. So no identity is assumed, `op` need not commute, and it works in place.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <new>
 #include <optional>
 #include <vector>
 
+#include "buffer.hpp"
 #include "pieces.hpp"
 #include "reduce.hpp"
 
@@ -42,9 +44,9 @@ struct scan_kernel {
     T total = init != nullptr ? std::move(*static_cast<T*>(init)) : T(function(*in));
     if (init == nullptr) {
       *out = total;
-      --count, (void)++in, (void)++out;
+      ++in, (void)++out;
     }
-    for (; count > 0; --count, (void)++in, (void)++out) {
+    for (const First last = advanced(first, count); in != last; ++in, (void)++out) {
       if constexpr (exclusive) {
         T before = total;
         total = op(total, function(*in));
@@ -56,48 +58,50 @@ struct scan_kernel {
     }
   }
 
-  struct held {  // So that no buffer is a vector<bool>.
-    T value;
-  };
   struct alignas(64) workspace {
-    std::vector<held> sums;
     std::optional<T> before;
   };
 
-  void gather(workspace& own, std::int64_t begin, std::int64_t end) {
+  // Constructs the sums of the block.
+  void gather(T* __restrict sums, std::int64_t begin, std::int64_t end) {
     First in = advanced(first, begin);
-    own.sums.clear();
-    own.sums.push_back({T(function(*in))});
-    while (++begin < end) own.sums.push_back({T(op(own.sums.back().value, function(*++in)))});
+    ::new (static_cast<void*>(sums)) T(function(*in));
+    for (std::int64_t k = 1; k < end - begin; ++k)
+      ::new (static_cast<void*>(sums + k)) T(op(sums[k - 1], function(*++in)));
   }
 
-  void scatter(workspace& own, std::int64_t begin) {
+  // Destroys them.
+  void scatter(T* __restrict sums, std::optional<T>& given_before, std::int64_t begin, std::int64_t end) {
     Result out = advanced(result, begin);
-    if constexpr (exclusive) {
-      own.sums.pop_back();
-      *out = *own.before;
-      ++out;
+    const std::int64_t count = end - begin - (exclusive ? 1 : 0);
+    if (given_before) {
+      T before = std::move(*given_before);
+      if constexpr (exclusive) {
+        *out = before;
+        ++out;
+      }
+      for (std::int64_t k = 0; k < count; ++k, (void)++out) *out = T(op(before, as_element(sums[k])));
+    } else {
+      for (std::int64_t k = 0; k < count; ++k, (void)++out) *out = std::move(sums[k]);
     }
-    for (held& sum : own.sums) {
-      *out = own.before ? T(op(*own.before, as_element(sum.value))) : std::move(sum.value);
-      ++out;
-    }
+    std::destroy_n(sums, end - begin);
   }
 
   void run_on_threads(std::int64_t count, void* init, int threads) {
+    const std::int64_t block = std::min<std::int64_t>(count, lambdajit_scan_block);
+    const buffer<T> sums(threads * block);
     std::vector<workspace> workspaces(threads);
-    for (workspace& each : workspaces)
-      each.sums.reserve(count < lambdajit_scan_block ? count : lambdajit_scan_block);
     std::optional<T> total;
     if (init != nullptr) total.emplace(std::move(*static_cast<T*>(init)));
     chain_blocks(count, lambdajit_scan_block, threads,
                  [&](lambdajit_phase phase, int thread, std::int64_t begin, std::int64_t end) {
                    workspace& own = workspaces[thread];
-                   if (phase == lambdajit_gather) return gather(own, begin, end);
-                   if (phase == lambdajit_scatter) return scatter(own, begin);
+                   T* const kept = sums.begin() + thread * block;
+                   if (phase == lambdajit_gather) return gather(kept, begin, end);
+                   if (phase == lambdajit_scatter) return scatter(kept, own.before, begin, end);
+                   T& last = kept[end - begin - 1];
                    own.before = total;
-                   total.emplace(own.before ? T(op(*own.before, as_element(own.sums.back().value)))
-                                            : own.sums.back().value);
+                   total.emplace(own.before ? T(op(*own.before, as_element(last))) : last);
                  });
   }
 

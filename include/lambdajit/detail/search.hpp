@@ -84,13 +84,14 @@ std::int64_t find_first(Context context, std::int64_t count, First first, First2
                         std::int64_t known_cheap = 0) {
   using kernel_type = search_kernel<Flags, Finder, First, First2, Function>;
   const lambdajit_kernel* descriptor = descriptor_of<Context, kernel_type>();
-  const std::int64_t stretch = first_stretch<Context>(*descriptor, count, known_cheap);
-  // The runtime judges by the calls that it sees, which are the rest.
-  const bool is_inline = (stretch == count && count != 0) || is_small(*descriptor, count - stretch);
-  const std::int64_t tried = is_inline ? count : stretch;
-  const std::int64_t early =
-      run_user_code<Context>([&] { return Finder::find(first, first2, tried, function); });
-  if (is_inline || early < tried) return early;
+  std::int64_t tried = 0, end = first_stretch<Context>(*descriptor, count, known_cheap);
+  for (bool is_all = end == count && count != 0;; is_all = true, end = count) {
+    tried += run_user_code<Context>(
+        [&] { return Finder::find(advanced(first, tried), advanced(first2, tried), end - tried, function); });
+    if (is_all || tried < end) return tried;
+    // The runtime judges by the calls that it sees, which are the rest.
+    if (!is_small(*descriptor, count - tried)) break;
+  }
 
   kernel_type kernel{advanced(first, tried), advanced(first2, tried), std::move(function)};
   std::int64_t found = count - tried;

@@ -73,13 +73,53 @@ struct run_sink {
   run_sink operator+(std::int64_t count) const { return {store, at + count}; }
 };
 
+// In order, a run at a time: the count of ends then needs no arithmetic.
+template <std::uint32_t Flags, class T, class Op, class Make, class Store>
+struct runs_kernel : scan_kernel<Flags, run_so_far<T>, counting_iterator<std::int64_t>, run_sink<Store>,
+                                 join_runs<T, Op>, Make> {
+  void run_in_order(std::int64_t count, [[maybe_unused]] void* init) {
+    const auto add = [&](T& sum, T& value) {
+      sum = this->op({std::move(sum), 0}, {std::move(value), 0}).sum;
+    };
+    // As locals, no store can reach them.
+    const Store store = std::move(this->result.store);
+    Make make = std::move(this->function);
+    if constexpr ((Flags & lambdajit_call_exclusive) != 0) {
+      run_so_far<T> before = *static_cast<run_so_far<T>*>(init);
+      for (std::int64_t i = 0; i < count; ++i) {
+        run_so_far<T> next = make(i);
+        store(i, before);
+        if (next.ends == 0) {
+          add(before.sum, next.sum);
+        } else {
+          before.sum = std::move(next.sum);
+        }
+      }
+    } else {
+      for (std::int64_t i = 0, ends = 0; i < count; ++i, ends += 2) {
+        run_so_far<T> run = make(i);
+        while (!run.has_ended()) {
+          run.ends = ends;
+          store(i, run);
+          run_so_far<T> next = make(++i);
+          add(run.sum, next.sum);
+          run.ends = next.ends;
+        }
+        run.ends = ends + 1;
+        store(i, run);
+      }
+    }
+  }
+};
+
 template <std::uint32_t Flags, class T, class Context, class Op, class Make, class Store>
 void scan_runs(Context context, std::int64_t count, run_so_far<T>* init, Op op, Make make, Store store) {
   constexpr std::uint32_t flags =
       Flags | (is_integer_arithmetic<T, Op> ? std::uint32_t{lambdajit_call_associative} : 0) |
       (alignof(T) <= 8 ? std::uint32_t{lambdajit_call_runs} : 0);
-  scan<flags>(context, count, counting_iterator<std::int64_t>(0), run_sink<Store>{std::move(store)}, init,
-              join_runs<T, Op>{std::move(op)}, std::move(make));
+  runs_kernel<flags, T, Op, Make, Store> kernel{
+      {counting_iterator<std::int64_t>(0), {std::move(store)}, {std::move(op)}, std::move(make)}};
+  launch(context, kernel, count, count, init);
 }
 
 }  // namespace lambdajit::detail

@@ -52,21 +52,32 @@ struct select_kernel {
   // `kept` values have passed before step i.
   void place(std::int64_t i, bool passed, std::int64_t& kept) {
     if (passed) {
-      if constexpr (InPlace) {
-        if (kept != i) *advanced(result, kept) = std::move(*advanced(source, i));
-      } else {
-        *advanced(result, kept) = *advanced(source, i);
-      }
-      ++kept;
+      *advanced(result, kept++) = *advanced(source, i);
     } else if constexpr (!is_none<Rejects>) {
       *advanced(rejects, i - kept) = *advanced(source, i);
     }
   }
 
   void run_in_order(std::int64_t count, void* total) {
-    std::int64_t kept = 0;
-    for (std::int64_t i = 0; i < count; ++i) place(i, passes(i), kept);
-    *static_cast<std::int64_t*>(total) = kept;
+    std::int64_t i = 0;
+    if constexpr (InPlace) {
+      while (i < count && passes(i)) ++i;
+    }
+    Result out = advanced(result, i);
+    Rejects others = rejects;
+    for (i += InPlace ? 1 : 0; i < count; ++i) {
+      if (!passes(i)) {
+        if constexpr (!is_none<Rejects>) *others = *advanced(source, i);
+        ++others;
+      } else if constexpr (InPlace) {
+        *out = std::move(*advanced(source, i));
+        ++out;
+      } else {
+        *out = *advanced(source, i);
+        ++out;
+      }
+    }
+    *static_cast<std::int64_t*>(total) = length(result, out);
   }
 
   // The output may be the input, and then later blocks overwrite this one's values. Any that are not plain

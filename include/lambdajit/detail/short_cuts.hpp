@@ -20,6 +20,13 @@ inline bool runs_on_host(const lambdajit_kernel& kernel) {
          !lambdajit_may_meet_gpu_memory();
 }
 
+// Whether a call with a built-in operator may work on these ranges by itself.
+template <class... Its>
+bool may_use_library() {
+  return !is_watched() && is_unwatched() &&
+         ((is_in_host_memory<Its> && ...) || !lambdajit_may_meet_gpu_memory());
+}
+
 // Even a first call may, if the types show that `Function` and `It` reach only the host's memory.
 template <class Context, class Kernel, class It, class Function>
 bool may_take_short_cut() {
