@@ -97,7 +97,7 @@ void print_spending(const Call& call) {
   while (run < 20) {
     const double time = time_of(call);
     run += time;
-    if (lambdajit::last_decision().value().reason.find("; timing ") == std::string::npos) usual = time;
+    if (lambdajit::last_decision().value().details.find("timing ") == std::string::npos) usual = time;
     spent += std::max(time - usual, 0.0);
   }
   std::printf(

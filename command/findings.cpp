@@ -1,5 +1,6 @@
 #include "findings.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 
 #include "advice.hpp"
@@ -56,9 +57,11 @@ std::vector<Finding> findings(const Profile& profile, const Site& site) {
     found.push_back({"compiling", milliseconds(entry->second.time) + " in " +
                                       counted(entry->second.count, "compilation")});
   }
+  found.push_back({"because", site.longest().reason});
+  for (const llvm::StringRef detail : llvm::split(site.longest().details, "; "))
+    found.push_back({"also", detail.str()});
   const Advice advice = advise(site.longest());
-  found.insert(found.end(),
-               {{"because", site.longest().reason}, {"bound by", advice.bound}, {"to gain", advice.remedy}});
+  found.insert(found.end(), {{"bound by", advice.bound}, {"to gain", advice.remedy}});
   std::erase_if(found, [](const Finding& finding) { return finding.text.empty(); });
   return found;
 }

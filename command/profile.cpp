@@ -35,6 +35,7 @@ Calls& add_call(Profile& profile, const llvm::json::Object& arguments, double st
   calls.time += time;
   calls.copied += copied;
   calls.reason = text_of(arguments, "reason");
+  calls.details = text_of(arguments, "details");
   calls.policy = text_of(arguments, "policy");
   calls.threads = int(arguments.getInteger("threads").value_or(1));
   calls.leads_others = false;

@@ -22,6 +22,7 @@ struct Calls {
   double copied = 0;  // Bytes between host and GPU.
   // Of the latest.
   std::string reason;
+  std::string details;
   std::string policy;
   int threads = 1;
   bool leads_others = false;  // Calls were fused with it, and their time is counted here.

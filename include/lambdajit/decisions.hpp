@@ -24,6 +24,7 @@ struct lambdajit_decision {
   int threads;
   bool jit;
   bool built;
+  const char* details;
 };
 
 // Gives null, or the message of an error.
@@ -45,7 +46,8 @@ struct decision {
   bool jit;
   std::chrono::nanoseconds time;
   std::string reason;
-  bool built = false;  // It ran the code that the plugin had built.
+  bool built = false;     // It ran the code that the plugin had built.
+  std::string details{};  // What else there is to say, parted by semicolons.
 };
 
 // Of the last call that this thread finished while `options::record` was on. An error if that is off now.
@@ -61,7 +63,8 @@ inline std::optional<decision> last_decision() {
                   last->jit,
                   std::chrono::nanoseconds(last->nanoseconds),
                   last->reason,
-                  last->built};
+                  last->built,
+                  last->details};
 }
 
 enum class log_level { info, warning };

@@ -5,9 +5,12 @@
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/Path.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <new>
 
 namespace lambdajit {
@@ -17,6 +20,17 @@ constinit cpu_set_t cores{};
 
 [[gnu::constructor]] void note_cores() {
   if (sched_getaffinity(getpid(), sizeof cores, &cores) != 0) CPU_ZERO(&cores);
+}
+
+// glibc would read all of /proc/self/maps, which takes longer than the rest of a first call. The kernel puts
+// the program's path at the top of the stack, and maps nothing in the 128 MiB below.
+Span main_stack() {
+  constexpr std::int64_t page = 4096;
+  rlimit limit{};
+  const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  if (path == nullptr || getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur > 64 << 20) return {};
+  const std::int64_t top = (reinterpret_cast<std::int64_t>(path + std::strlen(path)) + page) & -page;
+  return {top - std::int64_t(limit.rlim_cur), top};
 }
 
 }  // namespace
@@ -32,6 +46,10 @@ std::optional<std::int64_t> stack_left() {
 Span stack_of_this_thread() {
   constinit thread_local std::optional<Span> known;
   if (known) return *known;
+  known = main_stack();
+  if (const auto here = reinterpret_cast<std::int64_t>(__builtin_frame_address(0));
+      known->contains({here, here + 1}))
+    return *known;
   known.emplace();
   if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
     void* begin = nullptr;

@@ -49,7 +49,8 @@ struct Progress {
 
   std::int64_t done;  // The steps before this have taken effect, and no others, except in resident memory.
   Trouble trouble = none;
-  std::string message;      // Of a failure.
+  std::string message;  // Of a failure.
+  bool was_tiled = false;
   bool is_cold = false;     // Its time says little about later calls.
   std::int64_t busy = 0;    // The time of the CPU's threads, added up.
   std::int64_t detour = 0;  // Where a journal cannot go on, the cause lies within this many steps.

@@ -117,6 +117,7 @@ void on_threads(int threads, llvm::function_ref<void(int)> work) {
   llvm::SmallVector<char, 256> taken(threads);
   const pthread_t caller = pthread_self();
   const locale_t callers_locale = uselocale(nullptr);
+  const int news = FE_ALL_EXCEPT & ~std::fetestexcept(FE_ALL_EXCEPT);  // Clearing a flag is slow.
   std::atomic<int> raised = 0;
   char started = 0;
   char ended = 0;
@@ -128,9 +129,9 @@ void on_threads(int threads, llvm::function_ref<void(int)> work) {
       part = (part + 1) % threads;
     const BorrowedScope inherited(scope);
     const BorrowedLocale same_locale(callers_locale, pthread_self() != caller);
-    if (pthread_self() != caller && std::fetestexcept(FE_ALL_EXCEPT) != 0) std::feclearexcept(FE_ALL_EXCEPT);
+    if (pthread_self() != caller && std::fetestexcept(news) != 0) std::feclearexcept(news);
     work(part);
-    raised.fetch_or(std::fetestexcept(FE_ALL_EXCEPT), std::memory_order_relaxed);
+    if (const int own = std::fetestexcept(news)) raised.fetch_or(own, std::memory_order_relaxed);
     happens_before(&ended);
   };
   happens_before(&started);

@@ -189,7 +189,7 @@ std::string describe_radius(const Evaluation& evaluation) {
   for (const std::uint16_t radius :
        llvm::ArrayRef(evaluation.radius).take_back(Geometry(evaluation.stencil).rank()))
     radii.push_back(radius == any_radius ? "unknown" : std::to_string(radius));
-  return "; the radius is " + llvm::join(radii, " x ");
+  return "the radius is " + llvm::join(radii, " x ");
 }
 
 }  // namespace lambdajit::stencil

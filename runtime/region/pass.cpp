@@ -26,9 +26,9 @@ Footprint grouped(Footprint print, std::int64_t group) {
 }
 
 void report_with(const Settings& settings, const lambdajit_call& call, Outcome outcome,
-                 llvm::StringRef note) {
-  if (outcome.reason.empty()) return;  // It met an error, and did not run.
-  if (!note.empty()) outcome.reason += ("; " + note).str();
+                 const Explanation& notes) {
+  if (outcome.why.empty()) return;  // It met an error, and did not run.
+  outcome.why.add(notes);
   report(settings, call, outcome);
 }
 
@@ -98,7 +98,7 @@ void Pass::discard(Span span, llvm::function_ref<bool(Span)> is_read_later) {
 
 const char* Pass::run(const Settings& settings, ResidentArrays& resident) {
   Recorded& first = *members_.front();
-  if (!needs_fusing()) return run_alone(first.as_given(), settings, first.note, {&resident, &*first.bound});
+  if (!needs_fusing()) return run_alone(first.as_given(), settings, first.notes, {&resident, &*first.bound});
 
   FusedCall fused(members_, settings);
   Outcome outcome{.start = now()};
@@ -114,17 +114,18 @@ const char* Pass::run(const Settings& settings, ResidentArrays& resident) {
   return nullptr;
 }
 
-void Pass::report(const Settings& settings, Outcome outcome, const Fusion* fusion, const std::string& note) {
+void Pass::report(const Settings& settings, Outcome outcome, const Fusion* fusion,
+                  llvm::ArrayRef<std::string> notes) {
   const Code::Kind whole = outcome.code;
   for (const auto [k, member] : llvm::enumerate(members_)) {
     if (members_.size() > 1) {
       member->add_note(llvm::formatv("fused as call {0} of {1} in one pass", k + 1, members_.size()));
     }
-    if (!note.empty()) member->add_note(note);
+    for (const std::string& note : notes) member->add_note(note);
     if (whole == Code::jit && fusion != nullptr && fusion->members[k].stores_nothing)
       member->add_note("its output is never stored");
     outcome.code = whole != Code::own ? whole : member->version->kind;
-    report_with(settings, member->call, outcome, member->note);
+    report_with(settings, member->call, outcome, member->notes);
   }
 }
 
@@ -133,14 +134,14 @@ bool fills_its_span(const Access& access, const Footprint& print, const lambdaji
          print.step == print.width && print.first == 0 && print.last == call.steps - 1;
 }
 
-const char* run_alone(const lambdajit_call& call, const Settings& settings, const std::string& note,
+const char* run_alone(const lambdajit_call& call, const Settings& settings, const Explanation& notes,
                       const Surroundings& surroundings) {
-  if (note.empty() || !settings.reports() || call.part_of != nullptr)
+  if (notes.empty() || !settings.reports() || call.part_of != nullptr)
     return run_call(call, settings, surroundings).error;
   Outcome outcome{.start = now()};
   lambdajit_call part = call;
   part.part_of = &outcome;
-  const llvm::scope_exit tell([&] { report_with(settings, call, outcome, note); });  // Also if it throws.
+  const llvm::scope_exit tell([&] { report_with(settings, call, outcome, notes); });  // Also if it throws.
   return run_call(part, settings, surroundings).error;
 }
 

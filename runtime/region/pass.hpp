@@ -17,7 +17,7 @@ std::int64_t group_of(const Recorded& call, std::int64_t map_steps);
 
 class Pass {
  public:
-  // If not, leaves the reason in the call's note.
+  // If not, leaves the reason in the call's notes.
   bool admits(Recorded& call, bool on_gpu) const;
   void add(std::unique_ptr<Recorded> call) { members_.push_back(std::move(call)); }
 
@@ -35,8 +35,9 @@ class Pass {
 
   // Gives the message of an error, or null.
   const char* run(const Settings& settings, ResidentArrays& resident);
-  // Reports each call, with `note` added. `fusion` is null unless it `needs_fusing`.
-  void report(const Settings& settings, Outcome outcome, const Fusion* fusion, const std::string& note);
+  // Reports each call, with `notes` added. `fusion` is null unless it `needs_fusing`.
+  void report(const Settings& settings, Outcome outcome, const Fusion* fusion,
+              llvm::ArrayRef<std::string> notes);
 
  private:
   bool has_touch(Span span, bool reading, bool writing) const;
@@ -47,8 +48,8 @@ class Pass {
 // Whether the access is sure to write every byte of its footprint, from the first to the last.
 bool fills_its_span(const Access& access, const Footprint& print, const lambdajit_call& call);
 
-// Runs a call as outside a region, with `note` added to its reason.
-const char* run_alone(const lambdajit_call& call, const Settings& settings, const std::string& note,
+// Runs a call as outside a region, with `notes` added to its report.
+const char* run_alone(const lambdajit_call& call, const Settings& settings, const Explanation& notes,
                       const Surroundings& surroundings = {});
 
 }  // namespace lambdajit::region

@@ -43,7 +43,7 @@ const char* Queue::submit(const lambdajit_call& call, const Settings& settings, 
   const bool waits = recorded->may_wait && why_now == nullptr;
   if (!recorded->may_fuse) {
     run();
-    if (error_ == nullptr) error_ = run_alone(call, settings, recorded->note, {&resident_});
+    if (error_ == nullptr) error_ = run_alone(call, settings, recorded->notes, {&resident_});
   } else {
     enqueue(std::move(recorded));
     if (!waits || waiting_ == most_waiting_calls) run();

@@ -174,7 +174,8 @@ bool Recorded::refuse(const llvm::Twine& why) {
 }
 
 void Recorded::add_note(const llvm::Twine& text) {
-  if (is_reported_) note += (note.empty() ? "" : "; ") + text.str();
+  const bool is_asked_for = (call.flags & lambdajit_call_has_fences) == 0;
+  if (is_reported_) notes.add(is_asked_for ? Explanation::fusion : Explanation::aside, text.str());
 }
 
 const char* Recorded::name_of(const Touch& touch) const {

@@ -8,6 +8,7 @@
 
 #include "runtime/device/host_steps.hpp"
 #include "runtime/schedule/call.hpp"
+#include "runtime/schedule/explanation.hpp"
 
 namespace lambdajit::region {
 
@@ -32,7 +33,7 @@ struct Recorded {
   // As the program has made it, but on the copy of its arguments.
   lambdajit_call as_given() const;
 
-  // For the trace.
+  // For the trace. The first says what became of the call.
   void add_note(const llvm::Twine& text);
   const char* name_of(const Touch& touch) const;
   // A guess at the time of all its steps on one core.
@@ -50,7 +51,7 @@ struct Recorded {
   const Version* version = &kernel.own;  // Runs its steps until the fused kernel can.
   bool has_taken_slots = false;  // It reads captures by reference, so only that version can run it now.
   bool wants_version = false;
-  std::string note;
+  Explanation notes;
 
  private:
   // These give whether it may.

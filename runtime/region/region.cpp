@@ -44,7 +44,8 @@ struct Region {
     queue.settle(all_memory);
     if (const char* error = queue.take_error()) return error;
     if (is_ours) return run_call(call, settings).error;
-    return run_alone(call, settings, "it ran at once, as another library opened the region");
+    return run_alone(call, settings,
+                     {Explanation::fusion, "it ran at once, as another library opened the region"});
   }
 
   void settle(Span span) {

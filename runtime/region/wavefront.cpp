@@ -68,12 +68,12 @@ struct PlannedStage {
     if (begin + head < end) steps.run(begin + head, end);
   }
 
-  void report(Outcome outcome, const std::string& note) const {
+  void report(Outcome outcome, llvm::ArrayRef<std::string> notes) const {
     Plan shared = plan;
     if (outcome.threads > 1) shared.placement = Placement::proven;
     outcome.code = plan.version->kind;
-    outcome.reason = reason_for(call, shared) + stencil::describe_radius(call.bound->evaluation);
-    stage.pass->report(call.settings, outcome, fused ? &fused->fusion : nullptr, note);
+    outcome.why = explain_plan(call, shared);
+    stage.pass->report(call.settings, outcome, fused ? &fused->fusion : nullptr, notes);
   }
 
   const Stage& stage;
@@ -124,11 +124,10 @@ class Wavefront {
     for (const auto [k, stage] : llvm::enumerate(stages_)) {
       std::string note = llvm::formatv("fused tile by tile as stage {0} of {1}", k + 1, stages_.size());
       if (sweep_.strip_rows != 0) note += llvm::formatv(", in strips of {0} rows", sweep_.strip_rows);
-      if (std::ranges::find(windows_, k, &Window::stage) != windows_.end())
-        note += "; its output stays in a sliding window";
+      const bool slides = std::ranges::find(windows_, k, &Window::stage) != windows_.end();
       stage.report(
           {.device = threads_ > 1 ? device::cpu : stage.plan.device, .start = start_, .threads = threads_},
-          note + remark);
+          {note, slides ? "its output stays in a sliding window" : "", remark});
     }
   }
 

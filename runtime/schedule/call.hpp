@@ -34,6 +34,12 @@ struct Call {
   bool is_resting() const { return kernel->calls_without_remedy > 0 && settings.jit != jit_mode::always; }
   // Its steps are independent whatever its own summary says.
   bool is_vouched() const { return abi.policy >= lambdajit_par || surroundings.is_proven; }
+  // What a site has learnt may decide how it runs.
+  bool is_left_to_choose() const {
+    return settings.device == device::automatic && settings.jit != jit_mode::always &&
+           settings.tune == tune_mode::automatic && settings.schedule == nullptr &&
+           surroundings.resident == nullptr && surroundings.bound == nullptr && !surroundings.is_proven;
+  }
   bool needs_proof() const {
     return !is_vouched() && abi.policy == lambdajit_no_policy && settings.device != device::serial;
   }
@@ -63,6 +69,8 @@ struct Call {
   std::string gpu_failure;
   WorkerStart worker_start;
   const bool is_first_demand = !cost::has_had_demand_for_threads();
+  bool is_spared_proof = false;
+  std::int64_t stands_for = 1;  // With the calls since the last that was planned in full.
   bool has_seen_callees = false;
   bool is_out_of_patience = false;  // It has waited for a job in vain.
 

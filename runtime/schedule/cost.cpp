@@ -15,8 +15,10 @@ constexpr std::int64_t time_awake = 200 * microsecond;
 
 constinit std::atomic<std::int64_t> last_demand = 0;
 
+constexpr double share_of_all_calls = 0.01;
 // So that the first bet need not wait for long.
-constinit std::atomic<std::int64_t> credit = 50 * millisecond;
+constexpr double overdraft = 50 * millisecond;
+constinit std::atomic<std::int64_t> credit = 0, in_calls = 0;
 
 double loading_compiler() { return is_compiler_loaded() ? 0 : 3 * millisecond; }
 
@@ -44,14 +46,20 @@ double work_for_a_thread(double work) {
 }
 
 void note_call(double time, double gain) {
-  credit.fetch_add(std::int64_t(unlikely_gain * time + std::max(gain, 0.0) / 2), std::memory_order_relaxed);
+  in_calls.fetch_add(std::int64_t(time), std::memory_order_relaxed);
+  credit.fetch_add(std::int64_t(share_of_all_calls * time + std::max(gain, 0.0) / 2),
+                   std::memory_order_relaxed);
 }
 
 void note_compiling(double time) { credit.fetch_sub(std::int64_t(time), std::memory_order_relaxed); }
 
-bool can_process_afford(double price, double coming) {
-  return double(credit.load(std::memory_order_relaxed)) + 5 * likely_gain * coming >= price;
+bool can_process_afford(double price, double coming, bool is_leading) {
+  return double(credit.load(std::memory_order_relaxed)) + 5 * likely_gain * coming +
+             (is_leading ? overdraft : 0) >=
+         price;
 }
+
+std::int64_t time_in_calls() { return in_calls.load(std::memory_order_relaxed); }
 
 bool has_had_demand_for_threads() { return last_demand.load(std::memory_order_relaxed) != 0; }
 

@@ -27,8 +27,12 @@ class Speed {
 
 namespace cost {
 
+// What a call that runs inline saves, beside its proof.
+inline constexpr double dispatch = 500;
 // Below this much work, entering the runtime would be a noticeable part of a call.
 inline constexpr double inline_time = 1500;
+// A process's first plan meets page faults, and reads the control group's limits.
+inline constexpr double first_plan = 100 * microsecond;
 inline constexpr double starting_workers = 2 * millisecond;
 inline constexpr double reading_site_memory = 150 * microsecond;
 inline constexpr double starting_gpu = 400 * millisecond;
@@ -59,10 +63,12 @@ inline bool pays(double price, double share, double spent, double coming) {
 
 // Sites that each stay within their share can still slow a program down between them. So compiling that takes
 // a core from the program is also paid for from all calls together: from what they have gained over its own
-// code, and a small share of their time.
+// code, and a small share of their time. A site that leads the program may also overdraw that a little.
 void note_call(double time, double gain);
+// An estimate is noted when the work is ordered, and put right when it is done.
 void note_compiling(double time);
-bool can_process_afford(double price, double coming);
+bool can_process_afford(double price, double coming, bool is_leading);
+std::int64_t time_in_calls();
 
 }  // namespace cost
 }  // namespace lambdajit

@@ -10,7 +10,6 @@
 #include "runtime/base/process.hpp"
 #include "runtime/base/program_state.hpp"
 #include "runtime/proof/copies.hpp"
-#include "runtime/proof/stencil_geometry.hpp"
 #include "runtime/schedule/detours.hpp"
 #include "runtime/schedule/inline_calls.hpp"
 #include "runtime/schedule/plan/reason.hpp"
@@ -40,11 +39,11 @@ class Execution {
     // Also when an element throws.
     const llvm::scope_exit tell([&] {
       if (!call_.settings.reports() || is_refused) return;
-      if (outcome_.reason.empty()) outcome_.reason = "the call has too little work to share between threads";
+      if (outcome_.why.empty()) outcome_.why = too_small();
+      if (was_tiled_) add_aside("it went tile by tile, as an access goes down the columns");
       if (dependent_steps_ != 0 &&
           (outcome_.device != device::serial || 2 * detours_.remedied_steps > abi.steps))
-        outcome_.reason +=
-            "; " + std::to_string(dependent_steps_) + " elements ran in order, in the program's own code";
+        add_aside(std::to_string(dependent_steps_) + " elements ran in order, in the program's own code");
       if (call_.kernel != nullptr && !call_.skeleton.ends_early && !call_.kernel->has_traced_calls_inside)
         outcome_.own_time = call_.kernel->own.speed.per_step() * double(abi.steps);
       report(call_.settings, abi, outcome_);
@@ -114,6 +113,7 @@ class Execution {
                  : tune::Choices();
     };
     Version& estimate = *plan.version;
+    if (call_.done == 0) call_.stands_for *= calls_that_it_stands_for(call_);
     tune::Trial trial({call_, plan, longest_leg(plan)}, offer);
     const tune::Schedule& schedule = trial.schedule();
     reschedule(call_, plan, *schedule.version, schedule.tuning, schedule.standing == tune::Standing::pinned);
@@ -139,6 +139,7 @@ class Execution {
     if (plan.version->kind == Code::own && !trial.is_rival() && plan.code != CodeChoice::being_prepared &&
         (plan.placement == Placement::dependent || plan.placement == Placement::remedy_needs_compiling))
       dependent_steps_ += steps;
+    was_tiled_ = progress.was_tiled;
     call_.trouble = progress.trouble;
     call_.detour = detours_.after_leg(call_, task, progress);
     if (progress.trouble != Progress::none) {
@@ -150,9 +151,17 @@ class Execution {
     const std::int64_t worked = call_.skeleton.ends_early
                                     ? std::min(*static_cast<const std::int64_t*>(call_.abi.total) + 1, steps)
                                     : steps;
-    trial.finish(time, worked);
-    is_own_and_alone_ =
-        is_own_and_alone_ && plan.version->kind == Code::own && plan.threads == 1 && !trial.is_duelling();
+    const bool could_be_inline = plan.version->kind == Code::own && plan.threads == 1;
+    const bool needs_no_proof = could_be_inline || (plan.version->kind == Code::own && call_.is_vouched());
+    const double planning = call_.kernel->proof_rest.planning.per_step();
+    trial.finish(time, worked, could_be_inline ? 0 : cost::dispatch + (needs_no_proof ? 0 : planning));
+    is_own_and_alone_ = is_own_and_alone_ && could_be_inline && !trial.is_duelling();
+    // The next call may be independent, so one that is not must have been dear to prove.
+    const bool is_settled = plan.code == CodeChoice::measured ||
+                            (plan.placement == Placement::dependent && 4 * planning > double(time));
+    if (needs_no_proof && is_settled && call_.bound != nullptr && steps == call_.abi.steps &&
+        !trial.is_duelling() && call_.is_left_to_choose())
+      call_.kernel->proof_rest.begin(steps, time, plan.threads);
     busy_ += progress.busy;
     if (legs_++ == 0) first_code_ = plan.version;
     if (plan.version == first_code_) first_code_steps_ += steps;
@@ -182,6 +191,8 @@ class Execution {
     }
   }
 
+  void add_aside(std::string sentence) { outcome_.why.add(Explanation::aside, std::move(sentence)); }
+
   // A call is reported as its last leg, unless that only timed a rival.
   void describe(const Plan& plan, const tune::Schedule& schedule) {
     if (schedule.standing == tune::Standing::challenger && call_.done != 0) return;
@@ -192,13 +203,12 @@ class Execution {
     outcome_.code = plan.version->kind;
     outcome_.threads = plan.threads;
     outcome_.is_dependent = plan.placement == Placement::dependent;
-    outcome_.reason = reason_for(call_, plan);
+    outcome_.why = explain_plan(call_, plan);
     if (plan.version->kind == Code::jit && early_steps_ > 0)
-      outcome_.reason += ", which took over from ahead-of-time code at element " + elements(early_steps_);
+      add_aside("JIT code took over from ahead-of-time code at element " + elements(early_steps_));
     if (plan.device != device::cuda && gpu_steps_ > 0)
-      outcome_.reason += "; the GPU had finished " + elements(gpu_steps_) + " elements";
-    if (plan.version->kind != Code::own)
-      outcome_.reason += stencil::describe_radius(call_.bound->evaluation) + schedule.remark();
+      add_aside("the GPU had finished " + elements(gpu_steps_) + " elements");
+    add_aside(schedule.remark());
 
     // For `lambdajit report`, which weighs these against the time.
     if (call_.settings.trace == nullptr || call_.bound == nullptr || outcome_.footprint != 0) return;
@@ -220,7 +230,7 @@ class Execution {
   std::int64_t early_steps_ = 0;  // Before there was JIT code.
   std::int64_t dependent_steps_ = 0;
   std::int64_t gpu_steps_ = 0;
-  bool is_own_and_alone_ = true;
+  bool is_own_and_alone_ = true, was_tiled_ = false;
 };
 
 [[gnu::noinline]] Ran run_planned(const lambdajit_call& call, const Settings& settings,
@@ -243,14 +253,13 @@ bool has_little_stack(const lambdajit_call& call, const Settings& settings) {
     if (!skeleton_of(call).is_sliceable) return call.run_whole(call.arguments, call.steps, call.total, 0);
     call.run(call.arguments, 0, call.steps, call.total, false);
   });
-  if (settings.reports())
-    report(settings, call, {.reason = "the calling thread has little stack left", .start = start});
+  if (settings.reports()) report(settings, call, in_order("the calling thread has little stack left", start));
 }
 
 void run_parts(const lambdajit_call& call, const Settings& settings, ProgramState& program_state) {
   Outcome leading{.start = now()};
   const llvm::scope_exit tell([&] {
-    if (leading.reason.empty()) leading.reason = "the call has too little work to share between threads";
+    if (leading.why.empty()) leading.why = too_small();
     if (settings.reports()) report(settings, call, leading);
   });
   program_state.lend_to([&] { call.run_whole(call.arguments, call.steps, &leading, 0); });
@@ -282,8 +291,10 @@ Task task_of(const Call& call, const Plan& plan, std::int64_t steps) {
 void record_time(const Call& call, const Plan& plan, std::int64_t busy, std::int64_t steps) {
   Kernel& kernel = *call.kernel;
   if (steps != 0) plan.version->speed.record(busy, steps);
+  if (steps != 0 && plan.threads == 1) plan.version->speed_alone.record(busy, steps);
   if (busy < cost::inline_time) return;
-  kernel.memory.add_time(busy * calls_that_it_stands_for(call), call.settings);
+  const std::int64_t calls = calls_that_it_stands_for(call);
+  kernel.memory.add_time(busy * calls, call.settings);
   const int own_threads =
       call.abi.policy >= lambdajit_par ? 1 : plan.threads;  // What the library would leave idle.
   const double own_time =
@@ -291,7 +302,7 @@ void record_time(const Call& call, const Plan& plan, std::int64_t busy, std::int
               kernel.own.speed.per_step() > gain_beyond_noise * plan.version->speed.per_step()
           ? kernel.own.speed.per_step() * double(steps)
           : double(busy);
-  cost::note_call(double(busy), own_time * own_threads - double(busy));
+  cost::note_call(double(busy * calls), own_time * own_threads - double(busy));
   if ((plan.can_share || plan.threads > 1) && busy >= 10 * microsecond) cost::note_demand_for_threads();
   if (plan.gpu.missed_share <= 0) return;
   const auto missed = std::int64_t(plan.gpu.missed_share * double(busy));
@@ -318,7 +329,7 @@ Ran run_call(const lambdajit_call& call, const Settings& settings, const Surroun
   } else if (settings.reports() && call.total != nullptr) {
     *static_cast<std::int64_t*>(call.total) = now();
   } else if (settings.reports()) {
-    report(settings, call, {.reason = call.why_in_order, .start = now()});
+    report(settings, call, in_order(call.why_in_order, now()));
   }
   return {};
 }
@@ -326,8 +337,7 @@ Ran run_call(const lambdajit_call& call, const Settings& settings, const Surroun
 void end_in_order(const lambdajit_call& call, const Settings& settings) {
   const ProgramState program_state;
   if (settings.reports())
-    report(settings, call,
-           {.reason = call.why_in_order, .start = *static_cast<const std::int64_t*>(call.total)});
+    report(settings, call, in_order(call.why_in_order, *static_cast<const std::int64_t*>(call.total)));
 }
 
 }  // namespace lambdajit

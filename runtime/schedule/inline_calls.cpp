@@ -3,8 +3,8 @@
 namespace lambdajit {
 namespace {
 
-// One call in this many is timed, which adds about 3 ns to each.
-constexpr std::int64_t untimed_calls = 32;
+// One call in this many is timed: at first, and once they have stayed so short that timing shows.
+constexpr int untimed_calls = 32, most_untimed_calls = 256;
 // Up to this, planning a call would be a noticeable part of it.
 constexpr std::int64_t longest_untimed_call = 30 * microsecond;
 
@@ -35,8 +35,14 @@ void allow_inline_calls(const Call& call, std::int64_t own_time) {
   if (own_time < longest_untimed_call) {
     // No larger than a size that was timed, since a step's loops often grow with the size.
     store(state.sampled_below, std::max(load(state.sampled_below), steps + 1));
-    store(state.credit, untimed_calls - 1);
+    const int period = double(own_time) < cost::inline_time
+                           ? 2 * call.kernel->sampling_period.load(std::memory_order_relaxed)
+                           : 0;
+    call.kernel->sampling_period.store(std::clamp(period, untimed_calls, most_untimed_calls),
+                                       std::memory_order_relaxed);
+    store(state.credit, call.kernel->sampling_period - 1);
   } else {
+    if (call.abi.steps < load(state.sampled_below)) call.kernel->sampling_period = 0;
     store(state.sampled_below, std::min(load(state.sampled_below), steps));
   }
 }
@@ -51,7 +57,7 @@ std::int64_t calls_that_it_stands_for(const Call& call) {
   lambdajit_kernel_state& state = *call.embedded.state;
   const bool was_sampled =
       is_current(call) && call.abi.steps < load(state.sampled_below) && load(state.credit) < 0;
-  return was_sampled ? untimed_calls : 1;
+  return was_sampled ? std::max(call.kernel->sampling_period.load(), 1) : 1;
 }
 
 }  // namespace lambdajit

@@ -1,5 +1,6 @@
 #include "runtime/schedule/jobs.hpp"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/FileSystem.h>
@@ -180,8 +181,11 @@ void ask_for_code(Kernel& kernel, Version& version, bool may_compile, const lamb
     version.state = Job::put_off;
     return;
   }
-  version.start([&kernel, &version, &source = kernel.source(*call.kernel), may_compile,
+  const double price = may_compile ? cost::compiling(*call.kernel) : 0;
+  cost::note_compiling(price);
+  version.start([&kernel, &version, &source = kernel.source(*call.kernel), may_compile, price,
                  order = Order{settings, site_of(call)}] {
+    const llvm::scope_exit refund([&] { cost::note_compiling(-price); });
     return make_code(order, kernel, source, version, may_compile);
   });
 }

@@ -7,6 +7,7 @@
 #include "runtime/device/device.hpp"
 #include "runtime/schedule/gpu_cost.hpp"
 #include "runtime/schedule/history.hpp"
+#include "runtime/schedule/proof_rest.hpp"
 #include "runtime/schedule/site_memory.hpp"
 
 namespace lambdajit {
@@ -24,6 +25,7 @@ struct Version : Job, Code {
 
   Device& device;
   Speed speed;
+  Speed speed_alone;             // Threads may take more steps, and wait for each other.
   std::int64_t making_time = 0;  // Of compiling or loading it.
   std::atomic<Version*> next = nullptr;
   std::atomic<Version*> first_retuned = nullptr;
@@ -67,6 +69,7 @@ class Kernel {
   Version built{Code::built, host()};
   SiteMemory memory;
   LastProof last_proof;
+  ProofRest proof_rest;
   Callees callees;
   std::atomic<std::int64_t> missed_gpu_gain = 0;  // What its calls would have saved on the GPU.
   std::atomic<bool> has_traced_calls_inside =
@@ -74,6 +77,7 @@ class Kernel {
   std::atomic<int> gpu_failures = 0;
   std::atomic<int> calls_without_remedy = 0, last_rest = 0;  // Since one has lost.
   std::atomic<int> calls_without_waiting = 0;                // Since waiting has gained nothing.
+  std::atomic<int> sampling_period = 0;                      // Of calls that run inline.
   std::atomic<unsigned> chances_to_scan = 0;
   std::atomic<bool> has_met_gpu_memory = false;
 

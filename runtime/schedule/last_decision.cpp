@@ -32,7 +32,7 @@ void remember(decision made) {
   const decision& kept = record.made = std::move(made);
   record.view = {kept.site.c_str(), kept.lambda.c_str(),           kept.reason.c_str(), kept.elements,
                  kept.time.count(), static_cast<int>(kept.device), kept.threads,        kept.jit,
-                 kept.built};
+                 kept.built,        kept.details.c_str()};
 }
 
 }  // namespace lambdajit

@@ -117,7 +117,7 @@ class LoopCall {
 
   template <class Why>
   bool decline(Why why) const {
-    if (settings_.reports()) report(settings_, call_, {.reason = why(), .start = now()});
+    if (settings_.reports()) report(settings_, call_, in_order(why(), now()));
     return false;
   }
 

@@ -64,8 +64,20 @@ void provide(Call& call, const Plan& plan) {
 
 Plan prepare(Call& call) {
   call.refresh();
+  ProofRest& rest = call.kernel->proof_rest;
+  const bool may_rest = call.done == 0 && call.is_left_to_choose();
+  if (may_rest) {
+    call.is_spared_proof = rest.spares(call.abi.steps);
+    if (!call.is_spared_proof) call.stands_for = rest.take_length();
+  }
+  const std::int64_t start = may_rest && !call.is_spared_proof && rest.is_timing_due() ? now() : 0;
   Plan plan = make_plan(call);
-  for (; plan.need; plan = make_plan(call)) provide(call, plan);
+  bool has_only_bound = true;
+  for (; plan.need; plan = make_plan(call)) {
+    has_only_bound = has_only_bound && plan.need.kind == Need::binding;
+    provide(call, plan);
+  }
+  if (start != 0 && has_only_bound && call.bound != nullptr) rest.planning.record(now() - start, 1);
   if (plan.gpu.in_region != nullptr) call.surroundings.resident->account = plan.gpu.in_region->account;
   return plan;
 }

@@ -62,6 +62,10 @@ void print(const std::string& text) { std::fwrite(text.data(), 1, text.size(), s
 
 }  // namespace
 
+Outcome in_order(std::string why, std::int64_t start) {
+  return {.why = {Explanation::obstacle, std::move(why)}, .start = start};
+}
+
 const char* name_of(device where) {
   return std::array{"auto", "serial", "cpu", "cuda"}[static_cast<std::size_t>(where)];
 }
@@ -75,11 +79,10 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
   if (call.part_of !=
       nullptr) {  // The whole is reported as a part that failed its proof, or else as the furthest-reaching.
     Outcome& leading = *static_cast<Outcome*>(call.part_of);
-    if (leading.reason.empty() || std::tie(outcome.is_dependent, outcome.device, outcome.code) >
-                                      std::tie(leading.is_dependent, leading.device, leading.code)) {
-      leading = {outcome.device,      outcome.code,      outcome.reason,       leading.start,
-                 outcome.threads,     leading.footprint, leading.instructions, 0,
-                 outcome.is_dependent};
+    if (leading.why.empty() || std::tie(outcome.is_dependent, outcome.device, outcome.code) >
+                                   std::tie(leading.is_dependent, leading.device, leading.code)) {
+      leading = {outcome.device,    outcome.code,         outcome.why, leading.start,       outcome.threads,
+                 leading.footprint, leading.instructions, 0,           outcome.is_dependent};
     }
     leading.footprint += outcome.footprint;
     leading.instructions += outcome.instructions;
@@ -91,6 +94,7 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
   const std::string lambda = call.kernel->lambda != nullptr ? call.kernel->lambda : site;
   const char* device = name_of(outcome.device);
   const char* code = std::array{"aot", "built", "jit"}[outcome.code];
+  const std::string reason = outcome.why.reason();
 
   if (settings.trace != nullptr) {
     settings.trace->add("call", site, outcome.start,
@@ -104,16 +108,17 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
                                            {"footprint", outcome.footprint},
                                            {"instructions", outcome.instructions},
                                            {"own_time", outcome.own_time / microsecond},
-                                           {"reason", Trace::text(outcome.reason)}});
+                                           {"reason", Trace::text(reason)},
+                                           {"details", Trace::text(outcome.why.details())}});
   }
   if (settings.log == log_mode::calls) {
     log(log_level::info, llvm::formatv("{0}: n={1} {2} {3} {4:F3} ms: {5}", site, call.elements, device, code,
-                                       double(time) / millisecond, outcome.reason));
+                                       double(time) / millisecond, reason));
   }
 
   if (settings.record) {
     remember({site, lambda, call.elements, outcome.device, outcome.threads, outcome.code == Code::jit,
-              std::chrono::nanoseconds(time), outcome.reason, outcome.code == Code::built});
+              std::chrono::nanoseconds(time), reason, outcome.code == Code::built, outcome.why.details()});
   }
 
   const bool misplaced = settings.forces_device() && outcome.device != settings.device && call.steps != 0;
@@ -121,12 +126,12 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
   std::unique_lock lock(runtime_mutex());
   if (settings.log == log_mode::summary) {
     Totals& totals = journal().rows[{site, lambda, device, code}];
-    totals = {totals.calls + 1, totals.time + time, outcome.reason};
+    totals = {totals.calls + 1, totals.time + time, reason};
   }
   if (misplaced && journal().warned.insert(site).second) {
     lock.unlock();
-    log(log_level::warning, llvm::formatv("{0}: ran on {1}, not {2}: {3}", site, device,
-                                          name_of(settings.device), outcome.reason));
+    log(log_level::warning,
+        llvm::formatv("{0}: ran on {1}, not {2}: {3}", site, device, name_of(settings.device), reason));
   }
 }
 

@@ -6,13 +6,14 @@
 
 #include "runtime/model/code.hpp"
 #include "runtime/model/settings.hpp"
+#include "runtime/schedule/explanation.hpp"
 
 namespace lambdajit {
 
 struct Outcome {
   lambdajit::device device = device::serial;
   Code::Kind code = Code::own;
-  std::string reason;
+  Explanation why;
   std::int64_t start = 0;
   int threads = 1;
   std::int64_t footprint = 0;     // Bytes read plus bytes written, or zero if that is not known.
@@ -20,6 +21,9 @@ struct Outcome {
   double own_time = 0;  // What the program's own code would take on one thread, or zero if it was not timed.
   bool is_dependent = false;  // Its proof has failed.
 };
+
+// Of a call that ran on its own thread, in the program's own code.
+Outcome in_order(std::string why, std::int64_t start);
 
 const char* name_of(device where);
 std::string site_of(const lambdajit_call& call);

@@ -10,8 +10,9 @@
 namespace lambdajit {
 namespace {
 
-// A site that has run for less is not worth a file.
-constexpr std::int64_t least_time = 8 * millisecond;
+// A site that has run for less is not worth a file. Writing one holds up a thread of the program, which adds
+// up over many sites.
+constexpr std::int64_t least_time = 8 * millisecond, least_time_among_many = 64 * millisecond;
 constexpr std::size_t most_searches = 64;
 
 }  // namespace
@@ -41,10 +42,15 @@ void SiteMemory::recall(const lambdajit_kernel& descriptor, const Settings& sett
   });
 }
 
+bool SiteMemory::is_worth_saving() const {
+  return time() >= (is_leading() ? least_time : least_time_among_many);
+}
+
 // Saved each time that it has doubled, so that the program's exit has nothing to do.
 void SiteMemory::add_time(std::int64_t time, const Settings& settings) {
   const auto before = std::uint64_t(time_.fetch_add(time, std::memory_order_relaxed));
-  if (std::bit_width(before / least_time) != std::bit_width((before + time) / least_time))
+  if (std::bit_width(before / least_time) != std::bit_width((before + time) / least_time) &&
+      is_worth_saving())
     save_later(settings);
 }
 
@@ -78,7 +84,7 @@ void SiteMemory::keep_search(std::uint64_t key, std::string saved, const Setting
     searches_[key] = std::move(saved);
   }
   if (settings.tune == tune_mode::full) return save_now(settings);  // The program may be about to end.
-  if (time() >= least_time) save_later(settings);
+  if (is_worth_saving()) save_later(settings);
 }
 
 std::string SiteMemory::bytes() const {

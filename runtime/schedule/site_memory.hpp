@@ -5,6 +5,7 @@
 
 #include "runtime/base/background.hpp"
 #include "runtime/model/settings.hpp"
+#include "runtime/schedule/cost.hpp"
 
 namespace lambdajit {
 
@@ -15,6 +16,8 @@ class SiteMemory : public Job {
   // For a kernel that was derived from `parent`'s.
   void inherit(const SiteMemory& parent) { time_ = parent.longest_run(); }
 
+  // Whether the site has had a good part of the time in calls since its first.
+  bool is_leading() const { return 3 * time() >= cost::time_in_calls() - time_before_; }
   void add_time(std::int64_t time, const Settings& settings);
   std::int64_t time() const { return time_.load(std::memory_order_relaxed); }
   std::int64_t longest_run() const { return std::max(time(), longest_run_.load(std::memory_order_relaxed)); }
@@ -39,10 +42,12 @@ class SiteMemory : public Job {
   std::atomic<bool> led_gainful_region = false;  // The last region that it began would gain from the GPU.
 
  private:
+  bool is_worth_saving() const;
   std::string bytes() const;
   void save_now(const Settings& settings) const;
   void save_later(const Settings& settings) const;
 
+  const std::int64_t time_before_ = cost::time_in_calls();
   std::string key_;
   std::atomic<std::int64_t> time_ = 0, longest_run_ = 0, unspent_at_start_ = 0;
   std::atomic<int> abandoned_ = 0;

@@ -67,7 +67,7 @@ TEST_F(Ordering, AKeyOfSeveralWords) {
     return a.user != b.user ? a.user < b.user : a.time > b.time;
   };
   for (const int users : {1, 3, 2000, 1'000'000})
-    EXPECT_THAT(expect_stable(entries(users), less).reason,
+    EXPECT_THAT(expect_stable(entries(users), less).why,
                 testing::HasSubstr("JIT code for the comparator's key"));
 }
 
@@ -82,20 +82,20 @@ TEST_F(Ordering, ANanInALaterWordLeavesTheSortToTheLibrary) {
   const Event call =
       observe(jit_on_cpu(), [&] { lambdajit::stable_sort(values.begin(), values.end(), less); }).last_call();
   EXPECT_TRUE(std::ranges::equal(values, expected, {}, &Entry::place, &Entry::place));
-  EXPECT_THAT(call.reason, testing::HasSubstr("found a NaN"));
+  EXPECT_THAT(call.why, testing::HasSubstr("found a NaN"));
 }
 
 TEST_F(Ordering, AKeyBehindAnIndexIsFetchedOnce) {
   const std::vector<Entry> table = entries(5);
   const auto less = [&](int a, int b) { return table[a].time < table[b].time; };
-  EXPECT_THAT(expect_stable(seeded_values(count, 0, count - 1), less, par).reason,
+  EXPECT_THAT(expect_stable(seeded_values(count, 0, count - 1), less, par).why,
               testing::HasSubstr("computed once"));
 }
 
 TEST_F(Ordering, StringsGoByTheirBytesInEitherDirection) {
   for (const std::string& start : {std::string(), std::string(19, 'x'), std::string(300, 'x')}) {
     const auto up = [](const Named& a, const Named& b) { return a.name < b.name; };
-    EXPECT_THAT(expect_stable(names(start), up, par).reason, testing::HasSubstr("the strings' bytes"));
+    EXPECT_THAT(expect_stable(names(start), up, par).why, testing::HasSubstr("the strings' bytes"));
     expect_stable(names(start), [](const Named& a, const Named& b) { return a.name > b.name; }, par);
   }
 }
@@ -132,7 +132,7 @@ TEST_F(Ordering, ElementsThatOwnMemoryAreSortedByTheirKey) {
         lambdajit::sort(par, owners.begin(), owners.end(), [](auto& a, auto& b) { return *a < *b; });
       }).last_call();
   EXPECT_TRUE(std::ranges::equal(owners, expected, {}, [](const auto& owner) { return *owner; }));
-  EXPECT_THAT(call.reason, testing::HasSubstr("computed once"));
+  EXPECT_THAT(call.why, testing::HasSubstr("computed once"));
 }
 
 TEST_F(Ordering, AComparatorWithNoKeySortsAnyPattern) {

@@ -294,7 +294,7 @@ TEST_P(Surroundings, ErrnoAndFlagsAreThoseOfTheLoop) {
 }
 
 TEST_P(Surroundings, AnUnmaskedTrapKeepsTheProgramsOwnCode) {
-  std::vector<double> x(n);
+  std::vector<double> x(200'000);
   x[7] = 4;
   const Event call =
       run([&] {

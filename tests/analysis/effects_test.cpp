@@ -69,7 +69,7 @@ TEST_F(Effects, ALocalStaticIsHarmlessOnceItIsInitialised) {
     out[i] = weights[index[i] % 4U];
   };
   const Event first = observe(jit_on_cpu(), [&] { runs_of(look_up).ours(n); }).last_call();
-  EXPECT_TRUE(first.code == "aot" || first.reason.find("ran in order") != std::string::npos) << first;
+  EXPECT_TRUE(first.code == "aot" || first.why.find("ran in order") != std::string::npos) << first;
   expect_parallel(n, look_up);
 }
 

@@ -48,7 +48,7 @@ class LastPage {
 };
 
 bool says(const Event& call, const char* words) {
-  return call.device == "cpu" && call.reason.find(words) != std::string::npos;
+  return call.device == "cpu" && call.why.find(words) != std::string::npos;
 }
 
 TEST_F(Scatters, ANewExtremeIsAnUpdateUnlessSomethingElseSeesIt) {

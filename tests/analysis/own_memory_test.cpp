@@ -33,8 +33,8 @@ TEST_F(OwnMemory, AnArrayForEachThreadKeepsTheSlotsButGetsNoLanes) {
     out[i] = window[index[i] % 4];
   });
   EXPECT_EQ(call.code, "jit");
-  EXPECT_THAT(call.reason, HasSubstr("specialised on `width`"));
-  EXPECT_THAT(call.reason, HasSubstr("share their thread's variables"));
+  EXPECT_THAT(call.why, HasSubstr("specialised on `width`"));
+  EXPECT_THAT(call.why, HasSubstr("share their thread's variables"));
 }
 
 TEST_F(OwnMemory, SoDoesAVectorThatGrows) {
@@ -46,7 +46,7 @@ TEST_F(OwnMemory, SoDoesAVectorThatGrows) {
   });
   EXPECT_EQ(call.code, "jit");
 #ifdef __OPTIMIZE__
-  EXPECT_THAT(call.reason, HasSubstr("`width`"));
+  EXPECT_THAT(call.why, HasSubstr("`width`"));
 #endif
 }
 
@@ -58,7 +58,7 @@ TEST_F(OwnMemory, ACaptureThatLeadsThereIsNoSlot) {
         out[i] = *first;
       },
       1);
-  EXPECT_THAT(call.reason, Not(HasSubstr("`width`")));
+  EXPECT_THAT(call.why, Not(HasSubstr("`width`")));
 }
 
 TEST_F(OwnMemory, NorIsStorageThatWasSwappedIn) {
@@ -73,7 +73,7 @@ TEST_F(OwnMemory, NorIsStorageThatWasSwappedIn) {
         if (i == n - 1) line.swap(rows[index[i] / 100]);
       },
       1);
-  EXPECT_THAT(call.reason, Not(HasSubstr("`width`")));
+  EXPECT_THAT(call.why, Not(HasSubstr("`width`")));
 }
 
 TEST_F(OwnMemory, WithNoPolicyAThreadsVariableKeepsTheCallThere) {

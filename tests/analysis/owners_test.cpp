@@ -29,7 +29,7 @@ class Owners : public ProofTest {
                          lambdajit::for_each(CountingIterator(0), CountingIterator(n), step);
                        }).last_call();
     EXPECT_TRUE(std::tie(rows, names, out) == expected) << call;
-    return call.device == "cpu" && call.reason.starts_with("a pass over the pointers");
+    return call.device == "cpu" && call.why.starts_with("a pass over the pointers");
   }
 
   std::vector<std::vector<int>> rows;
@@ -196,14 +196,14 @@ TEST_F(Ties, ASortIsSharedOnlyIfItHasOneResult) {
     rows[count - 1] = rows[5];
     EXPECT_EQ(sort(rows).device, "cpu");
     rows[count - 2].key = -0.0F;  // The first has the other zero.
-    EXPECT_NE(sort(rows).reason.find("different elements that tie"), std::string::npos);
+    EXPECT_NE(sort(rows).why.find("different elements that tie"), std::string::npos);
   }
 }
 
 TEST_F(Ties, APointerToAMemberIsAKey) {
   std::vector<Row> rows = distinct_rows(20'011);
   const Events events = observe(jit_on_cpu(), [&] { lambdajit::sort(rows, {}, &Row::key); });
-  EXPECT_NE(events.last_call().reason.find("JIT code for the comparator's key"), std::string::npos) << events;
+  EXPECT_NE(events.last_call().why.find("JIT code for the comparator's key"), std::string::npos) << events;
   for (int i = 0; i < int(rows.size()); ++i) ASSERT_EQ(rows[i].key, float(i));
 }
 

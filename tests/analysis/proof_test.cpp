@@ -33,7 +33,7 @@ void ProofTest::check(const char* reason, int count, const Runs& runs) {
   if (reason == nullptr) {
     EXPECT_EQ(call.device + " " + call.code, "cpu jit") << call;
     EXPECT_TRUE(call.reason.starts_with("the elements are proven independent")) << call;
-    EXPECT_EQ(call.reason.find("ran in order"), std::string::npos) << call;
+    EXPECT_EQ(call.why.find("ran in order"), std::string::npos) << call;
     return;
   }
   // No remedy serves the program's own code, so there the proof alone decides.
@@ -45,7 +45,7 @@ void ProofTest::check(const char* reason, int count, const Runs& runs) {
 void ProofTest::check_remedy(const char* how, int count, const Runs& runs) {
   const Event call = compare(jit_on_cpu(), count, runs);
   EXPECT_EQ(call.device + " " + call.code, "cpu jit") << call;
-  EXPECT_NE(call.reason.find(how), std::string::npos) << "no \"" << how << "\" in: " << call;
+  EXPECT_NE(call.why.find(how), std::string::npos) << "no \"" << how << "\" in: " << call;
 }
 
 }  // namespace lambdajit::test

@@ -26,7 +26,7 @@ class Built : public RuntimeTest {
     const Events events = observe(without_jit(), code);
     EXPECT_EQ(events.all.size(), 1U) << events;
     EXPECT_EQ(how(events.last_call()), "cpu built") << events;
-    return events.last_call().reason;
+    return events.last_call().why;
   }
 };
 
@@ -41,7 +41,7 @@ TEST_F(Built, AFirstCallIsProvenAndInLanes) {
   const Events events = transform({.cache_size = 0}, collatz);
   EXPECT_EQ(events.count("analyse"), 0);
   EXPECT_NE(events.last_call().code, "aot") << events;
-  EXPECT_THAT(events.last_call().reason, HasSubstr("one element per SIMD lane"));
+  EXPECT_THAT(events.last_call().why, HasSubstr("one element per SIMD lane"));
 }
 
 TEST_F(Built, ServesEverySkeleton) {
@@ -189,7 +189,7 @@ TEST_F(Built, APrintOnARarePathKeepsTheLanes) {
     return collatz(x);
   };
   for (const options& given : {without_jit(), jit_on_cpu()})
-    EXPECT_THAT(transform(given, checked, policy::par).last_call().reason,
+    EXPECT_THAT(transform(given, checked, policy::par).last_call().why,
                 HasSubstr("; one element per SIMD lane"));
 }
 
@@ -203,7 +203,7 @@ TEST_F(Built, ALocalVectorLiesOnTheStackUnlessItIsLarge) {
     in.resize(200);
     const Event call = transform(jit_on_cpu(), folded, policy::par).last_call();
     EXPECT_EQ(how(call), length == 50 ? "cpu jit" : "cpu aot") << call;
-    EXPECT_EQ(call.reason.find("allocates") == std::string::npos, length == 50) << call;
+    EXPECT_EQ(call.why.find("allocates") == std::string::npos, length == 50) << call;
   }
 }
 
@@ -244,9 +244,11 @@ TEST_F(Built, TakesATransposeInTilesThatDoNotDivideIt) {
   const int rows = at_run_time(301), columns = at_run_time(523);
   in = seeded_values(rows * columns, -1000, 1000);
   out.assign(in.size(), 1);
-  run_built([&] {
-    for_each_index(rows * columns, [&](int i) { out[i % columns * rows + i / columns] += in[i]; });
-  });
+  EXPECT_THAT(run_built([&] {
+                for_each_index(rows * columns,
+                               [&](int i) { out[i % columns * rows + i / columns] += in[i]; });
+              }),
+              HasSubstr("tile by tile"));
   for (int i = 0; i < rows * columns; ++i) ASSERT_EQ(out[i % columns * rows + i / columns], in[i] + 1);
 }
 

@@ -47,6 +47,30 @@ TEST_F(Race, IsRunWithinOneLongCall) {
   EXPECT_EQ(events.last_call().code, "aot");
 }
 
+TEST_F(Race, IsRunOnCallsOfFewLongSteps) {
+  in = seeded_values(100, -1000, 1000);
+  const auto work = [](int x) {
+    for (int k = 0; k < 100; ++k) x = slow_when_compiled<3>(x);
+    return x;
+  };
+  repeat_until([&] { return transform({.jit = jit_mode::off, .threads = 1}, work).count("tune") != 0; });
+  EXPECT_EQ(transform({.jit = jit_mode::off, .threads = 1}, work).last_call().code, "aot");
+}
+
+TEST_F(Race, TheProgramsOwnCodeIsThenSparedMostProofs) {
+  in.resize(1000);
+  const auto work = [](int x) { return slow_when_compiled<4>(x); };
+  const options given{.jit = jit_mode::off, .threads = 1};
+  const auto is_spared = [&] {
+    return transform(given, work).last_call().reason.ends_with("no proof was tried");
+  };
+  repeat_until(is_spared);
+  repeat_until(std::not_fn(is_spared));
+  repeat_until(is_spared);
+  in.resize(500'000, 7);
+  EXPECT_FALSE(is_spared());
+}
+
 TEST_F(Race, ItsKnobsCanBePinned) {
   in = seeded_values(1'000'000, -1000, 1000);
   const auto work = [](int x) { return x * x + 3; };

@@ -27,11 +27,11 @@ class Callees : public TracedTest {
   // With no policy, only a callee in view can be proven harmless.
   static void expect_inlined(const Event& call) {
     EXPECT_EQ(call.device + " " + call.code, "cpu jit") << call;
-    EXPECT_THAT(call.reason, testing::HasSubstr(" inlined"));
+    EXPECT_THAT(call.why, testing::HasSubstr(" inlined"));
   }
   static void expect_in_order(const Event& call, const char* reason) {
     EXPECT_EQ(call.device, "serial") << call;
-    EXPECT_THAT(call.reason, testing::HasSubstr(reason));
+    EXPECT_THAT(call.why, testing::HasSubstr(reason));
   }
 
   const std::vector<int> in = seeded_values(1001, 0, 1000);

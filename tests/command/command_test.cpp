@@ -169,6 +169,24 @@ TEST_F(Command, ThePageShowsSourceAndNamesAsText) {
   EXPECT_EQ(run({"report", "--html", folder() / "missing/page.html", trace}).status, 1);
 }
 
+TEST_F(Command, ABrowserShowsThePage) {
+  if (!is_installed("chromium")) GTEST_SKIP() << "needs chromium";
+  write_file(folder() / "<b>.cpp", "first\nrun(\"</pre><script>&\");\n");
+  const std::string trace =
+      trace_of(call(folder() / "<b>.cpp:2", 50, R"("reason":"<img src=x>","details":"one; <i>two")") + "," +
+               call(std::string(300, 'x') + ".cpp:1", 25, R"("n":1)"));
+  ASSERT_EQ(run({"report", "--html", folder() / "page.html", trace}).status, 0);
+  const Finished browser =
+      run_process({"chromium", "--headless", "--no-sandbox", "--disable-gpu",
+                   "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
+                   "--allow-file-access-from-files", "--user-data-dir=" + folder() / "profile", "--dump-dom",
+                   "file://" PAGE_INSPECTOR "#" + folder() / "page.html"},
+                  {{"HOME", folder().path()}});
+  EXPECT_THAT(browser.out,
+              HasSubstr("<output>bars 100 50; text is text; links lead somewhere; fits</output>"))
+      << browser.err;
+}
+
 TEST_F(Command, ReportReadsATraceAsAnEditorMaySaveIt) {
   const std::string text =
       "{\r\n \"note\": [\"]\\\"\"],\r\n \"traceEvents\" : [\r\n" + call("a:1", 5, R"("n":1)") + "\r\n]}";

@@ -35,6 +35,7 @@ TEST_F(Decisions, TheLastIsWhatTheTraceSays) {
   EXPECT_EQ(last.site, traced.site);
   EXPECT_EQ(last.lambda, traced.lambda);
   EXPECT_EQ(last.reason, traced.reason);
+  EXPECT_EQ(last.details, traced.args.at("details"));
   EXPECT_EQ(last.elements, 4000);
   EXPECT_EQ(last.device, device::cpu);
   EXPECT_EQ(last.threads, 4);

@@ -15,8 +15,8 @@ import nests
 HERE = Path(__file__).resolve().parent
 FLAGS = ["-std=c++20", "-w", "-O2", f"-I{HERE.parent.parent}"]
 # The values of `lambdajit_meeting` whose absence a result can show.
-MEETINGS = {"anything": 0, "read": 1, "write": 2, "call": 3, "return": 4, "release": 11, "string": 13}
-# What a call's reason says if the mechanism under test has served it.
+MEETINGS = {"anything": 0, "read": 1, "write": 2, "call": 3, "return": 4, "release": 12, "string": 14}
+# What a call's reason or details say if the mechanism under test has served it.
 SIGNS = {"nests": "as a nest", "loops": "proven independent", "fences": "fused as call"}
 
 
@@ -88,6 +88,8 @@ def main() -> int:
         calls = [
             event["args"] for event in json.loads(trace.read_text())["traceEvents"] if event["cat"] == "call"
         ]
+        for call in calls:
+            call["reason"] += "; " + call["details"]
         served = {call["lambda"] for call in calls if SIGNS[given.kind] in call["reason"]}
         print(f"{len(served)} lambdas or loops say '{SIGNS[given.kind]}'")
         if 5 * len(served) < given.seeds:

@@ -43,7 +43,7 @@ TEST_F(GpuFailure, PiecesGoThroughAnyNumberOfStreams) {
     shrink_to(200 << 10);
     const scope pinned({.schedule = pin});
     const long before = calls_of("kernel");
-    EXPECT_THAT(step_all().last_call().reason, testing::AllOf(HasSubstr("device is set to"), HasSubstr(pin)));
+    EXPECT_THAT(step_all().last_call().why, testing::AllOf(HasSubstr("device is set to"), HasSubstr(pin)));
     EXPECT_GT(calls_of("kernel") - before, 2);
   }
 }
@@ -56,9 +56,9 @@ TEST_F(GpuFailure, TheCpuFinishesAfterAnyFailure) {
       fail(function, nth, launch_failed);
       const Event call = step_all().last_call();
       EXPECT_EQ(call.device, "cpu") << function << " " << nth;
-      EXPECT_THAT(call.reason, HasSubstr("CUDA_ERROR_LAUNCH_FAILED"));
+      EXPECT_THAT(call.why, HasSubstr("CUDA_ERROR_LAUNCH_FAILED"));
       if (nth == 5 && function == std::string("kernel"))
-        EXPECT_THAT(call.reason, HasSubstr("the GPU had finished"));
+        EXPECT_THAT(call.why, HasSubstr("the GPU had finished"));
       TearDown();
     }
   }
@@ -70,7 +70,7 @@ TEST_F(GpuFailure, OneLackOfMemoryIsRetriedAndALastingOneIsNot) {
   EXPECT_EQ(step_all().last_call().device, "cuda");
   shrink_to(1 << 30);
   fail("cuMemAlloc", 0, out_of_memory);
-  EXPECT_THAT(step_all().last_call().reason, HasSubstr("OUT_OF_MEMORY"));
+  EXPECT_THAT(step_all().last_call().why, HasSubstr("OUT_OF_MEMORY"));
 }
 
 TEST_F(GpuFailure, WorksWithoutPinnedMemory) {

@@ -78,7 +78,7 @@ class GpuRegionFailure : public GpuRegion {
 TEST_F(GpuRegion, ASolverCopiesItsArraysOnceEachWay) {
   const Events events = solve(100, false);
   EXPECT_EQ(std::ranges::count(events.of("call"), "cuda", &Event::device), 200);
-  EXPECT_THAT(events.last_call().reason, HasSubstr("stay on the GPU"));
+  EXPECT_THAT(events.last_call().why, HasSubstr("stay on the GPU"));
   EXPECT_LE(array_bytes(events, "to device"), 2 * Solver::array_bytes);
   EXPECT_LE(array_bytes(events, "to host"), 2 * Solver::array_bytes);
   EXPECT_LE(bytes_copied(events, "to host"), 2 * Solver::array_bytes + 100 * 100);
@@ -102,7 +102,7 @@ TEST_F(GpuRegion, ASelectTakesTheValuesThatAFusedMapHasWritten) {
       lambdajit::copy_if(values, kept.begin(), [](int v) { return v > 0; });
     });
   });
-  EXPECT_THAT(events.last_call().reason, HasSubstr("fused as call 2"));
+  EXPECT_THAT(events.last_call().why, HasSubstr("fused as call 2"));
   EXPECT_THAT(kept, testing::Each(5));
 }
 
@@ -285,8 +285,8 @@ TEST_F(GpuRegionFailure, ArraysThatDoNotFitGoThroughCallByCall) {
     });
   });
   EXPECT_EQ(large, std::vector<long>(60'000, 6));
-  EXPECT_THAT(events.of("call").front().reason, HasSubstr("stay on the GPU"));
-  EXPECT_THAT(events.last_call().reason, Not(HasSubstr("stay on the GPU")));
+  EXPECT_THAT(events.of("call").front().why, HasSubstr("stay on the GPU"));
+  EXPECT_THAT(events.last_call().why, Not(HasSubstr("stay on the GPU")));
 }
 
 // Random calls on overlapping ranges, with fences, calls that need the CPU, and a failure somewhere.

@@ -15,7 +15,7 @@ class Skeletons : public GpuTest, public ::testing::WithParamInterface<device> {
     for (const Event& call : events.of("call")) {
       EXPECT_EQ(call.device + " " + call.code, GetParam() == device::cpu ? "cpu jit" : "cuda jit") << call;
     }
-    return events.last_call().reason;
+    return events.last_call().why;
   }
 
   // Around a vector, a warp, a tile and a block. The last is more tiles than one look-back takes in, and on a
@@ -303,7 +303,7 @@ TEST_P(Skeletons, WithNoPolicyANanKeepsTheStandardAlgorithm) {
                                    std::min_element(values.begin(), values.end()));
                        }).last_call();
     EXPECT_EQ(call.device, "serial");
-    EXPECT_THAT(call.reason, HasSubstr("NaN"));
+    EXPECT_THAT(call.why, HasSubstr("NaN"));
     values[place] = old;
   }
 }

@@ -37,7 +37,7 @@ TEST_F(GpuTuning, EveryBlockWithEveryCountOfItemsAndEveryGrid) {
         const std::string pin = "items=" + std::to_string(items) + " block=" + std::to_string(block) + rest;
         const Events events = run_there([&] { map(), sum(); }, on_gpu_with(pin));
         for (const Event& call : events.of("call"))
-          EXPECT_THAT(call.reason, testing::EndsWith("pinned to " + pin));
+          EXPECT_THAT(call.why, testing::EndsWith("pinned to " + pin));
       }
     }
   }

@@ -83,9 +83,9 @@ TEST_F(Ways, ACallWaitsUnlessItsDivisorWouldTrap) {
                  }' >divide.cpp
            lambdajit++ -O2 --stdpar divide.cpp -o app)");
   calls({{"DIVISOR", "2"}});
-  EXPECT_THAT(events.front().reason, HasSubstr("fused"));
+  EXPECT_THAT(events.front().why, HasSubstr("fused"));
   calls({{"DIVISOR", "-1"}});
-  EXPECT_THAT(events.front().reason, HasSubstr("it ran at once, as it may abort or trap"));
+  EXPECT_THAT(events.front().why, HasSubstr("it ran at once, as it may abort or trap"));
 }
 
 TEST_F(Ways, CMake) {

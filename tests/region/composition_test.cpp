@@ -38,7 +38,7 @@ TEST_F(Composition, ACallThroughAFunctionFusesAndItsInlinedKernelIsCached) {
   EXPECT_EQ(c[77], 3 * a[77] + 1);
   EXPECT_EQ(events.count("inline") + events.count("fuse") + events.count("compile"), 0) << events;
   EXPECT_EQ(events.last_call().code, "jit");
-  EXPECT_THAT(events.last_call().reason, HasSubstr("fused as call 2 of 2"));
+  EXPECT_THAT(events.last_call().why, HasSubstr("fused as call 2 of 2"));
 }
 
 TEST_F(Composition, FusingObeysTheCompileLimit) {
@@ -55,7 +55,7 @@ TEST_F(Composition, FusingObeysTheCompileLimit) {
   given.compile_limit = 1;
   const Events events = observe(given, [&] { region(chain); });
   EXPECT_EQ(a, expected);
-  EXPECT_THAT(events.last_call().reason, HasSubstr("fusing failed: it took more than the 1 ms"));
+  EXPECT_THAT(events.last_call().why, HasSubstr("fusing failed: it took more than the 1 ms"));
 }
 
 TEST_F(Composition, ASweepIsTuned) {
@@ -75,7 +75,7 @@ TEST_F(Composition, ASweepIsTuned) {
   });
   EXPECT_EQ(last_tuning().tried, 4);
   EXPECT_THAT(events.of("tune").front().args.at("schedule"), HasSubstr("band=8"));
-  EXPECT_THAT(events.last_call().reason, testing::AllOf(HasSubstr("tile by tile"), HasSubstr("; tuned to ")));
+  EXPECT_THAT(events.last_call().why, testing::AllOf(HasSubstr("tile by tile"), HasSubstr("; tuned to ")));
 }
 
 TEST_F(Composition, TheLastCallsErrnoRemains) {

@@ -34,13 +34,13 @@ __attribute__((visibility("default"))) void increment_in_library(Values& values)
 
 inline std::vector<std::string> reasons(const Events& events) {
   std::vector<std::string> found;
-  for (const Event& call : events.of("call")) found.push_back(call.reason);
+  for (const Event& call : events.of("call")) found.push_back(call.why);
   return found;
 }
 
 inline int count_saying(const Events& events, const char* text) {
   return int(std::ranges::count_if(
-      events.of("call"), [&](const Event& call) { return call.reason.find(text) != std::string::npos; }));
+      events.of("call"), [&](const Event& call) { return call.why.find(text) != std::string::npos; }));
 }
 
 }  // namespace lambdajit::test

@@ -43,7 +43,7 @@ TEST_F(Dispatch, ALongFirstCallMovesToJitCode) {
       observe({.threads = 2}, [&] { lambdajit::for_each(values.begin(), values.end(), slow); }).last_call();
   EXPECT_EQ(std::ranges::count(values, 8U), std::ssize(values));
   EXPECT_EQ(call.code, "jit");
-  EXPECT_THAT(call.reason, HasSubstr("took over from ahead-of-time code"));
+  EXPECT_THAT(call.why, HasSubstr("took over from ahead-of-time code"));
 }
 
 TEST_F(Dispatch, RepeatedCallsEarnACompilation) {
@@ -93,6 +93,18 @@ TEST_F(Dispatch, ElementsThatWaitForEachOtherGetThreads) {
     });
   });
   EXPECT_THAT(events.last_call().reason, HasSubstr("may wait for each other"));
+}
+
+TEST_F(Dispatch, ElementsThatOnlyAllocateWaitForNobody) {
+  std::vector<std::string> words(4);
+  const std::string word(100, 'w');
+  const Events events = observe({.threads = 2}, [&] {
+    for (int k = 0; k < 20; ++k)
+      lambdajit::for_each(policy::par, words.begin(), words.end(), [&](std::string& each) { each = word; });
+  });
+  EXPECT_EQ(words, std::vector(4, word));
+  for (const Event& call : events.of("call"))
+    EXPECT_THAT(call.why, Not(HasSubstr("may wait for each other")));
 }
 
 TEST_F(Dispatch, AListRunsInOrder) {

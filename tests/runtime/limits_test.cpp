@@ -65,7 +65,7 @@ TEST_F(Limits, AVeryLongLambdaGetsScalarCode) {
         return int(bits);
       }).last_call();
   EXPECT_EQ(how(call), "cpu jit");
-  EXPECT_THAT(call.reason, HasSubstr("vector code would take too long to compile"));
+  EXPECT_THAT(call.why, HasSubstr("vector code would take too long to compile"));
 }
 
 TEST_F(Limits, ASlowCompilationIsAbandonedAndTheNextIsUnharmed) {

@@ -28,7 +28,7 @@ class Segments : public TracedTest {
                        }).last_call();
     EXPECT_TRUE(got == expected) << "from " << first << ": " << call;
     EXPECT_EQ(call.code, "jit") << call;
-    return call.reason;
+    return call.why;
   }
 
   const std::vector<int> table = seeded_values(1 << 14, -1000, 1000);
@@ -127,7 +127,7 @@ TEST_F(Segments, ReductionsAndCellsCarryOnFromRowToRow) {
   });
   EXPECT_EQ(reduced, expected);
   EXPECT_EQ(cell, expected);
-  for (const Event& call : events.of("call")) EXPECT_THAT(call.reason, testing::HasSubstr(by_rows));
+  for (const Event& call : events.of("call")) EXPECT_THAT(call.why, testing::HasSubstr(by_rows));
 }
 
 TEST_F(Segments, ShortRowsAreLeftAlone) {

@@ -32,7 +32,7 @@ class Stencil : public TracedTest, public ::testing::WithParamInterface<std::str
     const Event call = observe(chosen, code).last_call();
     EXPECT_EQ(call.device, GetParam() == "cuda" ? "cuda" : "cpu") << call;
     EXPECT_EQ(call.code, is_jit() ? "jit" : GetParam()) << call;
-    return call.reason;
+    return call.why;
   }
 
   static void expect_said(const std::string& reason, const char* text) {
@@ -211,7 +211,7 @@ TEST_P(Stencil, ALambdaWithEffectsRunsOnceForEachPositionInOrder) {
   std::iota(expected.begin(), expected.end(), 0);
   EXPECT_EQ(out, expected);
   EXPECT_EQ(call.device, "serial") << call;
-  EXPECT_THAT(call.reason, HasSubstr("`count`"));
+  EXPECT_THAT(call.why, HasSubstr("`count`"));
 }
 
 TEST_P(Stencil, ATableBesideAnEffectIsNoGrid) {
@@ -237,7 +237,7 @@ TEST_P(Stencil, AtMayGoToAFunctionThatIsNotInlined) {
                        stencil(policy::par, grid(in, 3000), grid(out, 3000), boundary::mirror, function);
                      }).last_call();
   EXPECT_EQ(out, by_definition<1>(in, {1, 1, 3000}, Edge::mirror, [](auto at) { return at(-1) + at(1); }));
-  EXPECT_THAT(call.reason, HasSubstr("pass the values instead"));
+  EXPECT_THAT(call.why, HasSubstr("pass the values instead"));
 }
 
 TEST_P(Stencil, PatchesHoldAtEveryEdgeAndAlignment) {

@@ -1,6 +1,7 @@
 #include "tests/support/traced_test.hpp"
 
 #include <llvm/Support/JSON.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Support/ScopedPrinter.h>
 
 #include <algorithm>
@@ -23,9 +24,19 @@ Event parse_event(const llvm::json::Object& object) {
   event.device = text("device");
   event.code = text("code");
   event.reason = text("reason");
+  event.why = event.reason + (text("details").empty() ? "" : "; " + text("details"));
   event.n = args->getInteger("n").value_or(0);
   event.bytes = args->getInteger("bytes").value_or(0);
   return event;
+}
+
+// A piece of advice may follow. The user's names and paths may have any length.
+void expect_one_short_sentence(const std::string& reason) {
+  static const llvm::Regex names("`[^`]*`|/[^ ]*");
+  std::string words = reason;
+  while (names.match(words)) words = names.sub("x", words);
+  EXPECT_LE(words.size(), 160) << reason;
+  EXPECT_LE(std::ranges::count(words, ';'), 1) << reason;
 }
 
 }  // namespace
@@ -90,7 +101,9 @@ Events TracedTest::observe(options given, const std::function<void()>& code) {
   const scope guard(given);
   take_new_events();  // Those of an observation that threw, or of a background job that ended since.
   code();
-  return take_new_events();
+  const Events events = take_new_events();
+  for (const Event& call : events.of("call")) expect_one_short_sentence(call.reason);
+  return events;
 }
 
 }  // namespace lambdajit::test

@@ -28,6 +28,7 @@ struct Event {
   std::string device;
   std::string code;
   std::string reason;
+  std::string why;  // The reason, and then the details.
   std::int64_t n = 0;
   std::int64_t bytes = 0;
   std::map<std::string, std::string> args;  // Every argument: a string as it is, anything else as JSON.

@@ -77,14 +77,13 @@ TEST_F(Tuner, AFullSearchKeepsEveryBitAndReportsAsItGoes) {
   EXPECT_THAT(lines.front(), HasSubstr(" times as long as vectoriser=lanes"));
   EXPECT_THAT(lines.back(), HasSubstr(found.schedule + " is the best of " + std::to_string(found.tried)));
 
-  EXPECT_THAT(observe(tuned(tune_mode::automatic), std::ref(call)).last_call().reason,
-              Not(HasSubstr("tuned")));
+  EXPECT_THAT(observe(tuned(tune_mode::automatic), std::ref(call)).last_call().why, Not(HasSubstr("tuned")));
   options unforced = tuned(tune_mode::automatic);
   unforced.jit = jit_mode::automatic;
   const Events later = observe(unforced, [&] { until_final(std::ref(call)); });
-  EXPECT_THAT(later.last_call().reason, EndsWith("; tuned to " + found.schedule));
-  EXPECT_THAT(observe(tuned(tune_mode::off), std::ref(call)).last_call().reason, Not(HasSubstr("tuned")));
-  EXPECT_THAT(observe(tuned(tune_mode::off, found.schedule), std::ref(call)).last_call().reason,
+  EXPECT_THAT(later.last_call().why, EndsWith("; tuned to " + found.schedule));
+  EXPECT_THAT(observe(tuned(tune_mode::off), std::ref(call)).last_call().why, Not(HasSubstr("tuned")));
+  EXPECT_THAT(observe(tuned(tune_mode::off, found.schedule), std::ref(call)).last_call().why,
               EndsWith("; pinned to " + found.schedule));
 }
 
@@ -94,7 +93,7 @@ TEST_F(Tuner, APinHoldsFromTheFirstCall) {
   const Events events = observe(tuned(tune_mode::full, pin), std::ref(call));
   EXPECT_EQ(events.count("compile"), 1);
   EXPECT_EQ(events.count("tune"), 0);
-  EXPECT_THAT(events.last_call().reason, EndsWith("2 x 4 at once; pinned to " + pin));
+  EXPECT_THAT(events.last_call().why, EndsWith("2 x 4 at once; pinned to " + pin));
   EXPECT_EQ(last_tuning().schedule, pin);
 }
 
@@ -151,7 +150,7 @@ TEST_F(Tuner, AScanIsTuned) {
   });
   for (const char* tried : {"width=128", "grain=4096"})
     EXPECT_THAT(schedules_in(events), testing::Contains(HasSubstr(tried)));
-  EXPECT_THAT(events.last_call().reason, HasSubstr("; tuned to "));
+  EXPECT_THAT(events.last_call().why, HasSubstr("; tuned to "));
 }
 
 TEST_F(Tuner, ThreadsShareOneSearch) {
@@ -186,7 +185,7 @@ TEST_F(Tuner, TheNextProcessTakesUpTheWinner) {
   given.jit = jit_mode::automatic;
   const Events events = observe(given, [&] { until_final(std::ref(call)); });
   EXPECT_EQ(events.count("compile"), 0) << events;
-  EXPECT_THAT(events.last_call().reason, HasSubstr("; tuned to "));
+  EXPECT_THAT(events.last_call().why, HasSubstr("; tuned to "));
   EXPECT_EQ(last_tuning().tried, 2);
 }
 

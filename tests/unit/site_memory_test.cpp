@@ -29,13 +29,25 @@ TEST(SiteMemory, ALaterRunKnowsThatTheGpuGained) {
 
 TEST(CompilingBudget, WhatIsSpentIsEarnedBackByGains) {
   constexpr double price = 40 * millisecond;
-  EXPECT_TRUE(cost::can_process_afford(price, 0));
+  EXPECT_FALSE(cost::can_process_afford(price, 0, /*is_leading=*/false));
+  EXPECT_TRUE(cost::can_process_afford(price, 0, true));
   cost::note_compiling(price);
-  EXPECT_FALSE(cost::can_process_afford(price, 0));
+  EXPECT_FALSE(cost::can_process_afford(price, 0, true));
   cost::note_call(price, 0);
-  EXPECT_FALSE(cost::can_process_afford(price, 0));
+  EXPECT_FALSE(cost::can_process_afford(price, 0, true));
   cost::note_call(price, 2 * price);
-  EXPECT_TRUE(cost::can_process_afford(price, 0));
+  EXPECT_TRUE(cost::can_process_afford(price, 0, true));
+}
+
+TEST(SiteMemory, ASiteLeadsByItsShareOfTheTimeSinceItsFirstCall) {
+  const Settings settings{};
+  cost::note_call(1000 * millisecond, 0);
+  SiteMemory site;
+  site.add_time(millisecond, settings);
+  cost::note_call(2 * millisecond, 0);
+  EXPECT_TRUE(site.is_leading());
+  cost::note_call(2 * millisecond, 0);
+  EXPECT_FALSE(site.is_leading());
 }
 
 }  // namespace

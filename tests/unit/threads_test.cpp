@@ -2,10 +2,23 @@
 
 #include <gtest/gtest.h>
 
+#include "runtime/base/guest.hpp"
 #include "tests/support/temporary_folder.hpp"
 
 namespace lambdajit::test {
 namespace {
+
+TEST(Stack, OfTheMainThreadIsWhatTheCLibrarySays) {
+  pthread_attr_t attributes;
+  ASSERT_EQ(pthread_getattr_np(pthread_self(), &attributes), 0);
+  void* low = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &low, &size);
+  pthread_attr_destroy(&attributes);
+  const Span known = span_of(low, static_cast<char*>(low) + size);
+  EXPECT_EQ(stack_of_this_thread().low, known.low);
+  EXPECT_TRUE(stack_of_this_thread().contains(known));
+}
 
 class CgroupQuota : public ::testing::Test {
  protected:

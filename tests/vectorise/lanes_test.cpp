@@ -48,7 +48,7 @@ class Lanes : public TracedTest {
   std::string reason_of(const std::function<void()>& call, const options& given = jit_on_cpu()) {
     const Event event = observe(given, call).last_call();
     EXPECT_EQ(event.code, "jit") << event;
-    return event.reason;
+    return event.why;
   }
 
   // With no policy, so every bit must be the program's own. Gives the reason for the largest call.

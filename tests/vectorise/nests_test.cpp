@@ -27,7 +27,7 @@ class Nests : public TracedTest {
     std::ranges::copy(first_c, c.begin()), std::ranges::copy(first_d, d.begin());
     const Event call = observe(jit_on_cpu(), [&] { lambdajit::for_each_index(count, step); }).last_call();
     EXPECT_TRUE(c == expected_c && d == expected_d) << call;
-    return call.reason;
+    return call.why;
   }
 
   const int rows = at_run_time(53), columns = at_run_time(75), depth = at_run_time(141);

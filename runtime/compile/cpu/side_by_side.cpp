@@ -72,7 +72,8 @@ const char* why_not_side_by_side(const llvm::Function& step, const Mode& mode) {
   if (first_thread_local(*step.getParent()) != nullptr) return "its elements share their thread's variables";
   if (step.hasFnAttribute(format::has_owning_values)) return "its total cannot be copied as bytes";
   if (llvm::any_of(llvm::instructions(step), parses)) return "it parses text";
-  if (would_reorder_errno(step)) return "its maths must set `errno` in order; build with -fno-math-errno";
+  if (would_reorder_errno(step))
+    return "its maths must set `errno` in order, unless built with -fno-math-errno";
   if (mode.independent) return nullptr;
   const auto meetings = llvm::to_vector(
       llvm::make_pointer_range(llvm::make_filter_range(llvm::instructions(step), meets_others)));

@@ -14,7 +14,7 @@
 namespace lambdajit::cpu {
 namespace {
 
-constexpr double piece_time = 10 * microsecond;
+constexpr double piece_time = 3 * microsecond;
 constexpr std::int64_t most_pieces_per_thread = 32;
 constexpr std::int64_t most_pieces = 1 << 16;  // However fine a grain is asked for.
 
@@ -70,7 +70,7 @@ Progress run_in_pieces(const Task& task) {
   if (grain == 0) {
     const std::int64_t start = now();
     run(begin, task.end, call.total, false);
-    return {.done = task.end, .busy = now() - start};
+    return {.done = task.end, .was_tiled = row != 0, .busy = now() - start};
   }
 
   const std::int64_t pieces = llvm::divideCeilSigned(task.end - begin, grain);
@@ -87,7 +87,7 @@ Progress run_in_pieces(const Task& task) {
   });
   for (std::int64_t piece = 0; parts != nullptr && piece < pieces; ++piece)
     call.merge(call.arguments, call.total, parts + piece * call.value_size);
-  return {.done = task.end, .busy = busy};
+  return {.done = task.end, .was_tiled = row != 0, .busy = busy};
 }
 
 Progress run_after_owner_pass(const Task& task) {

@@ -9,7 +9,9 @@ namespace {
 // How many of `most` threads the estimate would use.
 std::int64_t threads_worth_using(const Call& call, const Plan& plan, std::int64_t most) {
   const std::int64_t steps = call.steps_left();
-  const double work = call.time_per_step(*plan.version) * double(steps);
+  double work = call.time_per_step(*plan.version) * double(steps);
+  if (const Speed& alone = plan.version->speed_alone; alone.is_measured() && !call.skeleton.is_sliceable)
+    work = std::min(work, alone.per_step() * double(steps));
   if (work == 0) {
     // With nothing known, time a few steps alone. A call that cannot be sliced is judged by its length.
     // JIT code takes all the steps that are left, so it does not risk running them on one thread.
@@ -63,6 +65,7 @@ std::optional<Placement> why_in_order(const Call& call, const Plan& plan, bool h
   if (call.settings.device == device::serial) return Placement::serial_asked_for;
   if (call.is_vouched()) return std::nullopt;
   if (call.abi.policy != lambdajit_no_policy) return Placement::sequenced_policy;
+  if (call.is_spared_proof) return Placement::spared_proof;
   if (plan.code == CodeChoice::traps) return Placement::traps;
   if (plan.code == CodeChoice::no_bitcode) return Placement::no_bitcode;
   if (call.bound == nullptr)

@@ -52,7 +52,7 @@ bool is_too_small(const Call& call) {
       call.bytes_on_gpu > 0)
     return false;
   const double time = call.time_per_step(call.kernel->own) * double(call.steps_left());
-  return time > 0 && time < cost::inline_time;
+  return time > 0 && (time < cost::inline_time || time + double(cost::time_in_calls()) < cost::first_plan);
 }
 
 Need need_for_memory(const Call& call, const Plan& plan) {
@@ -246,7 +246,7 @@ CodeChoice consider_compiling(const Call& call, Plan& plan) {
                   coming_time(call, *plan.version)) &&
        run_pays(call, plan, price, 1) &&
        (leaves_core_idle(plan) || cost::pays(price, cost::unlikely_gain, double(memory.unspent_time()), 0) ||
-        cost::can_process_afford(price, coming_time(call, *plan.version))));
+        cost::can_process_afford(price, coming_time(call, *plan.version), memory.is_leading())));
   const bool only_looks = plan.built != nullptr || !may_compile;
   const Need::Urgency urgency =
       is_required ? Need::required : urgency_for(call, plan, only_looks ? cost::loading_code() : price);
@@ -325,6 +325,12 @@ Plan make_plan(const Call& call) {
   Kernel& kernel = *call.kernel;
   Plan plan{&kernel.own};
   if (is_too_small(call)) return plan;
+  if (call.is_spared_proof) {
+    plan.code = CodeChoice::measured;
+    plan.tuning[Knob::threads] = kernel.proof_rest.threads() == 1 ? one_thread : all_threads;
+    place(call, plan);
+    return plan;
+  }
   plan.need = need_for_memory(call, plan);
   if (plan.need) return plan;
   plan.code = consider_jit(call, plan);

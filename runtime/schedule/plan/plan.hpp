@@ -26,6 +26,7 @@ enum class Placement : std::uint8_t {
   no_memory,
   traps,
   faster_alone,
+  spared_proof,
   // On several.
   vouched,
   may_block,
@@ -36,14 +37,15 @@ enum class Placement : std::uint8_t {
 
 enum class CodeChoice : std::uint8_t {
   jit,
-  // Why not JIT code.
+  // Why not JIT code: by choice...
   not_worth_it,
   gained_nothing,
   measured,
   pinned,
   jit_off,
-  no_bitcode,
   being_prepared,
+  // ...or of necessity.
+  no_bitcode,
   analysis_failed,
   compiler_failed,
   may_throw,

@@ -5,14 +5,17 @@
 
 #include <set>
 
+#include "runtime/proof/stencil_geometry.hpp"
 #include "runtime/schedule/callees/successor.hpp"
 
 namespace lambdajit {
 namespace {
 
+constexpr const char* too_little_work = "the call has too little work to share between threads";
+
 std::string explain_placement(const Call& call, const Plan& plan) {
   switch (plan.placement) {
-    case Placement::too_small: return "the call has too little work to share between threads";
+    case Placement::too_small: return too_little_work;
     case Placement::sequenced_policy: return "its policy keeps it on the calling thread";
     case Placement::serial_asked_for: return "the device is set to serial";
     case Placement::one_thread: return "only one thread may be used";
@@ -34,6 +37,7 @@ std::string explain_placement(const Call& call, const Plan& plan) {
     case Placement::no_memory: return "sharing it between threads takes a buffer";
     case Placement::traps: return "a floating-point trap is unmasked";
     case Placement::faster_alone: return "its schedule has one thread, as that was faster or is pinned";
+    case Placement::spared_proof: return "a recent call like it ran best in order, so no proof was tried";
     case Placement::vouched: return "its policy vouches for independence";
     case Placement::may_block:
       return "under `par` its elements may wait for each other, so it gets threads at any size";
@@ -81,8 +85,8 @@ std::string why_no_jit(const Call& call, const Plan& plan) {
     case CodeChoice::jit:
     case CodeChoice::not_worth_it: return "compiling would not pay yet";
     case CodeChoice::gained_nothing: return "compiling has gained nothing in an earlier run";
-    case CodeChoice::measured: return "that was measured to be fastest, or is being timed";
-    case CodeChoice::pinned: return "the schedule asks for it";
+    case CodeChoice::measured: return "this code was measured to be fastest, or is being timed";
+    case CodeChoice::pinned: return "the schedule asks for this code";
     case CodeChoice::jit_off: return "the JIT is off";
     case CodeChoice::no_bitcode: return why_no_bitcode(*call.abi.kernel);
     case CodeChoice::being_prepared: return "JIT code is not ready yet";
@@ -115,6 +119,90 @@ std::string unknown_footprint(const Summary& summary, const Access& access) {
   return "the extent of `" + summary.text(access.name) + "` is unknown; test the index against its length";
 }
 
+Explanation::Weight weight_of(Placement placement) {
+  const bool lasts = llvm::is_contained({Placement::forked, Placement::no_bitcode, Placement::analysis_failed,
+                                         Placement::dependent, Placement::no_memory, Placement::traps},
+                                        placement);
+  return lasts ? Explanation::obstacle : Explanation::placement;
+}
+
+Explanation::Weight weight_of(const Call& call, GpuChoice choice) {
+  if (call.forced_gpu != nullptr) return Explanation::refusal;
+  const bool passes =
+      llvm::is_contained({GpuChoice::slower, GpuChoice::not_worth_it, GpuChoice::being_prepared}, choice);
+  return passes ? Explanation::gpu_choice : Explanation::hindrance;
+}
+
+// Nothing stands in the way of JIT code but its price, its speed or a setting.
+bool is_by_choice(CodeChoice code) { return code <= CodeChoice::being_prepared; }
+
+// These leave room in their sentence for a word on the code.
+bool is_briefly_said(Placement placement) {
+  return llvm::is_contained({Placement::too_small, Placement::sequenced_policy, Placement::serial_asked_for,
+                             Placement::one_thread, Placement::vouched, Placement::proven},
+                            placement);
+}
+
+Explanation explain_on_gpu(const Call& call, const Plan& plan) {
+  Explanation why(
+      Explanation::placement,
+      (plan.gpu.choice == GpuChoice::forced ? "the device is set to " : "it should be fastest on ") +
+          plan.gpu.gpu->device->model + (plan.gpu.stays ? ", and its arrays stay on the GPU" : ""));
+  why.add(Explanation::aside, explain_placement(call, plan));
+  why.add(Explanation::aside, describe(call, *plan.version));
+  return why;
+}
+
+Explanation explain_placement_and_code(const Call& call, const Plan& plan) {
+  const Code::Kind kind = plan.version->kind;
+  const std::string placement = explain_placement(call, plan);
+  if (is_briefly_said(plan.placement) && kind == Code::jit)
+    return {Explanation::placement, placement + ", and it gets " + describe(call, *plan.version)};
+  if (is_briefly_said(plan.placement) && is_by_choice(plan.code)) {
+    Explanation why(Explanation::placement, placement + ", and " + why_no_jit(call, plan));
+    if (kind == Code::built) why.add(Explanation::aside, describe(call, *plan.version));
+    return why;
+  }
+  Explanation why(weight_of(plan.placement), placement);
+  // What keeps it in order is all that there is to know.
+  if (plan.placement == Placement::no_bitcode || plan.placement == Placement::analysis_failed ||
+      plan.placement == Placement::spared_proof ||
+      (plan.placement == Placement::dependent && kind == Code::own &&
+       !llvm::is_contained(
+           {CodeChoice::found_ties, CodeChoice::detour, CodeChoice::resting, CodeChoice::compiler_failed},
+           plan.code)))
+    return why;
+  const std::string code = kind == Code::own ? "ahead-of-time code" : describe(call, *plan.version);
+  if (kind == Code::jit) {
+    why.add(Explanation::aside, code);
+  } else {
+    why.add(is_by_choice(plan.code) ? Explanation::aside : Explanation::hindrance,
+            code + ", as " + why_no_jit(call, plan));
+  }
+  return why;
+}
+
+Explanation explain_on_cpu(const Call& call, const Plan& plan) {
+  Explanation why = explain_placement_and_code(call, plan);
+  const GpuChoice gpu = plan.gpu.choice;
+  if (gpu != GpuChoice::unconsidered && gpu != GpuChoice::in_order && plan.gpu.gpu->is_present())
+    why.add(weight_of(call, gpu), "not on the GPU, as " + why_not_on_gpu(call, plan));
+  if (plan.version->kind == Code::own) return why;
+  const auto add_hindrance = [&](const std::string& what) {
+    why.add(Explanation::hindrance,
+            is_briefly_said(plan.placement) ? explain_placement(call, plan) + ", but " + what : what);
+  };
+  if (plan.obstacle.kind == Obstacle::effect && plan.placement != Placement::dependent &&
+      !call.has_remedy() && gpu != GpuChoice::obstacle) {
+    add_hindrance(explain(call.kernel->summary, plan.obstacle));
+  }
+  for (const llvm::StringRef remark : llvm::split(plan.version->remarks.text, "; ")) {
+    const bool names_flag = remark.contains("-fno-");
+    names_flag ? add_hindrance(remark.str()) : why.add(Explanation::aside, remark.str());
+  }
+  return why;
+}
+
 }  // namespace
 
 std::string why_not_on_gpu(const Call& call, const Plan& plan) {
@@ -130,8 +218,7 @@ std::string why_not_on_gpu(const Call& call, const Plan& plan) {
     case GpuChoice::being_prepared: return "it is not ready yet";
     case GpuChoice::unavailable:
       return gpu.gpu->belongs_to_parent() ? "this is a forked child" : gpu.gpu->failure;
-    case GpuChoice::exclusive:
-      return "it is in exclusive mode, and would be lost to other processes; force `cuda` to take it";
+    case GpuChoice::exclusive: return "it is in exclusive mode; force `cuda` to take it from other processes";
     case GpuChoice::watchdog: return "it serves a display, whose watchdog might end so long a kernel";
     case GpuChoice::in_order: return explain_placement(call, plan);
     case GpuChoice::no_jit_code: return why_no_jit(call, plan);
@@ -154,32 +241,13 @@ std::string why_not_on_gpu(const Call& call, const Plan& plan) {
   return {};
 }
 
-std::string reason_for(const Call& call, const Plan& plan) {
-  std::string reason = explain_placement(call, plan);
-  const GpuChoice gpu = plan.gpu.choice;
-  if (plan.device == device::cuda) {
-    return reason + (gpu == GpuChoice::forced ? "; the device is set to " : "; it should be fastest on ") +
-           plan.gpu.gpu->device->model + (plan.gpu.stays ? "; its arrays stay on the GPU; " : "; ") +
-           describe(call, *plan.version);
-  }
-  if (gpu != GpuChoice::unconsidered && gpu != GpuChoice::in_order && plan.gpu.gpu->is_present()) {
-    reason += "; not on the GPU, as " + why_not_on_gpu(call, plan);
-  }
-  if (plan.placement == Placement::no_bitcode || plan.placement == Placement::analysis_failed) return reason;
-  if (plan.obstacle.kind == Obstacle::effect && plan.placement != Placement::dependent &&
-      !call.has_remedy() && plan.version->kind != Code::own && gpu != GpuChoice::obstacle) {
-    reason += "; " + explain(call.kernel->summary, plan.obstacle);
-  }
-  // What keeps it in order is all that there is to know.
-  if (plan.placement == Placement::dependent && plan.version->kind == Code::own &&
-      plan.code != CodeChoice::found_ties && plan.code != CodeChoice::detour &&
-      plan.code != CodeChoice::resting && plan.code != CodeChoice::compiler_failed)
-    return reason;
-  if (plan.version->kind == Code::own) return reason + "; ahead-of-time code, as " + why_no_jit(call, plan);
-  reason += "; " + describe(call, *plan.version);
-  if (plan.version->kind == Code::built) reason += ", as " + why_no_jit(call, plan);
-  const std::string& remark = plan.version->remarks.text;
-  return remark.empty() ? reason : reason + "; " + remark;
+Explanation explain_plan(const Call& call, const Plan& plan) {
+  Explanation why = plan.device == device::cuda ? explain_on_gpu(call, plan) : explain_on_cpu(call, plan);
+  if (plan.version->kind != Code::own)
+    why.add(Explanation::aside, stencil::describe_radius(call.bound->evaluation));
+  return why;
 }
+
+Explanation too_small() { return {Explanation::placement, too_little_work}; }
 
 }  // namespace lambdajit

@@ -1,11 +1,13 @@
 // A plan in words.
 #pragma once
 
+#include "runtime/schedule/explanation.hpp"
 #include "runtime/schedule/plan/plan.hpp"
 
 namespace lambdajit {
 
-std::string reason_for(const Call& call, const Plan& plan);
+Explanation explain_plan(const Call& call, const Plan& plan);
+Explanation too_small();
 std::string why_not_on_gpu(const Call& call, const Plan& plan);
 
 }  // namespace lambdajit

@@ -42,7 +42,7 @@ Duel::Result Duel::judge() const {
     return Result::lost;
   if (pairs >= 4 && ratios_.back() < clear_win) return Result::won;
   if (pairs < most_pairs && (pairs < fewest_pairs || time_ < long_enough)) return Result::open;
-  return ratios_[2 * pairs / 3] < winning_ratio ? Result::won : Result::lost;
+  return (wins_a_tie_ ? ratio() <= 1 : ratios_[2 * pairs / 3] < winning_ratio) ? Result::won : Result::lost;
 }
 
 }  // namespace lambdajit::tune

@@ -13,7 +13,8 @@ class Duel {
   enum class Result : std::uint8_t { open, lost, won };
 
   // A glance is a pair of short turns. It cannot win, but it stops a challenger that is far slower.
-  explicit Duel(bool starts_with_glances = false) : glances_(starts_with_glances ? 2 : 0) {}
+  explicit Duel(bool starts_with_glances = false, bool wins_a_tie = false)
+      : glances_(starts_with_glances ? 2 : 0), wins_a_tie_(wins_a_tie) {}
 
   bool is_glancing() const { return glances_ > 0; }
   // Who goes first changes with each pair, in case the program's own calls take turns too.
@@ -34,6 +35,7 @@ class Duel {
 
   llvm::SmallVector<double, most_pairs> ratios_;  // Ascending.
   int glances_;
+  bool wins_a_tie_;
   int turns_ = 0;
   double best_per_step_ = 0, challenger_per_step_ = 0;
   double last_excess_ = 0;

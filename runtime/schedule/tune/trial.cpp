@@ -6,13 +6,15 @@
 namespace lambdajit::tune {
 namespace {
 
-// A version that has run for less is not worth a tuner, unless this call alone is long.
+// A version that has run for less is not worth a tuner, unless this call alone is long. Short calls
+// count for more, as running inline may save them most of their time.
 constexpr std::int64_t time_before_tuning = 500 * microsecond;
 constexpr double long_call = 20 * millisecond;
 
 constinit thread_local Schedule last_best;
 
 Schedule untuned_schedule(const Work& work) {
+  if (work.call.is_spared_proof) return {work.plan.version, work.plan.tuning};
   const Bounds* pins = work.call.settings.schedule.get();
   if (pins == nullptr) return {work.plan.version};
   Version* other = other_code(work, pins->first);
@@ -30,8 +32,8 @@ Schedule Schedule::of(Version& version, Tuning asked, Standing standing, std::in
 std::string Schedule::remark() const {
   if (standing == Standing::untuned || tuning == Tuning() || version->kind != Code::jit) return {};
   const std::string text = to_text(tuning);
-  if (standing == Standing::best && tried == 1) return "; pinned to " + text;
-  const char* leads[] = {"", "; pinned to ", "; timing ", "; tuned so far to ", "; tuned to "};
+  if (standing == Standing::best && tried == 1) return "pinned to " + text;
+  const char* leads[] = {"", "pinned to ", "timing ", "tuned so far to ", "tuned to "};
   return leads[std::size_t(standing)] + text;
 }
 
@@ -49,7 +51,7 @@ Trial::Trial(const Work& work, Offer offer)
 void Trial::consult_tuner(const Work& work, Offer offer) {
   const Settings& settings = call_.settings;
   const bool searches = settings.tune == tune_mode::full;
-  const bool has_choice = estimate_.kind != Code::own || work.plan.can_share;
+  const bool has_choice = estimate_.kind != Code::own || (work.plan.can_share && !call_.is_spared_proof);
   wants_time_ =
       has_choice && (searches || (settings.tune == tune_mode::automatic && settings.jit != jit_mode::always));
   if (wants_time_ &&
@@ -71,11 +73,13 @@ Trial::~Trial() {
   if (is_holding_) tuner_->release();
 }
 
-void Trial::finish(std::int64_t time, std::int64_t steps) {
+void Trial::finish(std::int64_t time, std::int64_t steps, double planning) {
+  const auto share = std::int64_t(planning * double(leg_.steps) / double(call_.abi.steps));
+  time += share;
   if (tuner_ != nullptr) {
-    tuner_->add_time(time);
+    tuner_->add_time(time * call_.stands_for);
   } else if (wants_time_) {
-    estimate_.untuned_time.fetch_add(time, std::memory_order_relaxed);
+    estimate_.untuned_time.fetch_add(time + 8 * share, std::memory_order_relaxed);
   }
   try {
     if (is_holding_) tuner_->record(call_, leg_, time, steps);

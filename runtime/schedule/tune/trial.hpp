@@ -28,7 +28,7 @@ struct Schedule {
 
   // With the knobs that `version` was in fact compiled with, and the others as asked.
   static Schedule of(Version& version, Tuning asked, Standing standing, std::int32_t tried = 0);
-  // For the end of a reason.
+  // For the details of a call.
   std::string remark() const;
 };
 
@@ -51,7 +51,8 @@ class Trial {
   bool is_duelling() const { return is_duelling_; }
   bool wants_time() const { return wants_time_; }
   // With the leg's time from start to end. Without this, as after a failure, nothing is learnt.
-  void finish(std::int64_t time, std::int64_t steps);
+  // `planning` is what a whole call on this schedule takes beforehand, and the program's own code might not.
+  void finish(std::int64_t time, std::int64_t steps, double planning = 0);
 
  private:
   void consult_tuner(const Work& work, Offer offer);

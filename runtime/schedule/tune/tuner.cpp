@@ -17,6 +17,8 @@ namespace {
 constexpr double share_of_time = 0.015;
 constexpr int most_tuners = 16;
 constexpr std::int64_t first_rematch = 100 * millisecond;
+// A rematch takes a few calls, which is next to nothing among this many.
+constexpr double calls_between_races = 1000;
 // In a call of several times this, the two sides take turns this long.
 constexpr double turn_time = 2 * millisecond;
 // A shorter call finds the caches, and the workers, as the call before has left them.
@@ -31,8 +33,8 @@ void offer_race(const Work& work, Choices& choices) {
   if (plan.version->kind == Code::jit && plan.built != nullptr) choices[Knob::code].push_back(built_code);
   // One of very many threads can only win a short call, and trying it on a long one would be dear.
   const double time = work.call.time_per_step(*plan.version) * double(work.call.abi.steps);
-  if (plan.can_share && plan.threads == 1 && time >= 4 * microsecond)
-    choices[Knob::threads] = {0, all_threads};
+  if (plan.can_share && plan.threads == 1 && time >= 2 * microsecond)
+    choices[Knob::threads] = {0, all_threads, one_thread};  // For other code, the estimate may be another.
   if (plan.can_share && plan.threads > 1 && (plan.threads <= 4 || time < 2 * millisecond))
     choices[Knob::threads] = {0, one_thread};
 }
@@ -196,7 +198,11 @@ void Tuner::publish(const Call& call, Version& version) {
     has_been_final_ = is_final;
   }
   const bool races_again = search_.has_race() && call.settings.tune != tune_mode::full;
-  if (!search_.challenger()) rests_until_ = races_again ? next_race_ : never;
+  if (search_.challenger()) return;
+  if (call_time_ > 0 && rests_until_ <= time_)
+    next_race_ =
+        std::min(next_race_, time_ + std::max(time_ / 2, std::int64_t(calls_between_races * call_time_)));
+  rests_until_ = races_again ? next_race_ : never;
 }
 
 void Tuner::start_duel(const Work& work) {
@@ -225,7 +231,8 @@ void Tuner::start_duel(const Work& work) {
                tuning[Knob::vectoriser] != challenger_.tuning[Knob::vectoriser]) {
       conclude(work.call, false, "is " + version->remarks.text);
     } else {
-      duel_.emplace(glance_length(work) != 0);
+      duel_.emplace(glance_length(work) != 0,
+                    /*wins_a_tie=*/changes(Knob::code) && version->kind == Code::own);
     }
   }
 }
@@ -267,7 +274,9 @@ bool Tuner::choose_leg(const Work& work, Leg& leg) {
   std::int64_t length = call.abi.steps;
   if (const std::int64_t glance = duel_->is_glancing() ? glance_length(work) : 0) {
     // The first steps are often a border, and unlike the rest.
-    const std::int64_t lead_in = llvm::alignTo(3 * call.abi.steps / 8, 128) - call.done;
+    const std::uint64_t unit =
+        std::clamp<std::uint64_t>(std::bit_floor(std::uint64_t(call.abi.steps / 8)), 1, 128);
+    const std::int64_t lead_in = llvm::alignTo(3 * call.abi.steps / 8, unit) - call.done;
     if (lead_in > 0) return leg.steps = std::min(leg.steps, lead_in), true;
     length = glance;
   } else if (can_be_cut(work) && changes_only_code() && per_step * double(length) > 8 * turn_time) {
@@ -318,7 +327,8 @@ void Tuner::conclude(const Call& call, bool challenger_won, const std::string& o
   tell(call, challenger_won ? "won" : "lost", tuning[Knob::code] != 0 ? shown : tuning, outcome);
   search_.conclude(challenger_won);
   duel_.reset();
-  call.kernel->memory.keep_search(key_, search_.save(), call.settings);
+  if (challenger_won || !has_been_final_)
+    call.kernel->memory.keep_search(key_, search_.save(), call.settings);
 }
 
 void Tuner::tell(const Call& call, const char* name, const Tuning& tuning, const std::string& outcome) const {
