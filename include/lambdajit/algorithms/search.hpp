@@ -72,7 +72,7 @@ struct search_adapter {
   template <class Context, class It, class It2, class Equal = std::equal_to<>>
   static It run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
     if constexpr (can_seek_run<Context, Equal, It, It2>) {
-      if (is_built_in<Equal, It, It2> && may_use_library<It, It2>()) {
+      if (is_built_in<Equal, It, It2> && length(first2, last2) < long_stretch && may_use_library<It, It2>()) {
         const It end = advanced(first, std::min(length(first, last), early_places + length(first2, last2)));
         if (const It found = std::search(first, end, first2, last2, equal); found != end || end == last)
           return found;
@@ -97,7 +97,7 @@ struct find_end_adapter {
   static It run(Context context, It first, It last, It2 first2, It2 last2, Equal equal = {}) {
     if constexpr (can_seek_run<Context, Equal, It, It2>) {
       It end = last;
-      if (is_built_in<Equal, It, It2> && may_use_library<It, It2>()) {
+      if (is_built_in<Equal, It, It2> && length(first2, last2) < long_stretch && may_use_library<It, It2>()) {
         const It start = advanced(last, -std::min(length(first, last), early_places + length(first2, last2)));
         if (const It found = std::find_end(start, last, first2, last2, equal);
             found != last || start == first)
@@ -179,8 +179,9 @@ struct search_n_adapter {
   template <class Context, class It, class Size, class T, class Equal = std::equal_to<>>
   static It run(Context context, It first, It last, Size count, const T& value, Equal equal = {}) {
     if constexpr (can_seek_run<Context, Equal, It, const T*>) {
-      if (is_built_in<Equal, It, const T*> && may_use_library<It>()) {
-        const std::int64_t size = at_least_zero(count);
+      const std::int64_t size = at_least_zero(count);
+      if (is_built_in<Equal, It, const T*> && (size < long_stretch || !is_vouched<Context>) &&
+          may_use_library<It>()) {
         const It end = size == 0 || size > length(first, last) / early_places
                            ? last
                            : advanced(first, early_places * size);
@@ -188,7 +189,7 @@ struct search_n_adapter {
           return found;
         first = advanced(end, 1 - size);
       }
-      return find_run(context, first, last, at_least_zero(count), value, std::move(equal));
+      return find_run(context, first, last, size, value, std::move(equal));
     } else {
       return in_order(context, why_not_reorder<Context, It>(), first, last,
                       [&] { return std::search_n(first, last, count, value, std::move(equal)); });

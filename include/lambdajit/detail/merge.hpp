@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "callables.hpp"
+#include "contiguous.hpp"
 #include "set_output.hpp"
 #include "sorted_pair.hpp"
 
@@ -91,30 +92,13 @@ struct merge_kernel {
     }
   }
 
-  // Gives the length of the output. Has all its memory before it writes.
+  // Gives the length of the output. Has all its memory before it writes. Built code has no branches, so the
+  // race needs the library's, which win on data that can be predicted.
   std::int64_t write(sorted_pair<First, First2, Function>& both, int threads) {
     both.template cut_up<Context, !Operation::keeps_all>(threads);
-    if constexpr (can_interleave<First, First2, Result>()) {
-      if constexpr (!Operation::keeps_all) {
-        return detail::interleave_then_write<Operation>(both, threads, pointer_of(result));
-      } else {
-        for_each_piece(both.pieces(threads) / interleaved_pieces, threads, [&](std::int64_t group) {
-          const std::int64_t piece = group * interleaved_pieces;
-          both.template interleave_from<Operation>(
-              piece, [&](int k) { return pointer_of(result) + both.merged_before(piece + k); },
-              [](int, std::int64_t) {});
-        });
-        return both.size();
-      }
-    } else {
-      return write_by_library(both, threads);
-    }
-  }
-
-  std::int64_t write_by_library(const sorted_pair<First, First2, Function>& both, int threads) {
     const auto run_piece = [&](std::int64_t piece, auto out) {
       return both.on_piece(
-          piece, [&](auto... ends) { return Operation::in_library(ends..., out, std::ref(function)); });
+          piece, [&](auto... ends) { return Operation::in_library(ends..., out, as_argument(function)); });
     };
     using held = std::remove_reference_t<reference_t<First>>;
     constexpr bool by_value =

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "buffer.hpp"
-#include "interleaved.hpp"
 #include "pieces.hpp"
 
 namespace lambdajit::detail {
@@ -81,40 +80,6 @@ std::int64_t list_then_write(const Pair& both, int threads, RunPiece run_piece, 
                    for (std::int64_t k = 0, count = own.count; k < count; ++k, (void)++out) *out = *list[k];
                  }
                });
-  return written;
-}
-
-// The same for small values, with several pieces in each turn.
-template <class Operation, class Pair, class T>
-std::int64_t interleave_then_write(const Pair& both, int threads, T* result) {
-  const std::int64_t groups = both.pieces(threads) / interleaved_pieces;
-  const auto start_of = [&](std::int64_t group, int k) {
-    return both.merged_before(group * interleaved_pieces + k) -
-           both.merged_before(group * interleaved_pieces);
-  };
-  std::int64_t longest = 0;
-  for (std::int64_t group = 0; group < groups; ++group)
-    longest = std::max(longest, start_of(group, interleaved_pieces));
-  struct alignas(64) share {
-    std::int64_t counts[interleaved_pieces], start;
-  };
-  const buffer<T> lists(longest * threads);
-  std::vector<share> shares(static_cast<std::size_t>(threads));
-  std::int64_t written = 0;
-  chain_blocks(groups, 1, threads, [&](lambdajit_phase phase, int thread, std::int64_t group, std::int64_t) {
-    share& own = shares.data()[thread];
-    const auto list = [&](int k) { return lists.begin() + thread * longest + start_of(group, k); };
-    if (phase == lambdajit_gather) {
-      both.template interleave_from<Operation>(group * interleaved_pieces, list,
-                                               [&](int k, std::int64_t count) { own.counts[k] = count; });
-    } else if (phase == lambdajit_advance) {
-      own.start = written;
-      for (const std::int64_t count : own.counts) written += count;
-    } else {
-      T* out = result + own.start;
-      for (int k = 0; k < interleaved_pieces; ++k) out = std::copy_n(list(k), own.counts[k], out);
-    }
-  });
   return written;
 }
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "../counting_iterator.hpp"
-#include "interleaved.hpp"
 #include "merge_sort.hpp"
 
 namespace lambdajit::detail {
@@ -24,10 +23,7 @@ class sorted_pair {
   std::int64_t piece_size(int threads) const {
     return std::min<std::int64_t>(pieces_of(size(), 8 * threads), 1 << 14);
   }
-  // The last few may be empty.
-  std::int64_t pieces(int threads) const {
-    return pieces_of(size(), interleaved_pieces * piece_size(threads)) * interleaved_pieces;
-  }
+  std::int64_t pieces(int threads) const { return pieces_of(size(), piece_size(threads)); }
 
   // With `KeepsEquals`, no cut parts equal elements. No cut lies before the last, whatever the comparator
   // says.
@@ -52,21 +48,6 @@ class sorted_pair {
     const cut from = cuts_.data()[piece], to = cuts_.data()[piece + 1];
     return code(advanced(first_, from.at), advanced(first_, to.at), advanced(first2_, from.at2),
                 advanced(first2_, to.at2));
-  }
-
-  // Runs pieces from `piece` on, the kth to `out(k)`, and calls `done(k, length)`.
-  template <class Operation, class Out, class Done>
-  void interleave_from(std::int64_t piece, Out out, Done done) const {
-    merge_cursor<std::remove_reference_t<reference_t<It>>, std::remove_reference_t<reference_t<It2>>>
-        cursors[interleaved_pieces];
-    auto* const a = pointer_of(first_);
-    auto* const b = pointer_of(first2_);
-    for (int k = 0; k < interleaved_pieces; ++k) {
-      const cut from = cuts_.data()[piece + k], to = cuts_.data()[piece + k + 1];
-      cursors[k] = {a + from.at, a + to.at, b + from.at2, b + to.at2, out(k)};
-    }
-    detail::interleave<Operation>(cursors, less_);
-    for (int k = 0; k < interleaved_pieces; ++k) done(k, cursors[k].out - out(k));
   }
 
  private:

@@ -239,14 +239,15 @@ CodeChoice consider_compiling(const Call& call, Plan& plan) {
   const bool is_required = device_needs_it || call.settings.jit == jit_mode::always;
   const bool may_look = memory.state != Job::working && !memory.has_gained_nothing() &&
                         run_pays(call, plan, cost::loading_code());
+  // With no core to spare, this call pays for the compiler, and gains only if much of it is left afterwards.
+  const double coming = coming_time(call, *plan.version) / (leaves_core_idle(plan) ? 1 : 3);
   const bool may_compile =
       is_required ||
       (memory.state != Job::working &&
-       cost::pays(price, share_for_compiling(call, plan), double(memory.unspent_time()),
-                  coming_time(call, *plan.version)) &&
+       cost::pays(price, share_for_compiling(call, plan), double(memory.unspent_time()), coming) &&
        run_pays(call, plan, price, 1) &&
        (leaves_core_idle(plan) || cost::pays(price, cost::unlikely_gain, double(memory.unspent_time()), 0) ||
-        cost::can_process_afford(price, coming_time(call, *plan.version), memory.is_leading())));
+        cost::can_process_afford(price, coming, memory.is_leading())));
   const bool only_looks = plan.built != nullptr || !may_compile;
   const Need::Urgency urgency =
       is_required ? Need::required : urgency_for(call, plan, only_looks ? cost::loading_code() : price);
