@@ -7,6 +7,7 @@
 
 #include "runtime/compile/analysis/expressions.hpp"
 #include "runtime/compile/analysis/fields.hpp"
+#include "runtime/compile/specialise/distance.hpp"
 #include "runtime/compile/specialise/specialise.hpp"
 #include "runtime/model/bitcode_format.hpp"
 #include "runtime/model/journal.hpp"
@@ -124,31 +125,21 @@ class Noter {
     stop_if(traps);
   }
 
-  // By way of its origin, so that the optimiser sees the index.
-  Value* distance(Value* pointer, Value* from) {
-    const auto origins = origins_of(pointer);
-    const bool is_fixed = origins.size() == 1 &&
-                          (marked_slot(*origins[0]) != absent || !llvm::isa<llvm::Instruction>(origins[0]));
-    Value* origin = is_fixed ? origins[0] : pointer;
-    return builder_.CreateAdd(builder_.CreatePtrDiff(builder_.getInt8Ty(), pointer, origin),
-                              builder_.CreateSub(builder_.CreatePtrToInt(origin, from->getType()), from));
-  }
-
   void check_read(std::uint32_t k) {
     const JournalRead& read = journal_.reads[k];
     const llvm::Use& pointer = *code_.reads[k];
     builder_.SetInsertPoint(llvm::cast<llvm::Instruction>(pointer.getUser()));
     if (runs_ahead_ && read.is_penned) {
       allow_overflow(pointer);
-      stop_if(builder_.CreateICmpUGE(distance(pointer, word(words_.pens + 2 * k)),
-                                     word(words_.pens + 2 * k + 1)));
+      stop_if(
+          Distance(builder_, pointer, word(words_.pens + 2 * k)).is_beyond(word(words_.pens + 2 * k + 1)));
     }
     if (runs_ahead_ || !read.is_loose || journal_.fences == 0) return;
     // Two ranges meet if either starts within the other.
     Value* bytes = builder_.CreateZExt(bytes_through(pointer), builder_.getInt64Ty());
     Value* meets = builder_.getFalse();
     for (std::uint32_t fence = words_.fences; fence < words_.pens; fence += 2) {
-      Value* past = distance(pointer, word(fence));
+      Value* past = Distance(builder_, pointer, word(fence)).as(builder_.getInt64Ty());
       meets = builder_.CreateOr(
           meets,
           read.size != 0
@@ -176,7 +167,7 @@ class Noter {
     const Note& note = journal_.notes[k];
     const JournalCode::Write& write = code_.writes[k];
     llvm::Instruction* instruction = write.instruction;
-    llvm::Type* place_type = builder_.getInt32Ty();
+    llvm::IntegerType* place_type = builder_.getInt32Ty();
     llvm::Type* type = !write.append && !llvm::isa<llvm::CallInst>(instruction) ? instruction->getAccessType()
                        : note.size <= 8 && std::has_single_bit(note.size)
                            ? static_cast<llvm::Type*>(builder_.getIntNTy(8 * note.size))
@@ -196,8 +187,7 @@ class Noter {
       }
     } else {
       llvm::Use& pointer = instruction->getOperandUse(llvm::isa<llvm::StoreInst>(instruction) ? 1 : 0);
-      Value* bytes =
-          builder_.CreateTrunc(distance(pointer, word(words_.of_note(k, JournalWords::low))), place_type);
+      Value* bytes = Distance(builder_, pointer, word(words_.of_note(k, JournalWords::low))).as(place_type);
       // Whatever the program's index, the runtime's own table must not be left.
       if (note.commutes()) bytes = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, bytes, idle);
       builder_.CreateStore(bytes, place);
