@@ -98,6 +98,9 @@ class alignas(64) Turns {
   std::atomic<int> turn_ = 0, sleepers_ = 0;
 };
 
+// Starting the workers takes milliseconds. Pieces that are short enough need not wait for it.
+bool goes_ahead(std::int64_t pieces, int threads) { return pieces >= 8 * threads && is_starting_workers(); }
+
 constexpr unsigned unused = ~0U;
 constinit std::atomic<unsigned> first_used_in = unused;
 
@@ -146,7 +149,8 @@ void on_threads(int threads, llvm::function_ref<void(int)> work) {
 void run_pieces(std::int64_t count, int threads, RunPiece run) {
   std::atomic<std::int64_t> next = 0;
   LastErrno last_errno;
-  on_threads(int(std::min<std::int64_t>(threads, count)), [&](int thread) {
+  for (; next < count && goes_ahead(count, threads); ++next) last_errno.watch(next, [&] { run(0, next); });
+  on_threads(int(std::min<std::int64_t>(threads, count - next)), [&](int thread) {
     for (std::int64_t piece = next++; piece < count; piece = next++)
       last_errno.watch(piece, [&] { run(thread, piece); });
   });
@@ -187,18 +191,24 @@ void run_chain(std::int64_t blocks, int threads,
   std::atomic<bool> is_crowded = false;
   const pthread_t caller = pthread_self();
   LastErrno last_errno;
+  const auto run_next = [&](int thread) {
+    const std::int64_t block = is_over != nullptr && *is_over ? blocks : next++;
+    if (block >= blocks) return false;
+    last_errno.watch(block, [&] {
+      const std::int64_t start = now();
+      run(lambdajit_gather, thread, block);
+      if (!turns.await(block, start)) is_crowded = true;
+      run(lambdajit_advance, thread, block);
+      turns.pass();
+      run(lambdajit_scatter, thread, block);
+    });
+    return true;
+  };
+  while (goes_ahead(blocks, threads)) {
+    if (!run_next(0)) return;
+  }
   on_threads(int(std::min<std::int64_t>(threads, blocks)), [&](int thread) {
-    while (!is_crowded.load(std::memory_order_relaxed) || pthread_self() == caller) {
-      const std::int64_t block = is_over != nullptr && *is_over ? blocks : next++;
-      if (block >= blocks) break;
-      last_errno.watch(block, [&] {
-        const std::int64_t start = now();
-        run(lambdajit_gather, thread, block);
-        if (!turns.await(block, start)) is_crowded = true;
-        run(lambdajit_advance, thread, block);
-        turns.pass();
-        run(lambdajit_scatter, thread, block);
-      });
+    while ((!is_crowded.load(std::memory_order_relaxed) || pthread_self() == caller) && run_next(thread)) {
     }
   });
 }

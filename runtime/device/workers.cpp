@@ -21,6 +21,7 @@ constexpr std::size_t least_stack = 8 << 20, most_stack = 256 << 20;
 
 constinit std::atomic<int> team_size = 0;
 constinit std::atomic<bool> has_started = false;
+constinit thread_local WorkerStart* own_start = nullptr;
 
 std::size_t stack_for_elements() {
   rlimit main_thread{};
@@ -95,17 +96,22 @@ void WorkerStart::begin() {
     return nullptr;
   };
   thread_ = start_thread(start, reinterpret_cast<void*>(stack_for_elements()), 512 << 10);
+  if (thread_) own_start = this;
 }
 
 bool WorkerStart::is_under_way() const { return thread_ && !has_started; }
 
 void WorkerStart::finish() {
   if (!thread_) return;
+  own_start = nullptr;
   const Uncancellable uncancellable;
   pthread_join(*std::exchange(thread_, std::nullopt), nullptr);
 }
 
+bool is_starting_workers() { return own_start != nullptr && own_start->is_under_way(); }
+
 int start_workers() {
+  if (own_start != nullptr) own_start->finish();
   if (team_size == 0) WorkerStart().begin();
   return team_size;
 }

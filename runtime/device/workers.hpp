@@ -31,4 +31,7 @@ int start_workers();
 // The same, or zero if they have not been started.
 int started_threads();
 
+// Whether a start that this thread has begun is under way.
+bool is_starting_workers();
+
 }  // namespace lambdajit

@@ -117,6 +117,9 @@ class Execution {
     tune::Trial trial({call_, plan, longest_leg(plan)}, offer);
     const tune::Schedule& schedule = trial.schedule();
     reschedule(call_, plan, *schedule.version, schedule.tuning, schedule.standing == tune::Standing::pinned);
+    // Its buffers come from the program's `operator new`, which oneTBB calls as it starts.
+    if (plan.version->kind == Code::own && !call_.skeleton.is_sliceable && call_.abi.policy < lambdajit_par)
+      call_.worker_start.finish();
     const bool is_aside = call_.detour != 0 && 2 * detours_.remedied_steps > call_.done + trial.steps();
     if (call_.settings.reports() && !is_aside) describe(plan, schedule);
     if ((!trial.is_rival() || call_.done == 0) && !is_aside) outcome_.device = plan.device;
@@ -208,6 +211,8 @@ class Execution {
       add_aside("JIT code took over from ahead-of-time code at element " + elements(early_steps_));
     if (plan.device != device::cuda && gpu_steps_ > 0)
       add_aside("the GPU had finished " + elements(gpu_steps_) + " elements");
+    if (plan.threads > 1 && call_.worker_start.is_under_way())
+      add_aside("it began alone, while the threads were starting");
     add_aside(schedule.remark());
 
     // For `lambdajit report`, which weighs these against the time.

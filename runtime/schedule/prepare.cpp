@@ -10,8 +10,7 @@ namespace {
 // Only with steps that are known to be short, or it might take one too many.
 bool can_go_on_alone(const Call& call, const Plan& plan) {
   const double slice = call.time_per_step(*plan.version) * plan.version->remarks.steps_at_once;
-  return call.skeleton.is_sliceable && !call.may_block() && !call.surroundings.is_stage && slice > 0 &&
-         slice < millisecond;
+  return !call.may_block() && !call.surroundings.is_stage && slice > 0 && slice < millisecond;
 }
 
 // Gives the job that was started, or was under way.
@@ -41,7 +40,8 @@ const Job* start(Call& call, const Plan& plan) {
     case Need::binding: call.bind(); break;
     case Need::workers:
       call.worker_start.begin();
-      if (!can_go_on_alone(call, plan)) call.worker_start.finish();
+      // A call that runs as a whole goes ahead by itself, or waits once it hands out pieces.
+      if (call.skeleton.is_sliceable && !can_go_on_alone(call, plan)) call.worker_start.finish();
       break;
     case Need::nothing: break;
   }

@@ -1,4 +1,6 @@
 // The race, and what a site remembers. A winner is named only where it is ahead by a factor of many.
+#include <lambdajit/algorithms/filter.hpp>
+#include <lambdajit/algorithms/scan.hpp>
 #include <lambdajit/decisions.hpp>
 #include <list>
 #include <thread>
@@ -83,7 +85,7 @@ TEST_F(Race, ItsKnobsCanBePinned) {
 class Runs : public RuntimeTest {
  protected:
   Events in_child(options given, const std::function<void()>& code) {
-    given.threads = 1;
+    given.threads = given.threads.value_or(1);
     given.cache_dir = folder() / "kept";
     given.trace = folder() / ("run" + std::to_string(++runs_));
     EXPECT_EXIT(
@@ -123,6 +125,30 @@ TEST_F(Runs, ASiteThatWasLongLastTimeTakesItsCodeFromTheCacheAtOnce) {
   EXPECT_EQ(second.count("compile"), 0);
   EXPECT_EQ(second.count("load"), 1);
   EXPECT_LT(second.count("call"), first.count("call"));
+}
+
+TEST_F(Runs, AFirstScanOrSelectBeginsWhileTheThreadsStart) {
+  if (std::thread::hardware_concurrency() < 2) GTEST_SKIP() << "needs two cores";
+  in = seeded_values(4'000'000, -100, 100);
+  out.resize(in.size());
+  std::vector<int> sums(in.size()), kept;
+  std::inclusive_scan(in.begin(), in.end(), sums.begin());
+  const auto is_even = [](int x) { return x % 2 == 0; };
+  std::copy_if(in.begin(), in.end(), std::back_inserter(kept), is_even);
+  const std::function<bool()> calls[] = {
+      [&] { return lambdajit::inclusive_scan(policy::par, in.begin(), in.end(), out.begin()), out == sums; },
+      [&] {
+        const auto end = lambdajit::copy_if(policy::par, in.begin(), in.end(), out.begin(), is_even);
+        return std::equal(out.begin(), end, kept.begin(), kept.end());
+      }};
+  for (const auto& is_right : calls) {
+    repeat_until([&] {
+      const Events events =
+          in_child({.jit = jit_mode::off, .threads = 2}, [&] { is_right() ? void() : std::abort(); });
+      return HasFailure() ||
+             events.last_call().why.find("while the threads were starting") != std::string::npos;
+    });
+  }
 }
 
 TEST_F(Runs, ACompilationThatIsGivenUpIsInTheTrace) {

@@ -43,8 +43,9 @@ Placement choose_placement(const Call& call, Plan& plan) {
 
   std::int64_t threads = settings.most_threads();
   if (!settings.forces_device()) {
-    if (call.worker_start.is_under_way()) return Placement::awaits_workers;
-    if (threads == 1 || started_threads() == 1) return Placement::one_thread;
+    const bool is_starting = call.worker_start.is_under_way();
+    if (is_starting && call.skeleton.is_sliceable) return Placement::awaits_workers;
+    if (threads == 1 || (!is_starting && started_threads() == 1)) return Placement::one_thread;
     if (call.steps_left() == 1) return Placement::too_small;
     plan.can_share = !call.may_block();
     if (plan.can_share && plan.tuning[Knob::threads] == one_thread) return Placement::faster_alone;

@@ -207,8 +207,8 @@ bool is_gain_likely(const Call& call, const Plan& plan) {
 }
 
 bool leaves_core_idle(const Plan& plan) {
-  return plan.threads < available_threads() && plan.placement != Placement::awaits_workers &&
-         plan.version->speed.is_measured();
+  return plan.version->speed.is_measured() && plan.placement != Placement::awaits_workers &&
+         plan.threads < available_threads();
 }
 
 // The share of the site's time that compiling may take.

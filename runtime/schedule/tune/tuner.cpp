@@ -16,6 +16,7 @@ namespace {
 // Below the 2% that is promised, since the last thing bought may cost more than expected.
 constexpr double share_of_time = 0.015;
 constexpr int most_tuners = 16;
+// For a race that an earlier run has decided.
 constexpr std::int64_t first_rematch = 100 * millisecond;
 // A rematch takes a few calls, which is next to nothing among this many.
 constexpr double calls_between_races = 1000;
@@ -198,11 +199,7 @@ void Tuner::publish(const Call& call, Version& version) {
     has_been_final_ = is_final;
   }
   const bool races_again = search_.has_race() && call.settings.tune != tune_mode::full;
-  if (search_.challenger()) return;
-  if (call_time_ > 0 && rests_until_ <= time_)
-    next_race_ =
-        std::min(next_race_, time_ + std::max(time_ / 2, std::int64_t(calls_between_races * call_time_)));
-  rests_until_ = races_again ? next_race_ : never;
+  if (!search_.challenger()) rests_until_ = races_again ? next_race_ : never;
 }
 
 void Tuner::start_duel(const Work& work) {
@@ -313,6 +310,8 @@ void Tuner::record(const Call& call, const Leg& leg, std::int64_t time, std::int
     if (!gains || challenger_.version->kind == Code::built || call.kernel->built.state != Job::ready)
       call.kernel->memory.note_whether_jit_gains(gains);
   }
+  if (const std::int64_t so_far = time_; changes(Knob::code) || changes(Knob::threads))
+    next_race_ = so_far + std::clamp(std::int64_t(calls_between_races * call_time_), so_far / 2, 7 * so_far);
   Version& winner = won ? *challenger_.version : *best().version;
   conclude(call, won,
            llvm::formatv("takes {0:F2} times as long as {1}", duel_->ratio(), name_of(best().tuning)));
