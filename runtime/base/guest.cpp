@@ -28,7 +28,9 @@ Span main_stack() {
   constexpr std::int64_t page = 4096;
   rlimit limit{};
   const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  if (path == nullptr || getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur > 64 << 20) return {};
+  if (gettid() != getpid() || path == nullptr || getrlimit(RLIMIT_STACK, &limit) != 0 ||
+      limit.rlim_cur > 64 << 20)
+    return {};
   const std::int64_t top = (reinterpret_cast<std::int64_t>(path + std::strlen(path)) + page) & -page;
   return {top - std::int64_t(limit.rlim_cur), top};
 }
