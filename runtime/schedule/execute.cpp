@@ -42,8 +42,15 @@ class Execution {
       if (outcome_.why.empty()) outcome_.why = too_small();
       if (was_tiled_) add_aside("it went tile by tile, as an access goes down the columns");
       if (dependent_steps_ != 0 &&
-          (outcome_.device != device::serial || 2 * detours_.remedied_steps > abi.steps))
-        add_aside(std::to_string(dependent_steps_) + " elements ran in order, in the program's own code");
+          (outcome_.device != device::serial || 2 * detours_.remedied_steps > abi.steps)) {
+        const std::string some =
+            std::to_string(dependent_steps_) + " elements ran in order, in the program's own code";
+        if (was_proven_) {
+          outcome_.why.add(Explanation::obstacle, some + ", and the others are proven independent");
+        } else {
+          add_aside(some);
+        }
+      }
       if (call_.kernel != nullptr && !call_.skeleton.ends_early && !call_.kernel->has_traced_calls_inside)
         outcome_.own_time = call_.kernel->own.speed.per_step() * double(abi.steps);
       report(call_.settings, abi, outcome_);
@@ -205,6 +212,7 @@ class Execution {
     };
     outcome_.code = plan.version->kind;
     outcome_.threads = plan.threads;
+    was_proven_ = plan.placement == Placement::proven;
     outcome_.is_dependent = plan.placement == Placement::dependent;
     outcome_.why = explain_plan(call_, plan);
     if (plan.version->kind == Code::jit && early_steps_ > 0)
@@ -235,7 +243,7 @@ class Execution {
   std::int64_t early_steps_ = 0;  // Before there was JIT code.
   std::int64_t dependent_steps_ = 0;
   std::int64_t gpu_steps_ = 0;
-  bool is_own_and_alone_ = true, was_tiled_ = false;
+  bool is_own_and_alone_ = true, was_tiled_ = false, was_proven_ = false;
 };
 
 [[gnu::noinline]] Ran run_planned(const lambdajit_call& call, const Settings& settings,

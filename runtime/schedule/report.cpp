@@ -111,14 +111,14 @@ void report(const Settings& settings, const lambdajit_call& call, const Outcome&
                                            {"reason", Trace::text(reason)},
                                            {"details", Trace::text(outcome.why.details())}});
   }
-  if (settings.log == log_mode::calls) {
-    log(log_level::info, llvm::formatv("{0}: n={1} {2} {3} {4:F3} ms: {5}", site, call.elements, device, code,
-                                       double(time) / millisecond, reason));
-  }
-
+  // First, so that a log handler can ask for it.
   if (settings.record) {
     remember({site, lambda, call.elements, outcome.device, outcome.threads, outcome.code == Code::jit,
               std::chrono::nanoseconds(time), reason, outcome.code == Code::built, outcome.why.details()});
+  }
+  if (settings.log == log_mode::calls) {
+    log(log_level::info, llvm::formatv("{0}: n={1} {2} {3} {4:F3} ms: {5}", site, call.elements, device, code,
+                                       double(time) / millisecond, reason));
   }
 
   const bool misplaced = settings.forces_device() && outcome.device != settings.device && call.steps != 0;

@@ -252,6 +252,22 @@ TEST_F(Built, TakesATransposeInTilesThatDoNotDivideIt) {
   for (int i = 0; i < rows * columns; ++i) ASSERT_EQ(out[i % columns * rows + i / columns], in[i] + 1);
 }
 
+TEST_F(Built, SaysSoIfOnlyTheLaterStepsAreIndependent) {
+  in = seeded_values(100'000, -1000, 1000);
+  out = in;
+  const int mask = at_run_time(0), rounds = at_run_time(3);
+  const auto step = [=](std::vector<int>& values, int i) {
+    for (int k = 0; k < rounds; ++k) values[i] = std::max(values[i], values[2 * i & mask]) + 1;
+  };
+  const Event call = observe(without_jit(), [&] {
+                       for_each_index(int(out.size()), [&](int i) { step(out, i); });
+                     }).last_call();
+  for (int i = 0; i < std::ssize(in); ++i) step(in, i);
+  EXPECT_TRUE(out == in);
+  EXPECT_EQ(how(call), "cpu built") << call;
+  EXPECT_THAT(call.reason, HasSubstr("ran in order, in the program's own code, and the others are proven"));
+}
+
 TEST_F(Built, ScansByKeyGoRunByRun) {
   std::vector<int> keys(400'000, 1), sums(keys.size());
   keys[3] = 2;

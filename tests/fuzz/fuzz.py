@@ -101,6 +101,9 @@ def main() -> int:
     if given.seeds >= 30 and 3 * total.counts["parallel_lambdas"] < total.counts["lambdas"]:
         print("fewer than a third of the lambdas ran in parallel")
         return 1
+    if given.seeds >= 30 and total.counts["in_lanes"] == 0:
+        print("no call is said to have run in lanes")
+        return 1
     return 1 if total.failures or total.counts["compiler_faults"] else 0
 
 

@@ -401,9 +401,11 @@ int main(int count, char** given) {
   const std::vector<std::string> arguments(given + 1, given + count);
   const auto has = [&](const std::string& word) { return std::ranges::count(arguments, word) != 0; };
   const bool wants_all = arguments.empty() || arguments.back().starts_with("--");
-  lambdajit::configure({.cache_size = 0, .log = lambdajit::log_mode::calls});
+  lambdajit::configure({.cache_size = 0, .log = lambdajit::log_mode::calls, .record = true});
   lambdajit::set_log_handler([](lambdajit::log_level level, std::string_view line) {
-    if (level == lambdajit::log_level::info) fuzz::calls.decisions.push_back({std::string(line)});
+    if (level == lambdajit::log_level::info)
+      fuzz::calls.decisions.push_back(
+          {std::string(line) + "; " + lambdajit::last_decision().value().details});
   });
   bool all_agree = true;
   for (const fuzz::Case& each : fuzz::cases) {
