@@ -18,7 +18,7 @@ constinit std::atomic<std::int64_t> last_demand = 0;
 constexpr double share_of_all_calls = 0.01;
 // So that the first bet need not wait for long.
 constexpr double overdraft = 50 * millisecond;
-constinit std::atomic<std::int64_t> credit = 0, in_calls = 0;
+constinit std::atomic<std::int64_t> credit = 0, held = 0, in_calls = 0;
 
 double loading_compiler() { return is_compiler_loaded() ? 0 : 3 * millisecond; }
 
@@ -53,10 +53,12 @@ void note_call(double time, double gain) {
 
 void note_compiling(double time) { credit.fetch_sub(std::int64_t(time), std::memory_order_relaxed); }
 
+void begin_compiling(double price) { held += std::int64_t(price); }
+void end_compiling(double price) { held -= std::int64_t(price); }
+bool is_compiling() { return held != 0; }
+
 bool can_process_afford(double price, double coming, bool is_leading) {
-  return double(credit.load(std::memory_order_relaxed)) + 5 * likely_gain * coming +
-             (is_leading ? overdraft : 0) >=
-         price;
+  return double(credit - held) + 5 * likely_gain * coming + (is_leading ? overdraft : 0) >= price;
 }
 
 std::int64_t time_in_calls() { return in_calls.load(std::memory_order_relaxed); }

@@ -46,6 +46,9 @@ double loading_code();
 // Each vector in flight is another copy of the step.
 double compiling(const lambdajit_kernel& descriptor, int vectors_in_flight = 0);
 
+// A sort's code takes this many times as long to be ready. Later calls gain enough to make up for that.
+inline constexpr double delay_of_a_sort = 10;
+
 // The work that makes one more thread worth its fork and join. It is more if the workers have gone to sleep.
 double work_for_a_thread(double work);
 // A call that had use for threads has just ended.
@@ -65,8 +68,11 @@ inline bool pays(double price, double share, double spent, double coming) {
 // a core from the program is also paid for from all calls together: from what they have gained over its own
 // code, and a small share of their time. A site that leads the program may also overdraw that a little.
 void note_call(double time, double gain);
-// An estimate is noted when the work is ordered, and put right when it is done.
 void note_compiling(double time);
+// From when it is ordered until it is done, a compilation holds its estimate of the budget.
+void begin_compiling(double price);
+void end_compiling(double price);
+bool is_compiling();
 bool can_process_afford(double price, double coming, bool is_leading);
 std::int64_t time_in_calls();
 

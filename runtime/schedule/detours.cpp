@@ -14,11 +14,11 @@ void rest(const Call& call) {
   kernel.calls_without_remedy = kernel.last_rest.load();
 }
 
-// Than the own code on those steps. Nothing is, if the device is forced.
+// Than the own code on those steps. Nothing is if the device is forced, or while the compiler takes a core.
 bool is_clearly_slower(const Call& call, double time, std::int64_t steps) {
   const Speed& own = call.kernel->own.speed;
-  return !call.settings.forces_device() && own.is_measured() && time >= shortest_call &&
-         time > 1.2 * own.per_step() * double(steps);
+  return !call.settings.forces_device() && own.is_measured() && !cost::is_compiling() &&
+         time >= shortest_call && time > 1.2 * own.per_step() * double(steps);
 }
 
 }  // namespace
@@ -36,8 +36,11 @@ std::int64_t Detours::after_leg(const Call& call, const Task& task, const Progre
   const std::int64_t steps = progress.done - task.begin;
   remedied_steps += steps;
   if (progress.trouble == Progress::none) {
-    // The race would take several calls to find this.
-    if (is_clearly_slower(call, double(progress.busy) / call.settings.most_threads(), steps)) rest(call);
+    // The race would take several calls to find this. One leg may have met cold caches, or lost its core.
+    const bool has_lost =
+        is_clearly_slower(call, double(progress.busy) / call.settings.most_threads(), steps);
+    const bool had_lost = call.kernel->has_remedy_lost_a_leg.exchange(has_lost);
+    if (has_lost && (had_lost || !call.skeleton.is_sliceable)) rest(call);
     return 0;
   }
   if (start_ == 0) start_ = now() - progress.busy / task.threads, first_step_ = task.begin;

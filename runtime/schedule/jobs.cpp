@@ -182,12 +182,13 @@ void ask_for_code(Kernel& kernel, Version& version, bool may_compile, const lamb
     return;
   }
   const double price = may_compile ? cost::compiling(*call.kernel) : 0;
-  cost::note_compiling(price);
+  cost::begin_compiling(price);
   version.start([&kernel, &version, &source = kernel.source(*call.kernel), may_compile, price,
                  order = Order{settings, site_of(call)}] {
-    const llvm::scope_exit refund([&] { cost::note_compiling(-price); });
+    const llvm::scope_exit done([&] { cost::end_compiling(price); });
     return make_code(order, kernel, source, version, may_compile);
   });
+  if (version.state == Job::failed) cost::end_compiling(price);  // It could not start.
 }
 
 // In a library's constructor the caller holds the dynamic loader's lock, which no other thread could take.

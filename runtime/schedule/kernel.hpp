@@ -76,8 +76,9 @@ class Kernel {
       false;  // Then the time of its own code is mostly that of tracing.
   std::atomic<int> gpu_failures = 0;
   std::atomic<int> calls_without_remedy = 0, last_rest = 0;  // Since one has lost.
-  std::atomic<int> calls_without_waiting = 0;                // Since waiting has gained nothing.
-  std::atomic<int> sampling_period = 0;                      // Of calls that run inline.
+  std::atomic<bool> has_remedy_lost_a_leg = false;
+  std::atomic<int> calls_without_waiting = 0;  // Since waiting has gained nothing.
+  std::atomic<int> sampling_period = 0;        // Of calls that run inline.
   std::atomic<unsigned> chances_to_scan = 0;
   std::atomic<bool> has_met_gpu_memory = false;
 

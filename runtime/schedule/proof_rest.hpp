@@ -16,7 +16,11 @@ class ProofRest {
   // For how many calls the one that ends a rest stands.
   int take_length() { return length_.load(std::memory_order_relaxed) == 0 ? 1 : 1 + length_.exchange(0); }
 
-  bool is_timing_due() { return plans_.fetch_add(1, std::memory_order_relaxed) % 8 == 1; }
+  bool is_timing_due() {
+    const unsigned plans = plans_.load(std::memory_order_relaxed);  // It may lose count.
+    plans_.store(plans + 1, std::memory_order_relaxed);
+    return plans % 8 == 1;
+  }
   Speed planning;  // Of a call that was proven.
 
  private:

@@ -31,6 +31,9 @@ TEST(CompilingBudget, WhatIsSpentIsEarnedBackByGains) {
   constexpr double price = 40 * millisecond;
   EXPECT_FALSE(cost::can_process_afford(price, 0, /*is_leading=*/false));
   EXPECT_TRUE(cost::can_process_afford(price, 0, true));
+  cost::begin_compiling(price);
+  EXPECT_FALSE(cost::can_process_afford(price, 0, true));
+  cost::end_compiling(price);
   cost::note_compiling(price);
   EXPECT_FALSE(cost::can_process_afford(price, 0, true));
   cost::note_call(price, 0);

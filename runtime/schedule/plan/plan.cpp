@@ -233,6 +233,7 @@ double share_for_compiling(const Call& call, const Plan& plan) {
 CodeChoice consider_compiling(const Call& call, Plan& plan) {
   const SiteMemory& memory = call.kernel->memory;
   const double price = cost::compiling(*call.abi.kernel);
+  const double delay = call.skeleton.is_n_log_n ? cost::delay_of_a_sort : 1;
   const bool device_needs_it = call.settings.forces_device() &&
                                plan.placement >= Placement::cells_need_compiling &&
                                plan.placement <= Placement::keys_need_compiling;
@@ -240,7 +241,7 @@ CodeChoice consider_compiling(const Call& call, Plan& plan) {
   const bool may_look = memory.state != Job::working && !memory.has_gained_nothing() &&
                         run_pays(call, plan, cost::loading_code());
   // With no core to spare, this call pays for the compiler, and gains only if much of it is left afterwards.
-  const double coming = coming_time(call, *plan.version) / (leaves_core_idle(plan) ? 1 : 3);
+  const double coming = coming_time(call, *plan.version) / (leaves_core_idle(plan) ? 1 : 3) / delay;
   const bool may_compile =
       is_required ||
       (memory.state != Job::working &&
@@ -250,7 +251,8 @@ CodeChoice consider_compiling(const Call& call, Plan& plan) {
         cost::can_process_afford(price, coming, memory.is_leading())));
   const bool only_looks = plan.built != nullptr || !may_compile;
   const Need::Urgency urgency =
-      is_required ? Need::required : urgency_for(call, plan, only_looks ? cost::loading_code() : price);
+      is_required ? Need::required
+                  : urgency_for(call, plan, only_looks ? cost::loading_code() : delay * price);
   // With built code at hand, a call waits for the cache but not for the compiler.
   if (!is_required && only_looks && plan.jit->state == Job::unasked) {
     ask_for(call, plan, *plan.jit, urgency, false, may_look || may_compile);
@@ -360,7 +362,8 @@ Plan make_plan(const Call& call) {
   plan.is_provisional = (plan.version != plan.jit && (awaits_job || awaits_timing || may_grow)) ||
                         plan.placement == Placement::awaits_workers ||
                         (call.has_remedy() && plan.version->kind != Code::own &&
-                         !plan.version->speed.is_measured() && !call.settings.forces_device());
+                         (!plan.version->speed.is_measured() || kernel.has_remedy_lost_a_leg) &&
+                         !call.settings.forces_device());
   const bool is_at_its_best = plan.version == plan.jit || (may_use_jit && plan.built != nullptr);
   if (call.settings.device == device::automatic && (!call.has_remedy() || call.remedy.commutes) &&
       (is_at_its_best || (may_use_jit && call.bytes_on_gpu > 0)))

@@ -175,6 +175,8 @@ Explanation explain_placement_and_code(const Call& call, const Plan& plan) {
   const std::string code = kind == Code::own ? "ahead-of-time code" : describe(call, *plan.version);
   if (kind == Code::jit) {
     why.add(Explanation::aside, code);
+  } else if (call.surroundings.is_proven && plan.code == CodeChoice::no_bitcode) {
+    why.add(Explanation::hindrance, why_no_jit(call, plan));  // Each call of the pass runs code of its own.
   } else {
     why.add(is_by_choice(plan.code) ? Explanation::aside : Explanation::hindrance,
             code + ", as " + why_no_jit(call, plan));

@@ -129,7 +129,7 @@ bool Tuner::changes_only_code() const {
 
 // Zero if the call is too short for one.
 std::int64_t Tuner::glance_length(const Work& work) const {
-  constexpr double shortest = 2 * microsecond, longest = 100 * microsecond;
+  constexpr double shortest = 2 * microsecond, longest = 30 * microsecond;
   const double per_step = work.call.time_per_step(*best().version);
   if (!can_be_cut(work) || per_step == 0 || !(changes(Knob::code) || changes(Knob::vectoriser))) return 0;
   const std::int64_t steps = work.call.abi.steps;
