@@ -37,8 +37,10 @@ std::int64_t Detours::after_leg(const Call& call, const Task& task, const Progre
   remedied_steps += steps;
   if (progress.trouble == Progress::none) {
     // The race would take several calls to find this. One leg may have met cold caches, or lost its core.
-    const bool has_lost =
-        is_clearly_slower(call, double(progress.busy) / call.settings.most_threads(), steps);
+    const double time = double(progress.busy) / call.settings.most_threads();
+    // A short part of a call may be over before a sleeping worker has come.
+    const bool is_glimpse = time < millisecond && steps < call.abi.steps;
+    const bool has_lost = is_clearly_slower(call, is_glimpse ? time / 2 : time, steps);
     const bool had_lost = call.kernel->has_remedy_lost_a_leg.exchange(has_lost);
     if (has_lost && (had_lost || !call.skeleton.is_sliceable)) rest(call);
     return 0;
