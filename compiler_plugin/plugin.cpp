@@ -1,5 +1,5 @@
 // The entry point. One -fplugin= loads both halves: an AST listener that collects what only the source
-// knows, and two IR passes. One embeds the kernels before the optimiser runs, and one adds their code after.
+// knows, and IR passes. One embeds the kernels before the optimiser runs, and one adds their code after.
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/DeclGroup.h>
 #include <clang/Basic/TargetInfo.h>
@@ -14,6 +14,7 @@
 #include "embed.hpp"
 #include "fences/place_fences.hpp"
 #include "loops/take_loops.hpp"
+#include "own_code.hpp"
 #include "rename_ranges.hpp"
 #include "short_errors.hpp"
 #include "source_facts.hpp"
@@ -69,6 +70,25 @@ struct CompletePass : llvm::PassInfoMixin<CompletePass> {
   BuiltLevels levels;
   bool with_fences;
 };
+
+// Runs a function that gives whether it has changed its unit.
+template <class IR, bool (&Change)(IR&)>
+struct SimplePass : llvm::PassInfoMixin<SimplePass<IR, Change>> {
+  llvm::PreservedAnalyses run(IR& unit, llvm::AnalysisManager<IR>&) {
+    return Change(unit) ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+  }
+};
+
+void improve_own_code(llvm::PassBuilder& builder, bool with_callees) {
+  builder.registerPeepholeEPCallback([](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) {
+    passes.addPass(SimplePass<llvm::Function, isolate_arguments>());
+  });
+  if (!with_callees) return;
+  builder.registerOptimizerEarlyEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
+        passes.addPass(SimplePass<llvm::Module, inline_likely_callees>());
+      });
+}
 
 class Consumer : public clang::ASTConsumer {
  public:
@@ -157,6 +177,7 @@ class Action : public clang::PluginASTAction {
             passes.addPass(EmbedPass(unit, {level, instrumented, &compiler, with_callees,
                                             approximates(compiler), bool(compiler.getLangOpts().MathErrno)}));
           });
+      if (!instrumented) improve_own_code(builder, with_callees);
       builder.registerOptimizerLastEPCallback(
           [=](llvm::ModulePassManager& passes, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
             passes.addPass(CompletePass(unit, levels, with_fences));

@@ -117,7 +117,8 @@ lambdajit_call describe_call(Context context, const lambdajit_kernel* kernel, st
 
 // Under `par` the standard lets each piece of the range have its own copy of the callable. A callable
 // that changes itself needs that, and a small one gains: its captures then live in registers.
-template <class Context, class Kernel>
+// The plugin knows this template by name, and by `IsLent` that the arguments are a fresh copy.
+template <bool IsLent, class Context, class Kernel>
 void run_piece(void* arguments, std::int64_t begin, std::int64_t end, void* total, bool fresh) {
   constexpr bool cheap = is_bitwise<Kernel> && sizeof(Kernel) <= 512;
   run_user_code<Context>([&] {
@@ -165,7 +166,7 @@ template <class Context, class Kernel>
   if constexpr (Kernel::skeleton > lambdajit_reduce) {
     call.run_whole = run_whole<Context, Kernel>;
   } else {
-    call.run = run_piece<Context, Kernel>;
+    call.run = run_piece<is_worth_copying<Kernel>, Context, Kernel>;
   }
   if constexpr (Kernel::skeleton == lambdajit_reduce) call.merge = Kernel::merge;
   fail_on(lambdajit_run(&call));

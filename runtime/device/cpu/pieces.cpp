@@ -14,8 +14,9 @@
 namespace lambdajit::cpu {
 namespace {
 
-constexpr double piece_time = 3 * microsecond;
-constexpr std::int64_t most_pieces_per_thread = 32;
+// The last piece keeps the other threads waiting, so a long call gets more than the usual number.
+constexpr double shortest_piece = 3 * microsecond, long_piece = 50 * microsecond;
+constexpr double usual_pieces_per_thread = 32, most_pieces_per_thread = 128;
 constexpr std::int64_t most_pieces = 1 << 16;  // However fine a grain is asked for.
 
 std::int64_t round_up(std::int64_t value, std::int64_t unit) { return (value + unit - 1) / unit * unit; }
@@ -29,10 +30,11 @@ std::int64_t grain_of(const Task& task) {
     return round_up(std::max<std::int64_t>(task.tuning[Knob::grain], steps / most_pieces),
                     remarks.least_piece != 0 ? remarks.steps_at_once : 1);
   }
-  const double by_work = task.time_per_step > 0 && !task.may_block
-                             ? task.time_per_step * double(steps) / (piece_time * task.threads)
-                             : most_pieces_per_thread;
-  auto per_thread = std::int64_t(std::clamp<double>(by_work, 1, most_pieces_per_thread));
+  const double share = task.may_block ? 0 : task.time_per_step * double(steps) / task.threads;
+  const double most = is_stencil(task.call) || remarks.least_piece != 0
+                          ? usual_pieces_per_thread
+                          : std::clamp(share / long_piece, usual_pieces_per_thread, most_pieces_per_thread);
+  auto per_thread = std::int64_t(share > 0 ? std::clamp(share / shortest_piece, 1.0, most) : most);
   if (remarks.least_piece != 0)
     per_thread = std::clamp<std::int64_t>(steps / task.threads / remarks.least_piece, 1, per_thread);
   std::int64_t grain =
