@@ -9,9 +9,9 @@
 #include "runtime/base/guest.hpp"
 #include "runtime/base/process.hpp"
 #include "runtime/base/program_state.hpp"
-#include "runtime/proof/copies.hpp"
 #include "runtime/schedule/detours.hpp"
 #include "runtime/schedule/inline_calls.hpp"
+#include "runtime/schedule/narrator.hpp"
 #include "runtime/schedule/plan/reason.hpp"
 #include "runtime/schedule/prepare.hpp"
 #include "runtime/schedule/report.hpp"
@@ -29,31 +29,16 @@ class Execution {
  public:
   Execution(const lambdajit_call& given, const Settings& settings, const Surroundings& surroundings,
             ProgramState& program_state)
-      : call_(given, settings, surroundings),
-        program_state_(program_state),
-        outcome_{.start = settings.reports() ? now() : 0} {}
+      : call_(given, settings, surroundings), program_state_(program_state) {
+    if (settings.reports()) narrator_.emplace(call_);
+  }
 
   Ran run() {
     const lambdajit_call& abi = call_.abi;
     bool is_refused = false;
     // Also when an element throws.
     const llvm::scope_exit tell([&] {
-      if (!call_.settings.reports() || is_refused) return;
-      if (outcome_.why.empty()) outcome_.why = too_small();
-      if (was_tiled_) add_aside("it went tile by tile, as an access goes down the columns");
-      if (dependent_steps_ != 0 &&
-          (outcome_.device != device::serial || 2 * detours_.remedied_steps > abi.steps)) {
-        const std::string some =
-            std::to_string(dependent_steps_) + " elements ran in order, in the program's own code";
-        if (was_proven_) {
-          outcome_.why.add(Explanation::obstacle, some + ", and the others are proven independent");
-        } else {
-          add_aside(some);
-        }
-      }
-      if (call_.kernel != nullptr && !call_.skeleton.ends_early && !call_.kernel->has_traced_calls_inside)
-        outcome_.own_time = call_.kernel->own.speed.per_step() * double(abi.steps);
-      report(call_.settings, abi, outcome_);
+      if (narrator_ && !is_refused) narrator_->report(device_, detours_.remedied_steps);
     });
     while (call_.done < abi.steps) {
       Plan plan = next_plan();
@@ -70,7 +55,7 @@ class Execution {
       first_code_->speed.record(busy_, abi.steps);
     if (abi.steps != 0) detours_.after_call(call_);
     if (abi.steps != 0) allow_inline_calls(call_, is_own_and_alone_ ? busy_ : never);
-    return {nullptr, outcome_.device};
+    return {nullptr, device_};
   }
 
  private:
@@ -128,28 +113,22 @@ class Execution {
     if (plan.version->kind == Code::own && !call_.skeleton.is_sliceable && call_.abi.policy < lambdajit_par)
       call_.worker_start.finish();
     const bool is_aside = call_.detour != 0 && 2 * detours_.remedied_steps > call_.done + trial.steps();
-    if (call_.settings.reports() && !is_aside) describe(plan, schedule);
-    if ((!trial.is_rival() || call_.done == 0) && !is_aside) outcome_.device = plan.device;
+    if (narrator_ && !is_aside) narrator_->describe(plan, schedule);
+    if ((!trial.is_rival() || call_.done == 0) && !is_aside) device_ = plan.device;
 
     const Task task = task_of(call_, plan, trial.steps());
     const std::int64_t start =
         plan.device == device::cuda || (plan.threads > 1 && trial.wants_time()) ? now() : 0;
-    const std::uint64_t reported_before = calls_reported();
     const Progress progress =
         stays ? resident->run(*plan.gpu.gpu->device, task, call_, plan.gpu.in_region->reach)
         : plan.device == device::cuda
             ? plan.version->device.run(task)
             : program_state_.lend_to([&] { return plan.version->device.run(task); });
     const std::int64_t time = start != 0 ? now() - start : progress.busy;
-    if (plan.version->kind == Code::own && calls_reported() != reported_before)
-      call_.kernel->has_traced_calls_inside = true;
     const std::int64_t steps = progress.done - std::exchange(call_.done, progress.done);
+    if (narrator_) narrator_->count(plan, estimate.kind, trial.is_rival(), progress, steps);
     if (plan.device == device::cuda) return learn_from_gpu(plan, progress, steps, time, trial);
 
-    if (plan.version->kind == Code::own && !trial.is_rival() && plan.code != CodeChoice::being_prepared &&
-        (plan.placement == Placement::dependent || plan.placement == Placement::remedy_needs_compiling))
-      dependent_steps_ += steps;
-    was_tiled_ = progress.was_tiled;
     call_.trouble = progress.trouble;
     call_.detour = detours_.after_leg(call_, task, progress);
     if (progress.trouble != Progress::none) {
@@ -175,9 +154,6 @@ class Execution {
     busy_ += progress.busy;
     if (legs_++ == 0) first_code_ = plan.version;
     if (plan.version == first_code_) first_code_steps_ += steps;
-    if (plan.version->kind != Code::jit && !trial.is_rival() && estimate.kind != Code::jit &&
-        plan.code != CodeChoice::detour)
-      early_steps_ += steps;
     // The first steps of a process are mostly cache misses, so a short sample does not count yet.
     const bool is_sample = call_.done == call_.abi.steps || progress.busy >= 20 * microsecond;
     // The estimate's speed stands for that of its tuned versions.
@@ -189,7 +165,6 @@ class Execution {
   void learn_from_gpu(const Plan& plan, const Progress& progress, std::int64_t steps, std::int64_t time,
                       tune::Trial& trial) {
     is_own_and_alone_ = false;
-    gpu_steps_ = steps;
     call_.gpu_failure = progress.message;
     if (progress.trouble != Progress::none) {
       ++call_.kernel->gpu_failures;
@@ -201,49 +176,16 @@ class Execution {
     }
   }
 
-  void add_aside(std::string sentence) { outcome_.why.add(Explanation::aside, std::move(sentence)); }
-
-  // A call is reported as its last leg, unless that only timed a rival.
-  void describe(const Plan& plan, const tune::Schedule& schedule) {
-    if (schedule.standing == tune::Standing::challenger && call_.done != 0) return;
-    const lambdajit_call& abi = call_.abi;
-    const auto elements = [&](std::int64_t steps) {
-      return std::to_string(steps * (abi.elements / abi.steps));
-    };
-    outcome_.code = plan.version->kind;
-    outcome_.threads = plan.threads;
-    was_proven_ = plan.placement == Placement::proven;
-    outcome_.is_dependent = plan.placement == Placement::dependent;
-    outcome_.why = explain_plan(call_, plan);
-    if (plan.version->kind == Code::jit && early_steps_ > 0)
-      add_aside("JIT code took over from ahead-of-time code at element " + elements(early_steps_));
-    if (plan.device != device::cuda && gpu_steps_ > 0)
-      add_aside("the GPU had finished " + elements(gpu_steps_) + " elements");
-    if (plan.threads > 1 && call_.worker_start.is_under_way())
-      add_aside("it began alone, while the threads were starting");
-    add_aside(schedule.remark());
-
-    // For `lambdajit report`, which weighs these against the time.
-    if (call_.settings.trace == nullptr || call_.bound == nullptr || outcome_.footprint != 0) return;
-    outcome_.instructions = std::int64_t(abi.kernel->cost) * abi.steps;
-    const Copies copies(call_.bound->summary, call_.bound->evaluation, 0, true);
-    if (copies.unknown_access == absent)
-      outcome_.footprint =
-          std::int64_t(double(copies.bytes) * double(abi.steps) / double(call_.steps_left()));
-  }
-
   Call call_;
   ProgramState& program_state_;
-  Outcome outcome_;
+  std::optional<Narrator> narrator_;
+  device device_ = device::serial;
   Detours detours_;
   int legs_ = 0;
   std::int64_t busy_ = 0;
   Version* first_code_ = nullptr;
   std::int64_t first_code_steps_ = 0;
-  std::int64_t early_steps_ = 0;  // Before there was JIT code.
-  std::int64_t dependent_steps_ = 0;
-  std::int64_t gpu_steps_ = 0;
-  bool is_own_and_alone_ = true, was_tiled_ = false, was_proven_ = false;
+  bool is_own_and_alone_ = true;
 };
 
 [[gnu::noinline]] Ran run_planned(const lambdajit_call& call, const Settings& settings,

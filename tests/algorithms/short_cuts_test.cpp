@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <cstring>
 #include <deque>
 #include <execution>
 #include <lambdajit/lambdajit.hpp>
@@ -271,6 +272,50 @@ TEST_F(ShortCuts, AMergeInPlaceLeavesSettledElementsAlone) {
             }).moves,
             20);
   EXPECT_TRUE(is_rising(values));
+}
+
+TEST_F(ShortCuts, AFewElementsAreMergedInByBisection) {
+  const auto by_tens = [](const Counted& a, const Counted& b) {
+    return ++comparisons, a.value / 10 < b.value / 10;
+  };
+  for (const int middle : {1, 2, 9, 2991, 2998, 2999}) {
+    const auto numbers = seeded_values(3000, 0, 499, middle);
+    std::vector<Counted> got(numbers.begin(), numbers.end());
+    std::stable_sort(got.begin(), got.begin() + middle, by_tens);
+    std::stable_sort(got.begin() + middle, got.end(), by_tens);
+    auto want = got;
+    std::inplace_merge(want.begin(), want.begin() + middle, want.end(), by_tens);
+    const Work work = work_of(
+        [&] { lambdajit::inplace_merge(par, got.begin(), got.begin() + middle, got.end(), by_tens); });
+    EXPECT_LT(work.comparisons, 150) << middle;
+    EXPECT_TRUE(got == want) << middle;
+  }
+}
+
+TEST_F(ShortCuts, NumbersThatNoSortWouldChangeAreLeftAlone) {
+  auto values = rising<double>();
+  values[7] = values[8];
+  const auto sort = [&] { lambdajit::sort(values.begin(), values.end()); };
+  EXPECT_EQ(work_of(sort).visits, 0);
+  values[1] = -0.0;
+  auto want = values;
+  std::sort(want.begin(), want.end());
+  EXPECT_EQ(work_of(sort).visits, 1);
+  EXPECT_EQ(std::memcmp(values.data(), want.data(), n * sizeof(double)), 0);
+}
+
+TEST_F(ShortCuts, WhatComesBeforeTheFirstRemovalIsNotMoved) {
+  const scope forced(on_threads);
+  auto values = rising<Counted>();
+  values[n - 5] = values[n - 6];
+  auto others = values;
+  const auto a = values.begin(), z = values.end();
+  EXPECT_LT(work_of([&] { EXPECT_EQ(lambdajit::unique(par, a, z), z - 1); }).moves, 20);
+  EXPECT_TRUE(is_rising(values, n - 5) && values[n - 5].value == n - 4);
+  values = others;
+  const auto is_twin = [](const Counted& element) { return element.value == n - 6; };
+  EXPECT_LT(work_of([&] { EXPECT_EQ(lambdajit::remove_if(par, a, z, is_twin), z - 2); }).moves, 20);
+  EXPECT_TRUE(is_rising(values, n - 6) && values[n - 6].value == n - 4);
 }
 
 TEST_F(ShortCuts, ATrimmedMergeIsStable) {

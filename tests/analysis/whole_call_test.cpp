@@ -95,7 +95,8 @@ TEST_F(WholeCalls, AVouchedMaximumOfFloatsIsScannedInVectors) {
   });
   EXPECT_EQ(got, expected);
   EXPECT_TRUE(std::ranges::any_of(files_in(dump.path()), [](const std::string& file) {
-    return read_file(file).find("shufflevector <16 x float>") != std::string::npos;
+    return file.ends_with(".ll") &&
+           testing::Value(read_file(file), testing::ContainsRegex("shufflevector <[0-9]+ x float>"));
   }));
 }
 

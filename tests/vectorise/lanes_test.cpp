@@ -331,6 +331,35 @@ TEST_F(Lanes, ALockKeepsElementsApart) {
   EXPECT_EQ(sum, std::accumulate(integers.begin(), integers.end(), 0L));
 }
 
+TEST_F(Lanes, RowsOfAnyLengthsThatAreComparedWithManyOthers) {
+  const auto nearest = [&, others = at_run_time(5UL)](unsigned seed) {
+    const float* row = &reals[seed % 3000];
+    float least = 1e30F;
+    for (std::size_t other = 0; other < others; ++other) {
+      float sum = 0;
+      for (std::size_t k = 0; k < seed % 41; ++k) sum += std::abs(row[k] - reals[41 * other + k]);
+      least = std::min(least, sum);
+    }
+    return least;
+  };
+  const scope pinned({.schedule = "vectoriser=lanes"});
+  EXPECT_THAT(same_bits(integers, nearest), in_lanes);
+}
+
+TEST_F(Lanes, TheExtremesOfARowKeepTheirNaNsAndZeros) {
+  const float special[] = {NAN, 0.0F, -0.0F, -1, -INFINITY, 0.0F, -0.0F, -3};
+  std::vector<float> rows;
+  for (const int pick : seeded_values(odd_size + 100, 0, 7)) rows.push_back(special[pick]);
+  for (std::size_t k = 0; k < rows.size(); k += 150) rows[k] = float(k);
+  const scope pinned({.schedule = "vectoriser=loop"});
+  same_bits(integers, [from = rows.data()](unsigned i) {
+    const float* row = from + i % odd_size;
+    float least = -row[0];
+    for (unsigned k = 1; k < i % 97; ++k) least = std::min(least, -row[k]);
+    return std::array{least, *std::max_element(row, row + 1 + i % 89)};
+  });
+}
+
 TEST_F(Lanes, TheGreatestOfARowIsNotReadAgain) {
   std::vector<float> rows = seeded_values(odd_size + 40, -2.0F, 2.0F, 3);
   rows[7] = rows[300] = NAN, rows[20] = -0.0F;

@@ -7,6 +7,7 @@
 #include <llvm/Support/ScopedPrinter.h>
 #include <llvm/Support/SourceMgr.h>
 
+#include "runtime/compile/cpu/floating_extremes.hpp"
 #include "runtime/compile/cpu/widen_masks.hpp"
 #include "runtime/compile/prepare/prepare.hpp"
 #include "runtime/compile/vectorise/cost.hpp"
@@ -323,6 +324,58 @@ TEST(Neighbours, ALoopAlongARowIsUnrolledToHaveThem) {
       store float %grown, ptr %place
       ret void)");
   EXPECT_THAT(program.vectorised({avx512}), AllOf(HasSubstr("load <4 x float>"), Not(HasSubstr("gather"))));
+}
+
+TEST(Neighbours, ARowOfItsOwnLengthIsUnrolledIfItIsWalkedRepeatedly) {
+  const Program program(R"(%length = zext i32 %x to i64
+      %row = getelementptr [640 x float], ptr %in, i64 %length
+      br label %outer
+    outer:
+      %round = phi i32 [0, %entry], [%next_round, %latch]
+      %start = phi float [0.0, %entry], [%grown, %latch]
+      br label %loop
+    loop:
+      %k = phi i64 [0, %outer], [%next, %loop]
+      %sum = phi float [%start, %outer], [%grown, %loop]
+      %at = getelementptr float, ptr %row, i64 %k
+      %number = load float, ptr %at
+      %grown = fadd float %sum, %number
+      %next = add nsw i64 %k, 1
+      %again = icmp slt i64 %next, %length
+      br i1 %again, label %loop, label %latch
+    latch:
+      %next_round = add i32 %round, 1
+      %more = icmp slt i32 %next_round, %n
+      br i1 %more, label %outer, label %done
+    done:
+      store float %grown, ptr %place
+      ret void)");
+  EXPECT_THAT(program.vectorised(), HasSubstr("load <4 x float>"));
+}
+
+TEST(FloatingExtremes, GetACopyOfTheirLoopInAnyOrderUnlessATieTakesTheLater) {
+  const auto with = [](const std::string& predicate) {
+    const Program program(R"(br label %loop
+      loop:
+        %k = phi i32 [0, %entry], [%next, %loop]
+        %best = phi float [1.0, %entry], [%better, %loop]
+        %at = getelementptr float, ptr %in, i32 %k
+        %number = load float, ptr %at
+        %wins = fcmp )" + predicate +
+                          R"( float %number, %best
+        %better = select i1 %wins, float %number, float %best
+        %next = add nuw nsw i32 %k, 1
+        %again = icmp slt i32 %next, %n
+        br i1 %again, label %loop, label %done
+      done:
+        store float %better, ptr %place
+        ret void)");
+    cpu::free_floating_extremes(program.function());
+    return program.text();
+  };
+  EXPECT_THAT(with("ogt"), HasSubstr("nnan nsz float @llvm.maxnum"));
+  EXPECT_THAT(with("olt"), HasSubstr("nnan nsz float @llvm.minnum"));
+  EXPECT_THAT(with("oge"), Not(HasSubstr("nnan")));
 }
 
 TEST(RepeatedLoads, AreThoseThatTheirLoopCannotChange) {

@@ -54,11 +54,13 @@ struct remove_copy_adapter {
 struct remove_if_adapter {
   template <class Context, class It, class Predicate>
   static It run(Context context, It first, It last, Predicate predicate) {
-    if constexpr (can_split<It> && is_vouched<Context>) {
+    // Elements that are dear to move stay where they are as long as they can.
+    constexpr bool can_look_first =
+        std::is_copy_constructible_v<Predicate> && is_callable_on<const Predicate, It, none>();
+    if constexpr (can_split<It> && is_vouched<Context> && (is_bitwise<value_t<It>> || !can_look_first)) {
       return advanced(first, select_in_place(context, length(first, last), first, none{}, first,
                                              negated<It>(std::move(predicate))));
-    } else if constexpr (can_split<It> && is_callable_on<const Predicate, It, none>() &&
-                         std::is_copy_constructible_v<Predicate>) {
+    } else if constexpr (can_split<It> && can_look_first) {
       // Nothing before the first match is stored, and no element is tested twice.
       const auto stays = [](auto& goes, std::int64_t i, auto&& element) {
         return i != 0 && !static_cast<bool>(goes(std::forward<decltype(element)>(element)));

@@ -85,7 +85,9 @@ struct unique_adapter {
         run_in_parts(context, length(first, last), [&](Context part) {
           const buffer<bool> keeps(pairs);
           map<lambdajit_call_predicate>(part, pairs, first, second, keeps.begin(), std::move(differs));
-          kept = select_in_place(part, pairs, keeps.begin(), none{}, second, identity{});
+          bool* const dropped = std::find(keeps.begin(), keeps.end(), false);
+          kept = dropped - keeps.begin();
+          kept += select_in_place(part, pairs - kept, dropped, none{}, advanced(second, kept), identity{});
         });
         return advanced(second, kept);
       }

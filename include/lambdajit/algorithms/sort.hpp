@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "../detail/in_order.hpp"
-#include "../detail/sort.hpp"
+#include "../detail/merge_in_place.hpp"
 
 namespace lambdajit {
 namespace detail {

@@ -28,12 +28,13 @@ constexpr const char* why_not_reorder() {
 }
 
 template <class Context, class It, class Code>
-auto in_order(Context context, const char* why, const It& first, const It& last, Code code) {
+[[gnu::always_inline]] inline auto in_order(Context context, const char* why, const It& first, const It& last,
+                                            Code code) {
   return detail::run_in_order(context, why, [&] { return length(first, last); }, code);
 }
 
 template <class Context, class Code>
-auto in_order(Context context, const char* why, std::int64_t count, Code code) {
+[[gnu::always_inline]] inline auto in_order(Context context, const char* why, std::int64_t count, Code code) {
   return detail::run_in_order(context, why, [&] { return count; }, code);
 }
 

@@ -173,21 +173,35 @@ template <class Context, class Kernel>
 }
 
 template <class Context, class Kernel>
-void launch(Context context, Kernel& kernel, std::int64_t elements, std::int64_t steps,
-            void* total = nullptr) {
-  const lambdajit_kernel* descriptor = descriptor_of<Context, Kernel>();
-  if (may_block(*descriptor, Context::policy, Kernel::skeleton) || !is_small(*descriptor, steps)) {
-    if constexpr (is_worth_copying<Kernel>) {
-      Kernel lent = kernel;
-      enter_runtime(context, descriptor, lent, elements, steps, total);
-      ::new (static_cast<void*>(&kernel)) Kernel(lent);
-    } else {
-      enter_runtime(context, descriptor, kernel, elements, steps, total);
-    }
-  } else if constexpr (Kernel::skeleton > lambdajit_reduce) {
+[[gnu::always_inline]] inline void run_inline(Kernel& kernel, std::int64_t steps, void* total) {
+  if constexpr (Kernel::skeleton > lambdajit_reduce) {
     run_user_code<Context>([&] { kernel.run_in_order(steps, total); });
   } else {
     run_user_code<Context>([&] { kernel.run(0, steps, total, false); });
+  }
+}
+
+template <class Kernel, class Code>
+[[gnu::always_inline]] inline void on_a_copy(Kernel& kernel, Code code) {
+  if constexpr (is_worth_copying<Kernel>) {
+    Kernel copy = kernel;
+    code(copy);
+    ::new (static_cast<void*>(&kernel)) Kernel(copy);
+  } else {
+    code(kernel);
+  }
+}
+
+// Structures that were just stored are slow to pass on by value, so a small call is inlined all the way.
+template <class Context, class Kernel>
+[[gnu::always_inline]] inline void launch(Context context, Kernel& kernel, std::int64_t elements,
+                                          std::int64_t steps, void* total = nullptr) {
+  const lambdajit_kernel* descriptor = descriptor_of<Context, Kernel>();
+  if (may_block(*descriptor, Context::policy, Kernel::skeleton) || !is_small(*descriptor, steps)) {
+    on_a_copy(kernel,
+              [&](Kernel& lent) { enter_runtime(context, descriptor, lent, elements, steps, total); });
+  } else {
+    on_a_copy(kernel, [&](Kernel& own) { run_inline<Context>(own, steps, total); });
   }
 }
 
@@ -222,7 +236,8 @@ class call_in_order {
 
 // Runs a call that no skeleton can take. `measure` gives its length, and is asked only for a report.
 template <class Context, class Measure, class Code>
-auto run_in_order(Context context, const char* why, Measure measure, Code code) {
+[[gnu::always_inline]] inline auto run_in_order(Context context, const char* why, Measure measure,
+                                                Code code) {
   static lambdajit_kernel_state state;
   static constexpr lambdajit_kernel descriptor = without_bitcode(&state, nullptr);
   call_in_order timed;

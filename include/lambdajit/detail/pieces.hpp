@@ -49,7 +49,8 @@ struct pieces_kernel {
 // Runs `on_threads(threads)` if the policy allows it and `count` elements are worth it, else `in_order()`.
 // With no elements, it may run neither. `on_threads` may throw `bad_alloc`, so it guards user code itself.
 template <class Context, class InOrder, class OnThreads>
-void run_in_pieces(Context context, std::int64_t count, InOrder in_order, OnThreads on_threads) {
+[[gnu::always_inline]] inline void run_in_pieces(Context context, std::int64_t count, InOrder in_order,
+                                                 OnThreads on_threads) {
   pieces_kernel<InOrder, OnThreads> kernel{in_order, on_threads};
   launch(context, kernel, count, count);
 }

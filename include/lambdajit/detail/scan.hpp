@@ -6,6 +6,7 @@
 #include <functional>
 #include <new>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "buffer.hpp"
@@ -47,7 +48,10 @@ struct scan_kernel {
       ++in, (void)++out;
     }
     for (const First last = advanced(first, count); in != last; ++in, (void)++out) {
-      if constexpr (exclusive) {
+      if constexpr (exclusive && !is_bitwise<T>) {  // Under a policy, so `op` leaves its arguments alone.
+        T next = op(total, function(*in));
+        *out = std::exchange(total, std::move(next));
+      } else if constexpr (exclusive) {
         T before = total;
         total = op(total, function(*in));
         *out = std::move(before);

@@ -80,8 +80,9 @@ std::int64_t first_stretch(const lambdajit_kernel& kernel, std::int64_t count, s
 // `known_cheap` steps take no longer than a visit to the runtime, though the plugin cannot tell.
 template <std::uint32_t Flags = 0, class Finder = one_by_one, class Context, class First, class First2,
           class Function>
-std::int64_t find_first(Context context, std::int64_t count, First first, First2 first2, Function function,
-                        std::int64_t known_cheap = 0) {
+[[gnu::always_inline]] inline std::int64_t find_first(Context context, std::int64_t count, First first,
+                                                      First2 first2, Function function,
+                                                      std::int64_t known_cheap = 0) {
   using kernel_type = search_kernel<Flags, Finder, First, First2, Function>;
   const lambdajit_kernel* descriptor = descriptor_of<Context, kernel_type>();
   std::int64_t tried = 0, end = first_stretch<Context>(*descriptor, count, known_cheap);

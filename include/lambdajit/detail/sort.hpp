@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "../counting_iterator.hpp"
 #include "buffer.hpp"
 #include "callables.hpp"
 #include "in_order.hpp"
@@ -129,6 +128,16 @@ inline constexpr bool is_order_of_integers =
     std::is_integral_v<T> && (std::is_same_v<Less, std::less<>> || std::is_same_v<Less, std::less<T>> ||
                               std::is_same_v<Less, std::greater<>> || std::is_same_v<Less, std::greater<T>>);
 
+// Then no sort changes them: there is no NaN, and no two zeros could change places.
+template <class It>
+bool are_numbers_in_order(It first, std::int64_t count) {
+  for (std::int64_t i = 1; i < count; ++i) {
+    const value_t<It> before = *advanced(first, i - 1), value = *advanced(first, i);
+    if (!(before < value) && (before != value || value == 0)) return false;
+  }
+  return true;
+}
+
 template <sort_kind Kind, class Context, class First, class Function>
 void sort_range(Context context, std::int64_t count, First first, Function function);
 
@@ -173,6 +182,10 @@ void sort_range(Context context, std::int64_t count, First first, Function funct
     if (count > short_run && may_take_short_cut<Context, kernel_type, First, Function>() &&
         run_user_code<Context>([&] { return detail::sort_if_monotonic(first, count, function); }))
       return;
+  } else if constexpr (std::is_same_v<Function, std::less<>> && is_built_in<Function, First>) {
+    if (count > short_run && may_take_short_cut<Context, kernel_type, First, Function>() &&
+        detail::are_numbers_in_order(first, count))
+      return;
   }
   if constexpr (is_vouched<Context> && !is_plain<value_t<First>> &&
                 std::is_same_v<reference_t<First>, value_t<First>&>) {
@@ -185,47 +198,6 @@ void sort_range(Context context, std::int64_t count, First first, Function funct
   kernel_type kernel{first, std::move(function)};
   std::int64_t no_middle = -1;
   launch(context, kernel, count, count, &no_middle);
-}
-
-// The places [begin, end) that merging [0, middle) with [middle, count) can change.
-template <class It, class Less>
-std::pair<std::int64_t, std::int64_t> unsettled_by_merge(It first, std::int64_t middle, std::int64_t count,
-                                                         Less& less) {
-  const auto before = [&](std::int64_t a, std::int64_t b) {
-    return static_cast<bool>(less(*advanced(first, a), *advanced(first, b)));
-  };
-  const auto first_without = [](std::int64_t low, std::int64_t high, auto property) {
-    return *std::partition_point(counting_iterator(low), counting_iterator(high), property);
-  };
-  if (!before(middle, middle - 1)) return {middle, middle};
-  return {first_without(0, middle - 1, [&](std::int64_t i) { return !before(middle, i); }),
-          first_without(middle + 1, count, [&](std::int64_t i) { return before(i, middle - 1); })};
-}
-
-// `middle` is the length of the first run.
-template <class Context, class First, class Function>
-void merge_range(Context context, std::int64_t count, First first, Function function, std::int64_t middle) {
-  constexpr bool has_policy = Context::policy != lambdajit_no_policy;
-  using kernel_type = sort_kernel<sort_kind::merge, has_policy, First, Function>;
-  std::int64_t begin = 0;
-  bool is_for_library = false;
-  if (count != 0 && may_take_short_cut<Context, kernel_type, First, Function>()) {
-    if constexpr (has_policy || is_built_in<Function, First>) {
-      const auto unsettled =
-          run_user_code<Context>([&] { return detail::unsettled_by_merge(first, middle, count, function); });
-      const std::int64_t width = unsettled.second - unsettled.first;
-      if constexpr (has_policy) {
-        begin = unsettled.first, count = width, middle -= begin;
-      } else {  // Nothing is cut off, since with a NaN the library's result would be another.
-        is_for_library = width <= count / 2;
-      }
-    }
-    // The library copies only the shorter run, and stops once that is placed. The kernel copies both, twice.
-    is_for_library = is_for_library || std::min(middle, count - middle) <= count / 16;
-  }
-  kernel_type kernel{advanced(first, begin), std::move(function)};
-  if (is_for_library) return run_user_code<Context>([&] { kernel.run_in_library(count, &middle); });
-  launch(context, kernel, count, count, &middle);
 }
 
 }  // namespace lambdajit::detail

@@ -1,13 +1,13 @@
 // Gives a skeleton the two vector steps that C++ cannot write for an unknown type and operator.
 #include "runtime/compile/cpu/build_whole_call.hpp"
 
+#include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/MC/MCSubtargetInfo.h>
-
-#include <numeric>
 
 #include "runtime/compile/codegen.hpp"
 #include "runtime/compile/cpu/build_loop.hpp"
@@ -29,16 +29,19 @@ llvm::Function* define(llvm::IRBuilder<>& builder, llvm::Module& kernel, const c
   return function;
 }
 
-// Each round folds in the lane `distance` to the left. The operator is one instruction, so it has an identity
-// for the lanes with none, and nothing can see that being used. A select needs none: it may take a lane
-// twice.
-bool define_scan_chunk(llvm::Module& kernel, const llvm::Instruction* operation, const Mode& mode) {
+// Shuffles are cheap only within 16 bytes. So a chunk is cut into stretches, one for each such part of a
+// vector, which are scanned side by side. At the end each gets the sum of those before it.
+//
+// The operator is one instruction, so it has an identity for the lanes with nothing to fold in, and nothing
+// can see that being used. A select needs none: it may take a lane twice.
+bool define_scan_chunk(llvm::Module& kernel, const llvm::Instruction* operation, const Mode& mode,
+                       unsigned register_bits) {
   if (operation == nullptr || mode.value_size > 8) return false;
   llvm::Type* type = operation->getType();
   if (type->getPrimitiveSizeInBits() != 8 * mode.value_size || (!type->isIntegerTy() && !mode.regroup))
     return false;
-  const unsigned lanes = std::min<unsigned>(vector_bytes / mode.value_size, 32);
-  llvm::Type* vector = llvm::FixedVectorType::get(type, lanes);
+  if (!std::has_single_bit(mode.value_size)) return false;
+  const unsigned lanes = std::min<unsigned>(register_bits / 8 / mode.value_size, 32);
   const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(operation);
   llvm::Constant* identity =
       extreme != nullptr        ? llvm::ConstantExpr::getIntrinsicIdentity(extreme->getIntrinsicID(), type)
@@ -68,25 +71,52 @@ bool define_scan_chunk(llvm::Module& kernel, const llvm::Instruction* operation,
                : builder.CreateBinOp(llvm::Instruction::BinaryOps(operation->getOpcode()), a, b);
   };
 
-  llvm::Value* carry = builder.CreateVectorSplat(lanes, builder.CreateLoad(type, function->getArg(1)));
-  for (unsigned first = 0; first < scan_chunk; first += lanes) {
-    llvm::Value* place = builder.CreateConstGEP1_32(type, function->getArg(0), first);
-    llvm::Value* sums = builder.CreateAlignedLoad(vector, place, llvm::Align(1));
-    for (unsigned distance = 1; distance < lanes; distance *= 2) {
-      llvm::SmallVector<int, 16> from = llvm::createSequentialMask(lanes - distance, lanes, 0);
-      std::iota(from.begin(), from.begin() + distance, 0);
-      sums = apply(builder.CreateShuffleVector(choice != nullptr ? sums : identity, sums, from), sums);
+  const unsigned together = 16 / mode.value_size, stretch = scan_chunk * together / lanes;
+  const auto shuffle = [&](llvm::Value* a, llvm::Value* b, auto source) {
+    return builder.CreateShuffleVector(
+        a, b, llvm::map_to_vector<64>(llvm::seq(lanes), [&](unsigned lane) { return int(source(lane)); }));
+  };
+  const auto place = [&](unsigned first, unsigned lane) {
+    return builder.CreateConstGEP1_32(type, function->getArg(0), lane / together * stretch + first);
+  };
+  llvm::SmallVector<llvm::Value*, 32> scanned;
+  llvm::Value* totals = nullptr;
+  for (unsigned first = 0; first < stretch; first += together) {
+    llvm::SmallVector<llvm::Value*, 4> parts;
+    for (unsigned lane = 0; lane < lanes; lane += together)
+      parts.push_back(builder.CreateAlignedLoad(llvm::FixedVectorType::get(type, together),
+                                                place(first, lane), llvm::Align(1)));
+    llvm::Value* sums = parts.size() > 1 ? llvm::concatenateVectors(builder, parts) : parts[0];
+    for (unsigned distance = 1; distance < together; distance *= 2) {
+      const auto before = [&](unsigned lane) {
+        return lane % together >= distance ? lanes + lane - distance : lane;
+      };
+      sums = apply(shuffle(choice != nullptr ? sums : identity, sums, before), sums);
     }
-    builder.CreateAlignedStore(apply(carry, sums), place, llvm::Align(1));
-    // The next carry waits for one operation, not for the shuffles.
-    carry = apply(carry, builder.CreateShuffleVector(sums, llvm::SmallVector<int>(lanes, int(lanes) - 1)));
+    scanned.push_back(totals != nullptr ? apply(totals, sums) : sums);
+    totals = shuffle(scanned.back(), scanned.back(), [&](unsigned lane) { return lane | (together - 1); });
   }
-  builder.CreateStore(builder.CreateExtractElement(carry, std::uint64_t{0}), function->getArg(1));
+
+  llvm::Value* before = builder.CreateVectorSplat(lanes, builder.CreateLoad(type, function->getArg(1)));
+  for (unsigned later = together; later < lanes; later += together) {
+    llvm::Value* grown = apply(before, shuffle(totals, totals, [&](unsigned) { return later - 1; }));
+    before = shuffle(before, grown, [&](unsigned lane) { return lane >= later ? lanes + lane : lane; });
+  }
+  for (const auto [k, sums] : llvm::enumerate(scanned)) {
+    llvm::Value* whole = apply(before, sums);
+    for (unsigned lane = 0; lane < lanes; lane += together) {
+      builder.CreateAlignedStore(
+          builder.CreateShuffleVector(whole, llvm::createSequentialMask(lane, together, 0)),
+          place(k * together, lane), llvm::Align(1));
+    }
+  }
+  builder.CreateStore(builder.CreateExtractElement(apply(before, totals), lanes - 1), function->getArg(1));
   builder.CreateRetVoid();
   return true;
 }
 
-// AVX2 cannot compress. A table has, for each set of lanes, the numbers of their 32-bit words.
+// AVX2 cannot compress. A table has, for each set of lanes, the numbers of their words: of 32 bits, or of a
+// narrower value's size.
 llvm::Value* compress_by_table(llvm::IRBuilder<>& builder, llvm::Value* values, llvm::Value* set,
                                unsigned lanes) {
   llvm::SmallVector<std::uint64_t, 256> rows(1U << lanes);
@@ -101,16 +131,32 @@ llvm::Value* compress_by_table(llvm::IRBuilder<>& builder, llvm::Value* values, 
   llvm::Type* words = llvm::FixedVectorType::get(builder.getInt32Ty(), 8);
   llvm::Value* order = builder.CreateLoad(llvm::FixedVectorType::get(builder.getInt8Ty(), 8),
                                           builder.CreateInBoundsGEP(builder.getInt64Ty(), table, set));
-  return builder.CreateIntrinsic(llvm::Intrinsic::x86_avx2_permd,
-                                 {builder.CreateBitCast(values, words), builder.CreateZExt(order, words)});
+  const unsigned bits = values->getType()->getScalarSizeInBits();
+  if (bits >= 32) {
+    return builder.CreateIntrinsic(llvm::Intrinsic::x86_avx2_permd,
+                                   {builder.CreateBitCast(values, words), builder.CreateZExt(order, words)});
+  }
+  if (bits == 16) {  // Word k is the bytes 2k and 2k + 1.
+    llvm::Type* type = values->getType();
+    order = builder.CreateAdd(
+        builder.CreateMul(builder.CreateZExt(order, type), llvm::ConstantInt::get(type, 0x0202)),
+        llvm::ConstantInt::get(type, 0x0100));
+  }
+  const auto as_bytes = [&](llvm::Value* vector) {
+    if (bits == 8) vector = builder.CreateShuffleVector(vector, llvm::createSequentialMask(0, 8, 8));
+    return builder.CreateBitCast(vector, llvm::FixedVectorType::get(builder.getInt8Ty(), 16));
+  };
+  llvm::Value* packed =
+      builder.CreateIntrinsic(llvm::Intrinsic::x86_ssse3_pshuf_b_128, {as_bytes(values), as_bytes(order)});
+  return bits == 8 ? builder.CreateShuffleVector(packed, llvm::createSequentialMask(0, 8, 0)) : packed;
 }
 
 unsigned define_compress(llvm::Module& kernel, const Mode& mode, const llvm::TargetMachine& machine) {
   if (mode.value_size > 8 || !std::has_single_bit(mode.value_size)) return 0;
   const llvm::MCSubtargetInfo& processor = *machine.getMCSubtargetInfo();
-  const bool has_table =
-      mode.value_size >= 4 && processor.checkFeatures("+avx2") && !processor.checkFeatures("+avx512f");
-  const unsigned lanes = std::min<unsigned>((has_table ? 32 : vector_bytes) / mode.value_size, 16);
+  const bool has_table = processor.checkFeatures("+avx2") && !processor.checkFeatures("+avx512f");
+  const unsigned lanes = has_table ? std::min<unsigned>(32 / mode.value_size, 8)
+                                   : std::min<unsigned>(vector_bytes / mode.value_size, 16);
   llvm::IRBuilder<> builder(kernel.getContext());
   llvm::Type* pointer = builder.getPtrTy();
   llvm::Function* function = define(builder, kernel, "lambdajit.compress", builder.getInt64Ty(),
@@ -177,11 +223,12 @@ void choose_sort(llvm::Module& kernel, const Analysis& analysis, const Mode& mod
 llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, const Variant& variant,
                              llvm::TargetMachine& machine, Remarks& remarks) {
   const Mode& mode = variant.mode;
+  const unsigned bits = describe_target(machine, variant).register_bits;
   llvm::StringMap<std::int64_t> constants{{"scan_block", lambdajit_scan_block},
                                           {"chunk", scan_chunk},
                                           {"slot_count", analysis.summary.slots.size()}};
   if (mode.skeleton == lambdajit_scan)
-    constants["scans_vectors"] = define_scan_chunk(kernel, analysis.operation, mode) ? 1 : 0;
+    constants["scans_vectors"] = define_scan_chunk(kernel, analysis.operation, mode, bits) ? 1 : 0;
   if (mode.skeleton == lambdajit_select) constants["compress_lanes"] = define_compress(kernel, mode, machine);
   const bool is_short_and_pure =
       mode.stable == Stable::all && analysis.summary.effects.empty() &&
@@ -207,7 +254,6 @@ llvm::Error build_whole_call(llvm::Module& kernel, const Analysis& analysis, con
   }
   kernel.getFunction("kernel_run")->setName(entry_name);
   retarget(kernel, machine);
-  const unsigned bits = describe_target(machine, variant).register_bits;
   set_vector_width(kernel, bits);
   remarks.tuning[Knob::width] = std::int32_t(bits);
   return llvm::Error::success();

@@ -18,6 +18,7 @@
 #include "runtime/compile/cpu/build_lanes.hpp"
 #include "runtime/compile/cpu/build_loop.hpp"
 #include "runtime/compile/cpu/expand_maths.hpp"
+#include "runtime/compile/cpu/floating_extremes.hpp"
 #include "runtime/compile/cpu/maths_in_loops.hpp"
 #include "runtime/compile/cpu/side_by_side.hpp"
 #include "runtime/compile/vectorise/vector_maths.hpp"
@@ -137,6 +138,9 @@ llvm::Expected<std::unique_ptr<llvm::Module>> optimise_steps(llvm::Module& kerne
   remarks.lanes_apply = obstacle == nullptr;
   const auto use_loop_vectoriser = [&] {
     if (!leaves_no_loop) unroll_constant_loops(kernel, machine);
+    if (!leaves_no_loop && !variant.mode.no_folding) {
+      for (llvm::Function* element : element_functions(kernel)) free_floating_extremes(*element);
+    }
     const MathsInLoops widened(kernel, target);
     build_loop(kernel, analysis, variant, independent);
     return optimise(kernel, machine);

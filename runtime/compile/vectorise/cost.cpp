@@ -231,6 +231,22 @@ unsigned live_vectors(const llvm::Loop& loop, const Uniformity& uniformity, cons
                       live, [&](const llvm::Value* value) { return !uniformity.shape_of(value).has_base(); });
 }
 
+// The registers that the values which meet after branches take, for each vector. Calls spill them all anyway.
+unsigned joined_vectors(const llvm::Function& program, const Uniformity& uniformity, const VectorUnit& target,
+                        unsigned lanes) {
+  unsigned most = 0;
+  for (const llvm::BasicBlock& block : program) {
+    if (llvm::any_of(block, is_real_call)) return 0;
+    unsigned registers = 0;
+    for (const llvm::PHINode& phi : block.phis()) {
+      if (!uniformity.shape_of(&phi).has_base())
+        registers += llvm::divideCeil(lanes * bits_of(phi), target.register_bits);
+    }
+    most = std::max(most, registers);
+  }
+  return most;
+}
+
 }  // namespace
 
 double scalar_cost(llvm::Function& program, const VectorUnit& target) {
@@ -279,6 +295,8 @@ double vector_cost(const Instruction& instruction, const Uniformity& uniformity,
     }
     case Form::scattered:
       if (can_be_turned(instruction, uniformity)) return 3 * registers * field_count(instruction);
+      if (is_loaded_in_pieces(instruction) && has_whole_chunks(instruction))
+        return width.total() * gather_cost_per_lane + 1.5 * registers * field_count(instruction);
       if (is_loaded_in_pieces(instruction))
         return width.total() * gather_cost_per_lane + registers * shuffles_to_unzip(field_count(instruction));
       return width.total() * field_count(instruction) *
@@ -326,6 +344,9 @@ Width natural_width(llvm::Function& program, const Nesting& nesting, const Unifo
   if (busiest != work_in.end() && busiest->first != nullptr) {
     const unsigned room = target.registers / (live_vectors(*busiest->first, uniformity, target) + 1);
     width.vectors = std::bit_floor(std::clamp(room, 1U, 4U));
+    if (busiest->first->isOutermost() &&
+        4 * joined_vectors(program, uniformity, target, width.lanes) > target.registers)
+      width.vectors = std::min(width.vectors, 2U);
   }
   return width;
 }

@@ -117,12 +117,16 @@ bool is_loaded_in_pieces(const llvm::Instruction& access) {
   return isa<llvm::LoadInst>(access) && (field_count(access) > 1 || size_of(access) < 4);
 }
 
+bool has_whole_chunks(const llvm::Instruction& access) {
+  return size_of(access) >= 4 && !access.getAccessType()->isPtrOrPtrVectorTy() &&
+         8 * size_of(access) * field_count(access) % chunk_bits == 0;
+}
+
 bool can_be_turned(const llvm::Instruction& access, const Uniformity& uniformity) {
   const Shape address = uniformity.shape_of(llvm::getLoadStorePointerOperand(&access));
   const std::int64_t size = size_of(access);
-  const std::int64_t bytes = size * field_count(access);
-  return address.has_base() && size >= 4 && !access.getAccessType()->isPtrOrPtrVectorTy() &&
-         address.stride % size == 0 && std::abs(address.stride) >= bytes && 8 * bytes % chunk_bits == 0;
+  return address.has_base() && has_whole_chunks(access) && address.stride % size == 0 &&
+         std::abs(address.stride) >= size * field_count(access);
 }
 
 llvm::SmallVector<llvm::Type*, 4> members_of(llvm::Type* type) {

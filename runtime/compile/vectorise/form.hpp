@@ -34,6 +34,7 @@ unsigned field_count(const llvm::Instruction& access);
 
 // For a scattered access: whether it is a plain load for each lane, as no gather fits it.
 bool is_loaded_in_pieces(const llvm::Instruction& access);
+bool has_whole_chunks(const llvm::Instruction& access);
 
 // For a scattered access: whether the lanes' fields are whole chunks at a fixed distance from each other.
 inline constexpr unsigned chunk_bits = 128;

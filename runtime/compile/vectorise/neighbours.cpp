@@ -208,6 +208,11 @@ bool walks_along_row(Instruction& load, const Uniformity& uniformity, llvm::Scal
   return step != nullptr && walk->getLoop() == &loop && step->getAPInt() == size_of(load);
 }
 
+bool is_walked_repeatedly(Instruction& load, llvm::ScalarEvolution& evolution, const llvm::Loop& loop) {
+  const auto* walk = llvm::cast<llvm::SCEVAddRecExpr>(evolution.getSCEV(load.getOperand(0)));
+  return !loop.isOutermost() && evolution.isLoopInvariant(walk->getStart(), loop.getParentLoop());
+}
+
 }  // namespace
 
 void merge_neighbours(llvm::Function& program, const Uniformity& uniformity, llvm::AAResults& aliases) {
@@ -237,12 +242,12 @@ bool mark_row_loops(const Nesting& nesting, const Uniformity& uniformity, const 
   bool marked = false;
   for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
     llvm::BasicBlock& body = *loop->getHeader();
-    if (loop->getNumBlocks() != 1 || body.size() > longest_row_loop ||
-        uniformity.entrants(nesting.node_of(&body)) == Entrants::some) {
-      continue;
-    }
+    if (loop->getNumBlocks() != 1 || body.size() > longest_row_loop) continue;
+    // Rows of unknown lengths are often short and ragged, but hardly one that is compared with many others.
+    const bool lengths_differ = uniformity.entrants(nesting.node_of(&body)) == Entrants::some;
     const auto load = llvm::find_if(body, [&](Instruction& instruction) {
-      return walks_along_row(instruction, uniformity, evolution, *loop);
+      return walks_along_row(instruction, uniformity, evolution, *loop) &&
+             (!lengths_differ || is_walked_repeatedly(instruction, evolution, *loop));
     });
     if (load == body.end()) continue;
     const std::size_t count =

@@ -253,13 +253,22 @@ class Widener {
     const Node& to = nesting_.node_of(branch.getSuccessor(side));
     const bool has_all_lanes =
         to.is_header() || &uniformity_.mask_owner(from) == &uniformity_.mask_owner(*to.parent);
-    for (llvm::PHINode& phi : to.block->phis())
-      assign(phi, phi.getIncomingValueForBlock(from.block), has_all_lanes);
-
     const Arrival& arrival = arrivals_[to.position];
-    if (arrival.flag == nullptr && arrival.mask.empty()) return;
     Edge edge{builder_.getTrue(), group_.live};
     if (branch.isConditional()) restrict(edge, branch.getCondition(), side == 0);
+    const auto assign_all = [&] {
+      for (llvm::PHINode& phi : to.block->phis())
+        assign(phi, phi.getIncomingValueForBlock(from.block), has_all_lanes);
+      return Vectors();
+    };
+    // A way out that all lanes take together needs its blends only the last time round.
+    const llvm::Loop* loop = nesting_.loops().getLoopFor(from.block);
+    if (!has_all_lanes && loop != nullptr && !loop->contains(to.block)) {
+      group_.either(builder_.CreateNot(edge.flag), [] { return Vectors(); }, assign_all);
+    } else {
+      assign_all();
+    }
+
     if (arrival.flag != nullptr) builder_.CreateStore(edge.flag, arrival.flag);
     for (const auto [lanes, mask] : llvm::zip(edge.mask, arrival.mask)) {
       if (to.is_header()) {

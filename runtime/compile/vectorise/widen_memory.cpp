@@ -139,6 +139,11 @@ class AccessWidener {
     return group_.each([&](unsigned k) {
       Value* addresses = builder_.CreateSelect(group_.live[k], group_.vector_of(address_, k),
                                                builder_.CreateVectorSplat(lanes_, spare));
+      if (has_whole_chunks(access_) && lanes_ >= fields_in_chunk()) {
+        return turn(k, [&](unsigned lane, unsigned field) {
+          return builder_.CreateConstGEP1_64(type_, builder_.CreateExtractElement(addresses, lane), field);
+        });
+      }
       const auto load = [&](llvm::Type* type, unsigned lane) {
         return described(
             builder_.CreateAlignedLoad(type, builder_.CreateExtractElement(addresses, lane), alignment_));
@@ -164,38 +169,41 @@ class AccessWidener {
 
   unsigned fields_in_chunk() const { return chunk_bits / type_->getScalarSizeInBits(); }
 
-  // Each lane's chunks go straight between memory and their part of a vector, so no shuffle crosses a chunk.
   Vectors turned() {
-    const unsigned side = fields_in_chunk();
     const std::int64_t stride = element_stride(access_, group_.uniformity);
     return for_each_vector([&](unsigned k) {
-      Vectors fields;
-      for (unsigned field = 0; field < fields_; field += side) {
-        const auto place = [&](unsigned lane) {
-          return element((std::int64_t{k} * lanes_ + lane) * stride + field);
-        };
-        Vectors rows;
-        for (unsigned row = 0; row < side; ++row) {
-          Vectors chunks;
-          for (unsigned lane = row; lane < lanes_ && stored_ == nullptr; lane += side) {
-            chunks.push_back(described(builder_.CreateAlignedLoad(llvm::FixedVectorType::get(type_, side),
-                                                                  place(lane), alignment_)));
-          }
-          rows.push_back(stored_ != nullptr  ? stored_field(k, field + row)
-                         : chunks.size() > 1 ? llvm::concatenateVectors(builder_, chunks)
-                                             : chunks[0]);
-        }
-        rows = transpose_chunks(builder_, rows, lanes_);
-        llvm::append_range(fields, rows);
-        for (unsigned lane = 0; lane < lanes_ && stored_ != nullptr; ++lane) {
-          described(builder_.CreateAlignedStore(
-              builder_.CreateShuffleVector(rows[lane % side],
-                                           llvm::createSequentialMask(lane - lane % side, side, 0)),
-              place(lane), alignment_));
-        }
-      }
-      return stored_ != nullptr ? nullptr : from_fields(fields);
+      return turn(k, [&](unsigned lane, unsigned field) {
+        return element((std::int64_t{k} * lanes_ + lane) * stride + field);
+      });
     });
+  }
+
+  // Each lane's chunks go straight between memory and their part of a vector, so no shuffle crosses a chunk.
+  Value* turn(unsigned k, llvm::function_ref<Value*(unsigned lane, unsigned field)> place) {
+    const unsigned side = fields_in_chunk();
+    Vectors fields;
+    for (unsigned field = 0; field < fields_; field += side) {
+      Vectors rows;
+      for (unsigned row = 0; row < side; ++row) {
+        Vectors chunks;
+        for (unsigned lane = row; lane < lanes_ && stored_ == nullptr; lane += side) {
+          chunks.push_back(described(builder_.CreateAlignedLoad(llvm::FixedVectorType::get(type_, side),
+                                                                place(lane, field), alignment_)));
+        }
+        rows.push_back(stored_ != nullptr  ? stored_field(k, field + row)
+                       : chunks.size() > 1 ? llvm::concatenateVectors(builder_, chunks)
+                                           : chunks[0]);
+      }
+      rows = transpose_chunks(builder_, rows, lanes_);
+      llvm::append_range(fields, rows);
+      for (unsigned lane = 0; lane < lanes_ && stored_ != nullptr; ++lane) {
+        described(builder_.CreateAlignedStore(
+            builder_.CreateShuffleVector(rows[lane % side],
+                                         llvm::createSequentialMask(lane - lane % side, side, 0)),
+            place(lane, field), alignment_));
+      }
+    }
+    return stored_ != nullptr ? nullptr : from_fields(fields);
   }
 
   Vectors strided(Form form) {

@@ -17,8 +17,8 @@
 namespace lambdajit::cpu {
 namespace {
 
-// Columns stay in the first cache if they can. Taking turns is worth that only for longer blocks.
-constexpr std::int64_t bytes_of_free_block = 32 << 10, bytes_of_chained_block = 256 << 10;
+// Columns stay in a core's own caches. Taking turns is worth that only for longer blocks.
+constexpr std::int64_t bytes_of_free_block = 64 << 10, bytes_of_chained_block = 256 << 10;
 constexpr double block_time = 20 * microsecond;
 constexpr std::int64_t fewest_steps_to_append = 256;
 
@@ -62,7 +62,7 @@ class JournalRun {
       Scribe& scribe = scribes_[thread];
       if (phase == lambdajit_gather) take_notes(scribe, begin, count);
       if (phase == lambdajit_advance) take_turn(scribe, begin, count);
-      if (phase == lambdajit_scatter) apply_rest(scribe, count);
+      if (phase == lambdajit_scatter) apply_rest(scribe, begin, count);
     };
     if (is_chained_) {
       run_chain(blocks, threads, run_phase, &is_over_);
@@ -199,18 +199,35 @@ class JournalRun {
     }
   }
 
-  void apply_rest(Scribe& scribe, std::int64_t count) const {
+  // What the steps from `begin` on read one after another. Chained blocks go to any thread.
+  llvm::SmallVector<Span, 8> input_of_block(std::int64_t begin) const {
+    constexpr std::int64_t fewest_steps = 1 << 18;  // Less input than that is in a near cache.
+    llvm::SmallVector<Span, 8> spans;
+    if (is_chained_ || task_.call.steps < fewest_steps) return spans;
+    for (const auto [access, print] : llvm::zip(summary_.accesses, task_.bound->evaluation.footprints)) {
+      const std::int64_t low = print.offset + print.step * begin;
+      if (!access.writes() && print.is_known && print.is_exact && print.spread == 0 && print.step > 0 &&
+          print.step <= 64 &&
+          llvm::none_of(spans, [&](Span other) { return std::abs(other.low - low) < 64; }))
+        spans.push_back({low, std::min(low + print.step * block_, print.high)});
+    }
+    return spans;
+  }
+
+  void apply_rest(Scribe& scribe, std::int64_t begin, std::int64_t count) const {
     if (!scribe.takes_effect) {
       errno = 0;
       return;
     }
+    const auto input = input_of_block(begin + count);
+    ComingInput coming(input);
     for (const auto [notes, packed, target] : llvm::zip(scribe.notes, scribe.packed, remedy_.targets)) {
       if (target.way == Remedy::apart) notes.apply(0, count);
       if (target.way == Remedy::appended && packed.bytes != 0)
         std::memcpy(packed.to, notes.values, packed.bytes);
       if (target.way != Remedy::table) continue;
       if (!scribe.has_tables) notes.clear_table();
-      notes.apply_to_table(count);
+      notes.apply_to_table(count, coming);
     }
     scribe.has_tables = true;
   }

@@ -120,7 +120,8 @@ constexpr std::uint32_t entries_at_once = 4;
 // Sums the values of the first `count` steps, a multiple of eight, or without `Weighs` counts those steps.
 template <class T, bool Weighs>
 [[gnu::target("avx2")]] std::array<T, entries_at_once> sum_entries(const Notes& notes, std::uint32_t first,
-                                                                   std::int64_t count) {
+                                                                   std::int64_t count, ComingInput& coming) {
+  ComingInput input = coming;  // In registers.
   constexpr std::int64_t lanes = 32 / sizeof(T);
   using Numbers [[gnu::vector_size(32)]] = T;
   using Places [[gnu::vector_size(4 * lanes)]] = std::uint32_t;
@@ -130,10 +131,12 @@ template <class T, bool Weighs>
     Numbers values = Numbers{} + 1;
     std::memcpy(&narrow, notes.places + i, sizeof narrow);
     if constexpr (Weighs) std::memcpy(&values, notes.values + i * sizeof(T), sizeof values);
+    if (i % 16 == 0) input.fetch_line();
     const Numbers places = __builtin_convertvector(narrow, Numbers);
     for (std::uint32_t k = 0; k < entries_at_once; ++k)
       sums[k] += Numbers(places == T(first + k * notes.place_stride)) & values;
   }
+  coming = input;
   std::array<T, entries_at_once> totals{};
   for (std::uint32_t k = 0; k < entries_at_once; ++k) {
     for (std::int64_t lane = 0; lane < lanes; ++lane) totals[k] += sums[k][lane];
@@ -142,7 +145,7 @@ template <class T, bool Weighs>
 }
 
 template <class T>
-void sum_into_table(const Notes& notes, std::int64_t count) {
+void sum_into_table(const Notes& notes, std::int64_t count, ComingInput& coming) {
   const std::uint64_t stride = notes.place_stride;
   for (std::uint64_t first = notes.first_place; first < notes.idle; first += entries_at_once * stride) {
     const auto add = [&](const auto& totals, T factor) {
@@ -152,8 +155,8 @@ void sum_into_table(const Notes& notes, std::int64_t count) {
       }
     };
     notes.note.constant != 0
-        ? add(sum_entries<std::uint32_t, false>(notes, first, count), T(notes.note.constant))
-        : add(sum_entries<T, true>(notes, first, count), 1);
+        ? add(sum_entries<std::uint32_t, false>(notes, first, count, coming), T(notes.note.constant))
+        : add(sum_entries<T, true>(notes, first, count, coming), 1);
   }
 }
 
@@ -227,12 +230,12 @@ void Notes::clear_table() const {
 }
 
 // A step that makes no update has the entry after the last, so nothing branches.
-void Notes::apply_to_table(std::int64_t count) const {
+void Notes::apply_to_table(std::int64_t count, ComingInput& coming) const {
   const bool has_few = idle / place_stride <= most_masked_entries && note.kind == Note::add && note.size >= 4;
   const std::int64_t summed = has_few && vector_level() >= 3 ? count / 8 * 8 : 0;
   if (summed != 0)
-    note.size == 4 ? sum_into_table<std::uint32_t>(*this, summed)
-                   : sum_into_table<std::uint64_t>(*this, summed);
+    note.size == 4 ? sum_into_table<std::uint32_t>(*this, summed, coming)
+                   : sum_into_table<std::uint64_t>(*this, summed, coming);
   with_operation(note.kind, note.size, [&]<class T>(T, auto operation) {
     with_operands<T>(*this, [own = *this, summed, count, operation](auto operand) {
       const std::uint32_t* places = own.places;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/base/span.hpp"
+#include "runtime/device/cpu/coming_input.hpp"
 #include "runtime/model/summary.hpp"
 
 namespace lambdajit::cpu {
@@ -18,7 +19,7 @@ struct Notes {
   void apply(std::int64_t begin, std::int64_t end) const;
 
   void clear_table() const;
-  void apply_to_table(std::int64_t count) const;
+  void apply_to_table(std::int64_t count, ComingInput& coming) const;
   // Into the program's memory.
   void merge_table() const;
 

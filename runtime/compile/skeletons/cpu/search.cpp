@@ -36,7 +36,7 @@ extern "C" Ending kernel_run(const WholeCall& call) {
   alignas(64) Index best = call.count;
   // An early match wakes no thread, and each round is short enough to drop soon after a match.
   Index done = 0;
-  for (Index end = call.count > largest_piece / 2 ? 4 * chunk : call.count; done < best; end *= 64) {
+  for (Index end = call.count > largest_piece / 2 ? 4 * chunk : call.count; done < best; end *= 4096) {
     const Index count = smaller(end, call.count) - done;
     const int threads = done == 0 && end < call.count ? 1 : call.threads;
     in_pieces(call, threads, count, smaller(pieces_of(count, 4 * threads), largest_piece),

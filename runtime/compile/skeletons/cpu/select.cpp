@@ -16,31 +16,48 @@ struct alignas(64) Counts {
   Index kept, kept_before;
 };
 
+// How many of a chunk's flags are set.
+Index count_of(const bool* flags) {
+  unsigned char count = 0;
+  for (Index k = 0; k < chunk; ++k) count += flags[k] ? 1 : 0;
+  return count;
+}
+
 Index gather(Elements shared, char* __restrict kept, char* __restrict rejected, Index begin, Index end) {
   const Elements elements = OWN_SLOTS(shared);
   char* values = LOCAL_VALUES(compress_lanes != 0 ? chunk : 1);
   Index count = 0;
+  const auto next_rejected = [&](Index i) { return rejected + (i - begin - count) * value_size; };
+  const auto pack = [&](Index i, bool passes) {
+    elements.call(load, i, kept + count * value_size);
+    if (has_rejects != 0) copy(next_rejected(i), kept + count * value_size);
+    count += passes ? 1 : 0;
+  };
   Index i = begin;
-  for (; compress_lanes != 0 && i + chunk <= end; i += chunk) {
+  for (; i + chunk <= end; i += chunk) {
     bool flags[chunk];
 #pragma clang loop unroll(disable)
     for (Index k = 0; k < chunk; ++k) {
       flags[k] = elements.test(i + k);
-      elements.call(load, i + k, values + k * value_size);
+      if (compress_lanes != 0) elements.call(load, i + k, values + k * value_size);
     }
-    for (Index k = 0; k < chunk; k += compress_lanes) {
-      const char* vector = values + k * value_size;
-      if (has_rejects != 0) compress(rejected + (i + k - begin - count) * value_size, vector, flags + k, 0);
-      count += compress(kept + count * value_size, vector, flags + k, 1);
+    if (compress_lanes != 0) {
+      for (Index k = 0; k < chunk; k += compress_lanes) {
+        const char* vector = values + k * value_size;
+        if (has_rejects != 0) compress(next_rejected(i + k), vector, flags + k, 0);
+        count += compress(kept + count * value_size, vector, flags + k, 1);
+      }
+    } else if (const Index passed = count_of(flags); passed % chunk != 0) {
+#pragma clang loop unroll(disable)
+      for (Index k = 0; k < chunk; ++k) pack(i + k, flags[k]);
+    } else if (passed != 0 || has_rejects != 0) {  // A branch on the test would predict these.
+      char* place = passed != 0 ? kept + count * value_size : next_rejected(i);
+      for (Index k = 0; k < chunk; ++k) elements.call(load, i + k, place + k * value_size);
+      count += passed;
     }
   }
 #pragma clang loop unroll(disable)
-  for (; i < end; ++i) {
-    const bool passes = elements.test(i);
-    elements.call(load, i, kept + count * value_size);
-    if (has_rejects != 0) copy(rejected + (i - begin - count) * value_size, kept + count * value_size);
-    count += passes ? 1 : 0;
-  }
+  for (; i < end; ++i) pack(i, elements.test(i));
   return count;
 }
 
