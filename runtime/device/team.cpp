@@ -157,12 +157,11 @@ void run_pieces(std::int64_t count, int threads, RunPiece run) {
 }
 
 std::int64_t run_pieces_in_shares(std::int64_t count, int threads, RunPiece run) {
-  struct Share {
+  struct alignas(128) Share {  // Processors fetch lines in pairs.
     std::int64_t next, end;
-    std::int64_t rest_of_cache_line[6];
   };
   threads = int(std::min<std::int64_t>(threads, count));
-  llvm::SmallVector<Share, 64> shares;
+  llvm::SmallVector<Share, 32> shares;
   for (int k = 0; k < threads; ++k) shares.push_back({count * k / threads, count * (k + 1) / threads});
   std::atomic<std::int64_t> busy = 0;
   LastErrno last_errno;

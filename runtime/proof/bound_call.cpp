@@ -9,7 +9,7 @@ BoundCall::BoundCall(const Summary& summary, const lambdajit_call& call, std::in
     : summary(summary),
       evaluation(summary, call, [&](auto... place) { return far != nullptr && far->read(place...); }),
       has_fences_((call.flags & lambdajit_call_has_fences) != 0) {
-  if (last != nullptr && far == nullptr && !scan && LastProof::is_worth_keeping(summary, call)) {
+  if (last != nullptr && far == nullptr && !scan && LastProof::can_keep(call)) {
     verdict = last->prove(summary, evaluation, call, begin, end);
     return;
   }

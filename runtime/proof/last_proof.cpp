@@ -30,9 +30,8 @@ std::vector<NodeId> inputs_of(const Summary& summary) {
 
 }  // namespace
 
-bool LastProof::is_worth_keeping(const Summary& summary, const lambdajit_call& call) {
-  constexpr std::size_t fewest_nodes = 40;
-  return summary.nodes.size() >= fewest_nodes && skeleton_of(call).is_sliceable && !is_stencil(call);
+bool LastProof::can_keep(const lambdajit_call& call) {
+  return skeleton_of(call).is_sliceable && !is_stencil(call);
 }
 
 // The same addresses may now be mapped otherwise.

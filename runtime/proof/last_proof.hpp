@@ -1,5 +1,5 @@
-// A program's loop makes the same call again and again. With hundreds of accesses, looking up its last proof
-// is far quicker than making it anew.
+// A program's loop makes the same call again and again. Looking up its last proof is quicker than making it
+// anew, and with hundreds of accesses far quicker.
 #pragma once
 
 #include <atomic>
@@ -15,7 +15,7 @@ class LastProof {
   Verdict prove(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call,
                 std::int64_t begin, std::int64_t end);
 
-  static bool is_worth_keeping(const Summary& summary, const lambdajit_call& call);
+  static bool can_keep(const lambdajit_call& call);
 
  private:
   bool still_holds(const Summary& summary, Evaluation& evaluation, const lambdajit_call& call) const;

@@ -13,6 +13,9 @@ constexpr double clear_win = 0.8, clear_loss = 1.25, loss_at_a_glance = 1.5, rou
 // Longer than the scheduler would take a core away.
 constexpr double excess_that_is_no_accident = 20 * millisecond;
 constexpr std::size_t fewest_pairs = 5;
+// All but one of so many pairs hardly show such a lead by chance.
+constexpr std::size_t pairs_that_agree = 7;
+constexpr double clear_lead = 0.95;
 constexpr std::int64_t long_enough = 50 * millisecond;
 
 }  // namespace
@@ -41,6 +44,8 @@ Duel::Result Duel::judge() const {
   if (least > clear_loss && (pairs >= (least > rout ? 2 : 3) || last_excess_ > excess_that_is_no_accident))
     return Result::lost;
   if (pairs >= 4 && ratios_.back() < clear_win) return Result::won;
+  if (pairs >= pairs_that_agree && (ratios_[pairs - 2] < clear_lead || ratios_[1] > 1 / clear_lead))
+    return ratio() < 1 ? Result::won : Result::lost;
   if (pairs < most_pairs && (pairs < fewest_pairs || time_ < long_enough)) return Result::open;
   return (wins_a_tie_ ? ratio() <= 1 : ratios_[2 * pairs / 3] < winning_ratio) ? Result::won : Result::lost;
 }

@@ -24,6 +24,8 @@ constexpr double calls_between_races = 1000;
 constexpr double turn_time = 2 * millisecond;
 // A shorter call finds the caches, and the workers, as the call before has left them.
 constexpr double time_to_settle = millisecond;
+// Up to this, the fork and join alone may be why threads lose.
+constexpr double short_call = 30 * microsecond;
 // JIT code that is not this much faster was not worth compiling.
 constexpr double least_gain = 1.05;
 
@@ -149,6 +151,10 @@ bool Tuner::can_afford_duel(const Work& work) const {
   if (changes(Knob::vectoriser)) risk *= 4;
   if (changes(Knob::threads))
     risk = best().tuning[Knob::threads] == one_thread ? 0 : risk * std::max(work.plan.threads - 1, 1);
+  // The library would use its threads too, so until something is gained there is nothing to pay this from.
+  if (changes(Knob::threads) && challenger[Knob::threads] == one_thread && best().version->kind == Code::own &&
+      work.call.abi.policy >= lambdajit_par && call_time_ > short_call)
+    risk *= 8;
   return call_time_ > 0 && budget_ >= risk;
 }
 
