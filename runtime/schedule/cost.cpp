@@ -32,11 +32,13 @@ double least_per_step(const lambdajit_kernel& descriptor, const Skeleton& skelet
 double analysing() { return loading_compiler() + 500 * microsecond; }
 double loading_code() { return loading_compiler() + 300 * microsecond; }
 
-// A triad takes 16 ms on Zen 4, and miniBUDE's nested loops 40 to 100 ms.
+// A triad takes 16 ms on Zen 4, and miniBUDE's nested loops 40 to 100 ms. A solver's step of 800 instructions
+// takes 110 ms on Zen 3. A far higher count is mostly that of a long copy.
 double compiling(const lambdajit_kernel& descriptor, int vectors_in_flight) {
   const double straight = 8 * millisecond + 400 * double(descriptor.bitcode_size);
   const bool has_loops = (descriptor.flags & lambdajit_kernel_unbounded) != 0;
-  return loading_compiler() + straight * std::max(has_loops ? 4 : 1, vectors_in_flight);
+  const double by_length = 130 * microsecond * double(std::min<std::uint64_t>(descriptor.cost, 2000));
+  return loading_compiler() + std::max(straight * std::max(has_loops ? 4 : 1, vectors_in_flight), by_length);
 }
 
 double work_for_a_thread(double work) {
