@@ -20,6 +20,7 @@ class SiteMemory : public Job {
   bool is_leading() const { return 3 * time() >= cost::time_in_calls() - time_before_; }
   void add_time(std::int64_t time, const Settings& settings);
   std::int64_t time() const { return time_.load(std::memory_order_relaxed); }
+  bool has_run_before() const { return longest_run_.load(std::memory_order_relaxed) != 0; }
   std::int64_t longest_run() const { return std::max(time(), longest_run_.load(std::memory_order_relaxed)); }
   // In all runs, since a compilation last began.
   std::int64_t unspent_time() const { return time() + unspent_at_start_.load(std::memory_order_relaxed); }

@@ -210,6 +210,19 @@ TEST_F(ShortCuts, WhatIsPartitionedAlreadyIsNotMoved) {
   }
 }
 
+TEST_F(ShortCuts, IncludesDecidesEarlyIfItCan) {
+  auto evens = rising();
+  for (int& value : evens) value *= 2;
+  for (const int last : {7, 8, 1021, 1022, 1023, 1024, 1025, 1026, 2 * n - 2, 2 * n}) {
+    const std::vector<int> sought{2, 4, last};
+    const Work work = work_of([&] {
+      EXPECT_EQ(lambdajit::includes(par, evens.begin(), evens.end(), sought.begin(), sought.end()),
+                last % 2 == 0 && last < 2 * n);
+    });
+    if (last < 1000) EXPECT_EQ(work.visits, 0);
+  }
+}
+
 TEST_F(ShortCuts, SearchNSkips) {
   std::vector<Counted> values(n);
   std::fill_n(values.begin() + 70123, 1000, 1);

@@ -110,10 +110,26 @@ TEST(Duels, TwoGlancesStopOnlyAFarSlowerChallenger) {
   for (const double ratio : {0.1, 1.4, 3.0}) {
     Duel duel(/*starts_with_glances=*/true);
     Duel::Result result = Duel::Result::open;
-    while (duel.is_glancing())
+    while (duel.is_glancing() && result == Duel::Result::open)
       result = duel.record(duel.is_challengers_turn() ? std::int64_t(9000 * ratio) : 9000, 9);
     EXPECT_EQ(result, ratio == 3 ? Duel::Result::lost : Duel::Result::open);
   }
+}
+
+TEST(Duels, OnlyAChallengerThatWinsATieCanWinAtAGlance) {
+  for (const double ratio : {0.5, 0.9}) {
+    Duel duel(/*starts_with_glances=*/true, /*wins_a_tie=*/true);
+    Duel::Result result = Duel::Result::open;
+    while (duel.is_glancing() && result == Duel::Result::open)
+      result = duel.record(duel.is_challengers_turn() ? std::int64_t(9000 * ratio) : 9000, 9);
+    EXPECT_EQ(result, ratio == 0.5 ? Duel::Result::won : Duel::Result::open);
+  }
+}
+
+TEST(Duels, ASteadyLeadNeedsFewerTurnsThanATie) {
+  EXPECT_EQ(fight(100 * microsecond, 0.9).calls, 14);
+  EXPECT_EQ(fight(100 * microsecond, 1.1).calls, 14);
+  EXPECT_EQ(fight(100 * microsecond, 1.01).calls, 62);
 }
 
 TEST(Duels, SeeThroughDriftAndInterruptions) {

@@ -79,10 +79,10 @@ inline constexpr const char* must_undo =
 template <class Context, class It, class Action>
 It for_each_slot(Context context, It first, std::int64_t count, Action action) {
   using T = value_t<It>;
-  if constexpr (is_trivial_call<Context, It>) {
+  constexpr bool does_nothing = Action::template does_nothing<T>;
+  if constexpr (is_trivial_call<Context, It> || does_nothing) {
     if (is_unwatched()) return action.in_library(first, count);
   }
-  constexpr bool does_nothing = Action::template does_nothing<T>;
   constexpr bool never_undoes = Context::policy != lambdajit_no_policy ||
                                 std::is_trivially_destructible_v<T> ||
                                 std::is_nothrow_invocable_v<Action, reference_t<It>>;

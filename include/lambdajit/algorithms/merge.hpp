@@ -7,6 +7,7 @@
 
 #include "../detail/in_order.hpp"
 #include "../detail/merge.hpp"
+#include "../detail/short_cuts.hpp"
 #include "../detail/sorted_pair.hpp"
 #include "../detail/trivial.hpp"
 
@@ -31,6 +32,17 @@ struct includes_adapter {
   static bool run(Context context, It first, It last, It2 first2, It2 last2, Less less = {}) {
     if constexpr (is_vouched<Context> && can_split<It, It2>) {
       const auto in_library = [&](auto... ends) { return std::includes(ends..., as_argument(less)); };
+      // An early miss wakes no thread.
+      if (constexpr std::int64_t early = 512; length(first, last) > early && may_use_library<It, It2>()) {
+        const bool misses = run_user_code<Context>([&] {
+          for (std::int64_t k = 0; k < early && first2 != last2; ++k, (void)++first) {
+            if (less(*first2, *first)) return true;
+            if (!less(*first, *first2)) ++first2;
+          }
+          return false;
+        });
+        if (misses || first2 == last2) return !misses;
+      }
       sorted_pair both(first, last, first2, last2, less);
       bool holds = true;
       run_in_pieces(

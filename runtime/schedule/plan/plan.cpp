@@ -239,7 +239,8 @@ CodeChoice consider_compiling(const Call& call, Plan& plan) {
                                plan.placement <= Placement::keys_need_compiling;
   const bool is_required = device_needs_it || call.settings.jit == jit_mode::always;
   const bool may_look = memory.state != Job::working && !memory.has_gained_nothing() &&
-                        run_pays(call, plan, cost::loading_code());
+                        run_pays(call, plan, cost::loading_code()) &&
+                        (memory.has_run_before() || is_gain_likely(call, plan));
   // With no core to spare, this call pays for the compiler, and gains only if much of it is left afterwards.
   const double coming = coming_time(call, *plan.version) / (leaves_core_idle(plan) ? 1 : 3) / delay;
   const bool may_compile =

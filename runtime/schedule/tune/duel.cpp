@@ -9,7 +9,9 @@ namespace {
 
 // A smaller gain is as likely noise.
 constexpr double winning_ratio = 0.97;
-constexpr double clear_win = 0.8, clear_loss = 1.25, loss_at_a_glance = 1.5, rout = 4;
+constexpr double clear_win = 0.8, clear_loss = 1.25, rout = 4;
+constexpr double win_at_a_glance = 0.75, loss_at_a_glance = 1.5;
+constexpr int glances_to_win = 3, glances_to_lose = 2;
 // Longer than the scheduler would take a core away.
 constexpr double excess_that_is_no_accident = 20 * millisecond;
 constexpr std::size_t fewest_pairs = 5;
@@ -29,13 +31,19 @@ Duel::Result Duel::record(std::int64_t time, std::int64_t steps) {
   last_excess_ = (challenger_per_step_ - best_per_step_) * double(steps);
   const double ratio = challenger_per_step_ / best_per_step_;
   if (is_glancing()) {
-    glances_ = ratio > loss_at_a_glance ? glances_ - 1 : 0;
-    if (ratio <= loss_at_a_glance || is_glancing()) return Result::open;
-    ratios_.push_back(ratio);
-    return Result::lost;
+    return judge_glance(ratio);
   }
   ratios_.insert(llvm::upper_bound(ratios_, ratio), ratio);
   return judge();
+}
+
+Duel::Result Duel::judge_glance(double ratio) {
+  const int sign = ratio > loss_at_a_glance ? -1 : wins_a_tie_ && ratio < win_at_a_glance ? 1 : 0;
+  is_glancing_ = sign != 0 && sign * lead_ >= 0;
+  lead_ += sign;
+  if (!is_glancing_ || (lead_ > -glances_to_lose && lead_ < glances_to_win)) return Result::open;
+  ratios_.push_back(ratio);
+  return lead_ > 0 ? Result::won : Result::lost;
 }
 
 Duel::Result Duel::judge() const {

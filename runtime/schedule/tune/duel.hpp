@@ -12,11 +12,12 @@ class Duel {
  public:
   enum class Result : std::uint8_t { open, lost, won };
 
-  // A glance is a pair of short turns. It cannot win, but it stops a challenger that is far slower.
+  // A glance is a pair of short turns. A few stop a challenger that is far slower, and show that one which
+  // would win a tie is far faster.
   explicit Duel(bool starts_with_glances = false, bool wins_a_tie = false)
-      : glances_(starts_with_glances ? 2 : 0), wins_a_tie_(wins_a_tie) {}
+      : is_glancing_(starts_with_glances), wins_a_tie_(wins_a_tie) {}
 
-  bool is_glancing() const { return glances_ > 0; }
+  bool is_glancing() const { return is_glancing_; }
   // Who goes first changes with each pair, in case the program's own calls take turns too.
   bool is_challengers_turn() const { return turns_ % 4 == 1 || turns_ % 4 == 2; }
   bool is_between_pairs() const { return turns_ % 2 == 0; }
@@ -31,12 +32,13 @@ class Duel {
  private:
   static constexpr std::size_t most_pairs = 31;
 
+  Result judge_glance(double ratio);
   Result judge() const;
 
   llvm::SmallVector<double, most_pairs> ratios_;  // Ascending.
-  int glances_;
+  bool is_glancing_;
   bool wins_a_tie_;
-  int turns_ = 0;
+  int turns_ = 0, lead_ = 0;  // The challenger's, in glances.
   double best_per_step_ = 0, challenger_per_step_ = 0;
   double last_excess_ = 0;
   std::int64_t time_ = 0;
