@@ -61,6 +61,11 @@ bool can_be_cut(const Work& work) {
          work.plan.device != device::cuda;
 }
 
+// Where steps differ in their work, only turns that lie close together compare.
+bool is_long_enough_for_turns(const Work& work, double time) {
+  return time > (is_bounded(*work.call.abi.kernel) ? 2 : 8) * turn_time;
+}
+
 }  // namespace
 
 Version* other_code(const Work& work, const Tuning& tuning) {
@@ -145,15 +150,15 @@ std::int64_t Tuner::glance_length(const Work& work) const {
 bool Tuner::can_afford_duel(const Work& work) const {
   if (work.call.settings.tune == tune_mode::full || glance_length(work) != 0) return true;
   const Tuning& challenger = *search_.challenger();
-  const bool is_long = can_be_cut(work) && changes_only_code() && call_time_ > 8 * turn_time;
+  const bool is_long = can_be_cut(work) && changes_only_code() && is_long_enough_for_turns(work, call_time_);
   double risk = 3 * (is_long ? turn_time : call_time_);
   if (changes(Knob::code) || challenger[Knob::threads] == all_threads) risk /= 8;
   if (changes(Knob::vectoriser)) risk *= 4;
   if (changes(Knob::threads))
     risk = best().tuning[Knob::threads] == one_thread ? 0 : risk * std::max(work.plan.threads - 1, 1);
   // The library would use its threads too, so until something is gained there is nothing to pay this from.
-  if (changes(Knob::threads) && challenger[Knob::threads] == one_thread && best().version->kind == Code::own &&
-      work.call.abi.policy >= lambdajit_par && call_time_ > short_call)
+  if (changes(Knob::threads) && challenger[Knob::threads] == one_thread &&
+      best().version->kind == Code::own && work.call.abi.policy >= lambdajit_par && call_time_ > short_call)
     risk *= 8;
   return call_time_ > 0 && budget_ >= risk;
 }
@@ -282,7 +287,8 @@ bool Tuner::choose_leg(const Work& work, Leg& leg) {
     const std::int64_t lead_in = llvm::alignTo(3 * call.abi.steps / 8, unit) - call.done;
     if (lead_in > 0) return leg.steps = std::min(leg.steps, lead_in), true;
     length = glance;
-  } else if (can_be_cut(work) && changes_only_code() && per_step * double(length) > 8 * turn_time) {
+  } else if (can_be_cut(work) && changes_only_code() &&
+             is_long_enough_for_turns(work, per_step * double(length))) {
     length = llvm::alignTo(std::max(std::int64_t(turn_time / per_step) + 1,
                                     std::int64_t{work.plan.threads} * estimate_.remarks.least_piece),
                            std::int64_t{4} * work.plan.threads * estimate_.remarks.steps_at_once);
