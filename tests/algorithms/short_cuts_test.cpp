@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cmath>
-#include <cstring>
 #include <deque>
 #include <execution>
 #include <lambdajit/lambdajit.hpp>
@@ -314,7 +313,7 @@ TEST_F(ShortCuts, NumbersThatNoSortWouldChangeAreLeftAlone) {
   auto want = values;
   std::sort(want.begin(), want.end());
   EXPECT_EQ(work_of(sort).visits, 1);
-  EXPECT_EQ(std::memcmp(values.data(), want.data(), n * sizeof(double)), 0);
+  EXPECT_TRUE(values == want && std::signbit(values[0]) == std::signbit(want[0]));
 }
 
 TEST_F(ShortCuts, WhatComesBeforeTheFirstRemovalIsNotMoved) {

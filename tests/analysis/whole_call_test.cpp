@@ -1,5 +1,7 @@
 // With no policy, a scan, select, search or sort is parallel only if nothing could tell it from the
 // library's.
+#include <gmock/gmock.h>
+
 #include <bit>
 #include <cmath>
 #include <execution>

@@ -1,5 +1,6 @@
 // Each pass of the lane vectoriser alone, on small programs in LLVM's text.
 #include <gmock/gmock.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/ValueSymbolTable.h>

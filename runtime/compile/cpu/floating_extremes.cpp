@@ -39,17 +39,18 @@ std::optional<Extreme> as_extreme(const llvm::Loop& loop, llvm::PHINode& best) {
   auto* choice = llvm::cast<llvm::SelectInst>(next);
   auto* comparison = llvm::dyn_cast<llvm::FCmpInst>(choice->getCondition());
   if (comparison == nullptr || !comparison->hasOneUse() ||
-      !llvm::is_contained(comparison->operands(), number) || !llvm::is_contained(comparison->operands(), &best))
+      !llvm::is_contained(comparison->operands(), number) ||
+      !llvm::is_contained(comparison->operands(), &best))
     return std::nullopt;
-  const auto beats = comparison->getOperand(0) == number ? comparison->getPredicate()
-                                                         : comparison->getSwappedPredicate();
+  const auto beats =
+      comparison->getOperand(0) == number ? comparison->getPredicate() : comparison->getSwappedPredicate();
   const auto is_inside = [&](const llvm::User* user) {
     return user != &best && loop.contains(llvm::cast<llvm::Instruction>(user));
   };
   if ((beats != llvm::CmpInst::FCMP_OGT && beats != llvm::CmpInst::FCMP_OLT) ||
       llvm::any_of(choice->users(), is_inside))
     return std::nullopt;
-  return Extreme{loop.getLoopPreheader(), loop.getHeader(), loop.getExitBlock(), &best, choice,
+  return Extreme{loop.getLoopPreheader(),         loop.getHeader(), loop.getExitBlock(), &best, choice,
                  beats == llvm::CmpInst::FCMP_OGT};
 }
 
@@ -70,7 +71,9 @@ std::optional<Extreme> as_extreme(const llvm::Loop& loop, llvm::ScalarEvolution&
         (llvm::isa<llvm::LoadInst>(instruction) && !walks(instruction.getOperand(0))))
       return std::nullopt;
     if (phi == nullptr || walks(phi)) continue;
-    if (found || !(found = as_extreme(loop, *phi))) return std::nullopt;
+    if (found) return std::nullopt;
+    found = as_extreme(loop, *phi);
+    if (!found) return std::nullopt;
   }
   return found;
 }
@@ -95,29 +98,32 @@ void add_free_copy(const Extreme& extreme) {
   builder.SetInsertPoint(choice);
   Value* number = builder.CreateFreeze(choice->getTrueValue());
   number = builder.CreateSelect(
-      extreme.is_greatest ? builder.CreateFCmpOGT(number, start) : builder.CreateFCmpOLT(number, start), number,
-      start);
+      extreme.is_greatest ? builder.CreateFCmpOGT(number, start) : builder.CreateFCmpOLT(number, start),
+      number, start);
   llvm::FastMathFlags in_any_order;
   in_any_order.setNoNaNs();
   in_any_order.setNoSignedZeros();
-  Value* result = builder.CreateBinaryIntrinsic(extreme.is_greatest ? llvm::Intrinsic::maxnum : llvm::Intrinsic::minnum,
-                                                choice->getFalseValue(), number, in_any_order);
+  Value* result =
+      builder.CreateBinaryIntrinsic(extreme.is_greatest ? llvm::Intrinsic::maxnum : llvm::Intrinsic::minnum,
+                                    choice->getFalseValue(), number, in_any_order);
   auto* comparison = llvm::cast<llvm::Instruction>(choice->getCondition());
   choice->replaceAllUsesWith(result);
   choice->eraseFromParent();
   comparison->eraseFromParent();
 
   builder.SetInsertPoint(check);
-  builder.CreateCondBr(builder.CreateFCmpOEQ(result, llvm::ConstantFP::getZero(result->getType())),
-                       in_order, extreme.after);
+  builder.CreateCondBr(builder.CreateFCmpOEQ(result, llvm::ConstantFP::getZero(result->getType())), in_order,
+                       extreme.after);
   for (llvm::PHINode& phi : extreme.after->phis()) {
     Value* left = phi.getIncomingValueForBlock(extreme.body);
     phi.addIncoming(copies.count(left) != 0 ? static_cast<Value*>(copies[left]) : left, check);
   }
-  llvm::MDNode* alone = llvm::MDNode::get(step.getContext(), llvm::MDString::get(step.getContext(), "llvm.loop.unroll.disable"));
+  llvm::MDNode* alone = llvm::MDNode::get(step.getContext(),
+                                          llvm::MDString::get(step.getContext(), "llvm.loop.unroll.disable"));
   free->getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, nullptr);
   extreme.body->getTerminator()->setMetadata(
-      llvm::LLVMContext::MD_loop, llvm::makePostTransformationMetadata(step.getContext(), nullptr, {}, alone));
+      llvm::LLVMContext::MD_loop,
+      llvm::makePostTransformationMetadata(step.getContext(), nullptr, {}, alone));
 }
 
 struct FreeExtremes : llvm::PassInfoMixin<FreeExtremes> {
