@@ -61,9 +61,10 @@ bool can_be_cut(const Work& work) {
          work.plan.device != device::cuda;
 }
 
-// Where steps differ in their work, only turns that lie close together compare.
+// Where steps differ in their work, only turns that lie close together compare. A first call has other costs.
 bool is_long_enough_for_turns(const Work& work, double time) {
-  return time > (is_bounded(*work.call.abi.kernel) ? 2 : 8) * turn_time;
+  const bool is_first = double(work.call.kernel->memory.time()) < time * work.plan.threads;
+  return time > (is_bounded(*work.call.abi.kernel) && !is_first ? 2 : 8) * turn_time;
 }
 
 }  // namespace
