@@ -45,6 +45,8 @@ TEST_F(SimulatedGpuTest, HeavyWorkStartsCudaAndTriesTheGpu) {
 
 TEST_F(GpuTest, AtomicsAndExactSumsStayOnTheCpuUnlessForced) {
   const auto in = seeded_values<unsigned>(200'000, 0, 9);
+  // Only a GPU that has started is considered.
+  run_there([&] { lambdajit::reduce(par, in.begin(), in.end()); });
   std::atomic<unsigned> sum = 0;
   EXPECT_THAT(refusal([&] { lambdajit::for_each(par, in.begin(), in.end(), [&](unsigned v) { sum += v; }); },
                       unforced()),
