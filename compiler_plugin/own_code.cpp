@@ -75,6 +75,8 @@ bool is_worth_inlining(llvm::Function& callee, const llvm::CallBase& call) {
     return llvm::isa<llvm::AllocaInst>(instruction) ||
            (llvm::isa<llvm::CallBase>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction));
   };
+  // Another library may take its name, and then the pointer equals that name but leads to other code.
+  if (callee.hasExternalLinkage() && !callee.isDSOLocal()) return false;
   return !callee.isInterposable() && !callee.hasFnAttribute(llvm::Attribute::NoInline) &&
          callee.getInstructionCount() <= most_instructions &&
          llvm::none_of(llvm::instructions(callee), is_heavy) &&

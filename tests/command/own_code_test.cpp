@@ -11,7 +11,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 // Runs the program on threads in its own code, and gives the IR of its first piece.
-std::string piece_of(const std::string& source) {
+std::string piece_of(const std::string& source, const char* relocation = "-fPIE") {
   const TemporaryFolder folder;
   const std::string app = folder / "app", file = folder / "app.cpp";
   write_file(file, "#include <lambdajit/algorithms/transform.hpp>\n#include <vector>\n" + source);
@@ -19,7 +19,7 @@ std::string piece_of(const std::string& source) {
   EXPECT_EQ(run_process({driver, "-O2", "--levels=none", file, "-o", app}).status, 0);
   EXPECT_EQ(run_process({"env", "LAMBDAJIT_JIT=off", "LAMBDAJIT_DEVICE=cpu", app}).status, 0);
   const std::string code =
-      run_process({driver, "-O2", "--levels=none", "-S", "-emit-llvm", file, "-o", "-"}).out;
+      run_process({driver, "-O2", "--levels=none", relocation, "-S", "-emit-llvm", file, "-o", "-"}).out;
   for (std::size_t at = code.find("\ndefine "); at != std::string::npos;
        at = code.find("\ndefine ", at + 1)) {
     if (code.find("6detail9run_piece", at) < code.find('(', at))
@@ -70,6 +70,19 @@ int main() {
   for (int k = 0; k < 9999; ++k) if (got[k] != (k % 3 ? 9999 * 4711 : 9999 + 815)) return 1;
 })");
   EXPECT_THAT(piece, testing::AllOf(HasSubstr(", 4711"), Not(HasSubstr(", 815"))));
+}
+
+TEST(OwnCode, CallsAFunctionThatAnotherLibraryCouldReplace) {
+  const std::string source = R"(
+int scale(int x) { return x * 4711; }
+int (*volatile chosen)(int) = scale;
+int main() {
+  std::vector<int> values(9999, 1);
+  lambdajit::transform(values.begin(), values.end(), values.begin(), [f = chosen](int x) { return f(x); });
+  return values != std::vector<int>(9999, 4711);
+})";
+  EXPECT_THAT(piece_of(source), HasSubstr("4711"));
+  EXPECT_THAT(piece_of(source, "-fPIC"), Not(HasSubstr("4711")));
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ struct scan_kernel {
     }
     for (const First last = advanced(first, count); in != last; ++in, (void)++out) {
       if constexpr (exclusive && !is_bitwise<T>) {  // Under a policy, so `op` leaves its arguments alone.
-        T next = op(total, function(*in));
+        T next(op(total, function(*in)));
         *out = std::exchange(total, std::move(next));
       } else if constexpr (exclusive) {
         T before = total;
