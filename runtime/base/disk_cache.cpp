@@ -78,7 +78,9 @@ std::string cache_key(llvm::ArrayRef<llvm::StringRef> parts) {
 
 std::optional<std::string> DiskCache::load(llvm::StringRef key) const {
   std::optional<std::string> contents;
-  if (size_limit != 0) with_own_descriptors([&] { contents = read_entry(key); });
+  // Looking takes no descriptor, and so no thread.
+  if (size_limit != 0 && fs::exists(folder + prefix + key))
+    with_own_descriptors([&] { contents = read_entry(key); });
   return contents;
 }
 
