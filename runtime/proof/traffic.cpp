@@ -39,10 +39,13 @@ bool is_at_memory_speed(const Summary& summary, const Evaluation& evaluation, do
 std::int64_t steps_to_alignment(const Summary& summary, const Evaluation& evaluation, std::int64_t begin) {
   if (evaluation.stencil != nullptr) return 0;  // It aligns each row by itself.
   const Footprint* largest = nullptr;
+  std::pair<bool, std::int64_t> rank;  // A store across two lines costs more than a load.
   for (const auto [access, footprint] : llvm::zip(summary.accesses, evaluation.footprints)) {
     const bool is_dense = footprint.is_known && footprint.is_exact && footprint.step == footprint.width;
-    if (access.kind != AccessKind::write || !is_dense || footprint.is_empty()) continue;
-    if (largest == nullptr || footprint.step > largest->step) largest = &footprint;
+    const std::pair own(access.kind == AccessKind::write, footprint.step);
+    if (!is_dense || footprint.is_empty() || own <= rank) continue;
+    largest = &footprint;
+    rank = own;
   }
   if (largest == nullptr || largest->step <= 0) return 0;
   const std::int64_t gap = -(largest->step * begin + largest->offset) & (cache_line - 1);

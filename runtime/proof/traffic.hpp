@@ -12,7 +12,8 @@ bool exceeds_cache(const Summary& summary, const Evaluation& evaluation, double 
 // Whether the data outgrows a core's own caches, and one thread that takes `time` mostly waits for it.
 bool is_at_memory_speed(const Summary& summary, const Evaluation& evaluation, double time);
 
-// How many steps from `begin` bring the largest output to the start of a cache line. Zero if none do.
+// How many steps from `begin` bring the largest output, or else input, to the start of a cache line. Zero if
+// none do.
 std::int64_t steps_to_alignment(const Summary& summary, const Evaluation& evaluation, std::int64_t begin);
 
 }  // namespace lambdajit
