@@ -24,6 +24,14 @@ namespace {
 
 // Larger kernels would slow the build too much, and are left to the JIT.
 constexpr unsigned most_instructions_to_build = 1500, most_instructions_to_analyse = 20'000;
+// Streaming takes a second copy of the code, and does not help a step that computes for long.
+constexpr unsigned most_instructions_to_stream = 100;
+
+bool may_be_bound_by_memory(const EmbeddedKernel& kernel, const Mode& mode) {
+  return mode.skeleton == lambdajit_map && mode.stencil.rank == 0 && mode.independent &&
+         mode.remedy == RemedyKind::none && (kernel.flags & lambdajit_kernel_unbounded) == 0 &&
+         (kernel.usage.flags & lambdajit_call_loop) == 0;
+}
 
 // A context apart keeps the passes' remarks from the user, and is what the JIT has.
 struct Parsed {
@@ -125,6 +133,8 @@ class Builder {
     Variant variant = likely.value_or(Variant());
     Mode& mode = variant.mode;
     if (!levels_.knows_libmvec) mode.own_maths = false;
+    variant.streams_on_request =
+        instructions <= most_instructions_to_stream && may_be_bound_by_memory(kernel, mode);
 
     std::string bytes = to_bytes(summary, has_lines, mode, variant.constants);
     llvm::PointerType* pointer = llvm::PointerType::getUnqual(program_.getContext());

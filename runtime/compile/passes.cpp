@@ -67,7 +67,7 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
   const Mode& mode = variant.mode;
   Remarks& remarks = run.result.remarks;
   llvm::MDNode* independent = nullptr;
-  bool has_outputs = false;
+  std::uint64_t outputs = 0;
   const bool has_journal = keeps_journal(mode.remedy);
 
   run("retarget", [&] { retarget(kernel, machine); });
@@ -75,8 +75,11 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
   run("state-independence", [&] { independent = state_independence(kernel, analysis, variant); });
   if (mode.independent && !has_journal) run("privatise-cells", [&] { privatise_cells(analysis); });
   if (mode.stencil.rank == 0 && variant.streams() && !has_journal)
-    run("mark-outputs", [&] { has_outputs = cpu::mark_outputs(analysis, variant.isolated); });
-  run("mark-index-ranges", [&] { cpu::mark_index_ranges(analysis); });
+    run("mark-outputs", [&] { outputs = cpu::mark_outputs(analysis, variant.isolated); });
+  if (variant.streams_on_request)
+    run("mark-outputs", [&] { outputs = cpu::mark_outputs(analysis, ~std::uint64_t{0}); });
+  const bool has_outputs = outputs != 0 && variant.streams();
+  run("mark-index-ranges", [&] { cpu::mark_index_ranges(analysis, variant.shuffled); });
   run("embed-tables", [&] { embed_tables(kernel, analysis, variant); });
   if (mode.is_relocated) run("relocate", [&] { relocate_accesses(kernel, analysis, mode); });
   if (has_journal) run("note-writes", [&] { note_writes(kernel, analysis, mode, independent); });
@@ -121,9 +124,14 @@ void lower_for_cpu(Pipeline& run, llvm::Module& kernel, Analysis& analysis, cons
     remarks.add("-fno-math-errno -fveclib=libmvec would allow vector maths");
   run("loop-over-segments", [&] { cpu::loop_over_segments(*steps, segments); });
   run("stream-stores", [&] {
-    for (llvm::Function& function : code)
-      if (!is_nest)
-        cpu::stream_marked_stores(function, &function == steps ? code.getFunction(cpu::entry_name) : nullptr);
+    llvm::Function* entry = code.getFunction(cpu::entry_name);
+    if (is_nest) return;
+    if (!variant.streams_on_request) {
+      for (llvm::Function& function : code)
+        cpu::stream_marked_stores(function, &function == steps ? entry : nullptr);
+    } else if (steps == entry && cpu::stream_on_request(*entry)) {
+      remarks.streamable = outputs;
+    }
   });
   if (!machine.getMCSubtargetInfo()->checkFeatures("+avx512vl")) {
     run("widen-masks", [&] {

@@ -27,6 +27,7 @@ struct Task {
   double time_per_step = 0;        // Zero if it is unknown.
   std::int64_t fixed_grain = 0;    // Under exact maths, the steps that are summed by themselves.
   bool may_block = false;          // Its steps may wait for each other.
+  bool streams = false;            // Built code is to stream its outputs.
   const Remedy* remedy = nullptr;  // If the code has one.
 
   // For a GPU.

@@ -22,6 +22,7 @@ class HostSteps {
   decltype(lambdajit_call::run) own_;
   void* entry_;
   void* arguments_;
+  bool streams_;
   llvm::SmallVector<std::uint64_t, 64> words_;
 };
 

@@ -32,14 +32,16 @@ struct Remarks {
   std::int32_t least_piece = 0;    // Of a nest: fewer steps than this share too little.
   bool lanes_apply = false;        // The lane vectoriser could be asked for...
   bool is_close_call = false;      // ...and only an estimate has said for or against.
+  std::uint64_t streamable = 0;    // The bases that it streams if a call asks.
   std::string text;
 
   void add(const std::string& more) { text += text.empty() || more.empty() ? more : "; " + more; }
   std::string bytes() const {
-    return to_bytes(tuning, steps_at_once, least_piece, lanes_apply, is_close_call, text);
+    return to_bytes(tuning, steps_at_once, least_piece, lanes_apply, is_close_call, streamable, text);
   }
   bool take(llvm::StringRef& bytes) {
-    return take_bytes(bytes, tuning, steps_at_once, least_piece, lanes_apply, is_close_call, text);
+    return take_bytes(bytes, tuning, steps_at_once, least_piece, lanes_apply, is_close_call, streamable,
+                      text);
   }
 };
 

@@ -5,7 +5,7 @@
 namespace lambdajit {
 
 std::string Variant::key() const {
-  std::string key = to_bytes(mode, isolated, aligned, tuning, most_lanes, constants);
+  std::string key = to_bytes(mode, isolated, aligned, tuning, most_lanes, shuffled, constants);
   for (const ConstantTable& table : tables)
     append_bytes(key, table.base, table.offset, table.takes_all, table.bytes);
   return key;

@@ -89,8 +89,10 @@ struct Variant {
   std::uint64_t aligned = 0;
   std::vector<Constant> constants;
   std::vector<ConstantTable> tables;
-  Tuning tuning;                   // Asked of the compiler. It changes no result, so no guard looks at it.
-  std::uint32_t most_lanes = 128;  // Nor does this, but code for a few steps would be slow for many.
+  Tuning tuning;                    // Asked of the compiler. It changes no result, so no guard looks at it.
+  std::uint32_t most_lanes = 128;   // Nor does this, but code for a few steps would be slow for many.
+  std::uint64_t shuffled = 0;       // Nor this: the ranges whose elements were seen not to count up.
+  bool streams_on_request = false;  // For built code, which cannot know the size of its data.
 
   bool streams() const {
     return tuning.value_or(Knob::streaming, mode.exceeds_cache ? streaming_on : streaming_off) ==

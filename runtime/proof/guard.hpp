@@ -11,6 +11,7 @@ struct Demands {
   Mode mode;
   std::uint64_t aligned = 0;       // The bases on 16-byte boundaries, if that matters to the device.
   std::uint32_t most_lanes = 128;  // Less if a thread gets fewer steps than that.
+  bool looks_at_ranges = false;    // Their elements are there already, and the code gains by knowing them.
 
   // For an end pointer, its distance from the begin.
   std::uint64_t value_of(std::size_t slot) const {

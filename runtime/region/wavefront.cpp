@@ -61,7 +61,7 @@ struct PlannedStage {
     end = std::min(end, call.abi.steps);
     if (begin >= end) return;
     const std::int64_t head =
-        plan.version->variant.streams()
+        plan.streams()
             ? std::min(steps_to_alignment(call.bound->summary, call.bound->evaluation, begin), end - begin)
             : 0;
     if (head != 0) steps.run(begin, begin + head);

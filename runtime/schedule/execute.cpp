@@ -22,6 +22,8 @@ namespace lambdajit {
 namespace {
 
 constexpr double slice_time = 300 * microsecond;
+// Workers that have started stand idle until the slice ends.
+constexpr double slice_time_alone = 50 * microsecond;
 constexpr std::int64_t rows_in_slice = 32;
 constexpr double gain_beyond_noise = 1.25;
 
@@ -73,10 +75,12 @@ class Execution {
     if (call_.detour != 0) return std::min(call_.detour, left);
     if (!plan.is_provisional) return left;
     // It may be a long time until the next look, with only a few long steps to share.
-    const double fewest_steps = plan.placement == Placement::awaits_workers ? 1 : 4;
+    const bool awaits_workers = plan.placement == Placement::awaits_workers;
+    const double fewest_steps = awaits_workers ? 1 : 4;
+    const double time = awaits_workers ? slice_time_alone : slice_time;
     const double per_step = call_.time_per_step(*plan.version);
-    double wanted = per_step == 0 ? double(1 + 7 * call_.done)
-                                  : plan.threads * std::max(slice_time / per_step, fewest_steps);
+    double wanted =
+        per_step == 0 ? double(1 + 7 * call_.done) : plan.threads * std::max(time / per_step, fewest_steps);
     if (call_.has_remedy() && plan.version->kind != Code::own)
       wanted = std::max(wanted, double(4 * steps_for_an_entry * call_.remedy.table_entries));
     // The first rows of a triangle say little about those far ahead.
@@ -233,6 +237,7 @@ Task task_of(const Call& call, const Plan& plan, std::int64_t steps) {
             .time_per_step = call.time_per_step(*plan.version),
             .fixed_grain = call.fixed_grain(),
             .may_block = plan.placement == Placement::may_block,
+            .streams = plan.version->kind == Code::built && plan.built_streams,
             .remedy = call.has_remedy() && plan.version->kind != Code::own ? &call.remedy : nullptr,
             .trace = call.settings.trace,
             .resident = plan.gpu.resident};

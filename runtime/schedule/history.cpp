@@ -1,6 +1,7 @@
 #include "runtime/schedule/history.hpp"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/Endian.h>
 #include <llvm/Support/xxhash.h>
 
 namespace lambdajit {
@@ -12,6 +13,29 @@ constexpr std::size_t most_tables = 2;
 
 // A pointer that is copied as an integer. It would make cached code useless to the next process.
 bool looks_like_address(std::uint64_t value) { return value >> 40 != 0 && value >> 48 == 0; }
+
+// The ranges of indices in which, at a few places, no element is one more than that before it.
+std::uint64_t shuffled_ranges(const BoundCall& call) {
+  const Summary& summary = call.summary;
+  if (call.residence.bases != 0 || llvm::none_of(summary.accesses, std::mem_fn(&Access::depends_on_data)))
+    return 0;
+  std::uint64_t bases = 0;
+  for (const auto [access, print] : llvm::zip(summary.accesses, call.evaluation.footprints)) {
+    if (access.base >= 64 || !summary.bases[access.base].is_range || access.writes() ||
+        !is_certain(access, print) || print.step != print.width || (print.width != 4 && print.width != 8) ||
+        print.last - print.first < 4)
+      continue;
+    const auto counts_at = [&](std::int64_t quarter) {
+      const std::int64_t place = print.low + (print.last - print.first) * quarter / 4 * print.step;
+      if (!is_page_readable(place) || !is_page_readable(place + print.step + 3)) return true;
+      const auto* bytes = reinterpret_cast<const char*>(place);
+      using llvm::support::endian::read32le;
+      return read32le(bytes + print.step) == read32le(bytes) + 1;
+    };
+    if (llvm::none_of(std::array{0, 1, 2, 3}, counts_at)) bases |= std::uint64_t{1} << access.base;
+  }
+  return bases;
+}
 
 }  // namespace
 
@@ -27,7 +51,8 @@ Variant History::propose(const Demands& demands) {
   const bool knows_footprints = demands.mode.stable == Stable::all;
   Variant variant{.mode = demands.mode,
                   .isolated = knows_footprints ? demands.call->verdict.isolated : 0,
-                  .most_lanes = demands.most_lanes};
+                  .most_lanes = demands.most_lanes,
+                  .shuffled = demands.looks_at_ranges ? shuffled_ranges(*demands.call) : 0};
   if (first_most_lanes_ == 0) first_most_lanes_ = demands.most_lanes;
   if (demands.most_lanes >= 4 * first_most_lanes_) variant.most_lanes = Variant().most_lanes;  // Sizes grow.
   if (demands.aligned != 0) variant.aligned = always_aligned_ &= demands.aligned;

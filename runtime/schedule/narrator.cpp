@@ -20,6 +20,7 @@ void Narrator::describe(const Plan& plan, const tune::Schedule& schedule) {
     add_aside("JIT code took over from ahead-of-time code at element " + elements(early_steps_));
   if (plan.device != device::cuda && gpu_steps_ > 0)
     add_aside("the GPU had finished " + elements(gpu_steps_) + " elements");
+  if (plan.version->kind == Code::built && plan.streams()) add_aside("its output bypassed the cache");
   if (plan.threads > 1 && call_.worker_start.is_under_way())
     add_aside("it began alone, while the threads were starting");
   add_aside(schedule.remark());

@@ -44,6 +44,27 @@ TEST_F(Built, AFirstCallIsProvenAndInLanes) {
   EXPECT_THAT(events.last_call().why, HasSubstr("one element per SIMD lane"));
 }
 
+TEST_F(Built, StreamsAnOutputThatItDoesNotRead) {
+  options streaming = without_jit();
+  streaming.schedule = "streaming=on";
+  in = seeded_values(50'001, -1000, 1000);
+  out.assign(in.size() + 2, 7);
+  std::vector<int> expected = out;
+  const auto triple = [](int x) { return 3 * x; };
+  const auto why = [&](const options& settings, int* from, int* to) {
+    const Events events =
+        observe(settings, [&] { lambdajit::transform(from, from + in.size(), to, triple); });
+    EXPECT_EQ(how(events.last_call()), "cpu built") << events;
+    EXPECT_EQ(out, expected);
+    return events.last_call().why;
+  };
+  std::ranges::transform(in, expected.begin() + 1, triple);
+  EXPECT_THAT(why(streaming, in.data(), &out[1]), HasSubstr("bypassed the cache"));
+  EXPECT_THAT(why(without_jit(), in.data(), &out[1]), Not(HasSubstr("bypassed")));
+  std::transform(expected.begin() + 1, expected.end() - 1, expected.begin() + 1, triple);
+  EXPECT_THAT(why(streaming, &out[1], &out[1]), Not(HasSubstr("bypassed")));
+}
+
 TEST_F(Built, ServesEverySkeleton) {
   std::vector<int> expected(n);
   out = expected;

@@ -112,6 +112,32 @@ TEST_F(Lanes, AVectorOfIndicesNeedNotCount) {
   EXPECT_THAT(same_bits(indices, smooth), in_lanes);
 }
 
+TEST_F(Lanes, NeighboursAtShuffledIndicesAreLoadedTogether) {
+  const auto code_for = [&](const std::vector<int>& indices, const char* name, auto difference) {
+    options dumping = jit_on_cpu();
+    dumping.dump = folder() / name;
+    dumping.schedule = "vectoriser=lanes";
+    std::vector<float> expected(indices.size()), actual(indices.size());
+    std::ranges::transform(indices, expected.begin(), difference);
+    EXPECT_THAT(
+        reason_of([&] { lambdajit::transform(indices.begin(), indices.end(), actual.begin(), difference); },
+                  dumping),
+        in_lanes);
+    EXPECT_EQ(actual, expected);
+    std::string code;
+    for (const std::string& file : files_in(*dumping.dump))
+      code += file.ends_with(".ll") ? read_file(file) : "";
+    return code;
+  };
+  std::vector<int> counting(4000);
+  std::iota(counting.begin(), counting.end(), 0);
+  const auto in_pairs = HasSubstr("load <2 x float>");
+  EXPECT_THAT(
+      code_for(seeded_values(4000, 0, 4000), "shuffled", [&](int i) { return reals[i + 1] - reals[i]; }),
+      in_pairs);
+  EXPECT_THAT(code_for(counting, "counting", [&](int i) { return reals[i + 1] + reals[i]; }), Not(in_pairs));
+}
+
 TEST_F(Lanes, EachLaneWalksAlongItsOwnRow) {
   const auto dot = [&, length = at_run_time(203UL)](unsigned seed) {
     const float* row = &reals[seed % 3000];

@@ -28,11 +28,12 @@ bool is_used_as_index(llvm::LoadInst& element) {
 
 }  // namespace
 
-void mark_index_ranges(const Analysis& analysis) {
+void mark_index_ranges(const Analysis& analysis, std::uint64_t shuffled) {
   for (const PointerUse& pointer : analysis.pointers) {
     auto* load = llvm::dyn_cast<llvm::LoadInst>(pointer.use->getUser());
     const std::uint32_t base = pointer.bases.front().second;
     if (load == nullptr || base == absent || !analysis.summary.bases[base].is_range) continue;
+    if (base < 64 && (shuffled >> base & 1) != 0) continue;
     if ((load->getType()->isIntegerTy(32) || load->getType()->isIntegerTy(64)) && is_used_as_index(*load))
       vectorise::guess_that_it_counts(*load);
   }

@@ -1,10 +1,12 @@
 #include "runtime/compile/cpu/stream_stores.hpp"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Analysis/ScopedNoAliasAA.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace lambdajit::cpu {
 namespace {
@@ -45,24 +47,24 @@ void mark_output(llvm::StoreInst& store) {
                                               llvm::MDNode::get(store.getContext(), scope)));
 }
 
-bool mark_outputs(const Analysis& analysis, std::uint64_t isolated) {
+std::uint64_t mark_outputs(const Analysis& analysis, std::uint64_t isolated) {
   std::uint64_t outputs = isolated;
   for (const Access& access : analysis.summary.accesses) {
     if (access.base < 64 && access.kind != AccessKind::write) outputs &= ~(std::uint64_t{1} << access.base);
   }
-  bool marked = false;
+  std::uint64_t marked = 0;
   for (const PointerUse& pointer : analysis.pointers) {
     auto* store = llvm::dyn_cast<llvm::StoreInst>(pointer.use->getUser());
     const std::uint32_t base = pointer.bases.front().second;
     if (store == nullptr || pointer.bases.size() != 1 || pointer.may_be_private) continue;
     if (base >= 64 || (outputs >> base & 1) == 0) continue;
     mark_output(*store);
-    marked = true;
+    marked |= std::uint64_t{1} << base;
   }
   return marked;
 }
 
-void stream_marked_stores(llvm::Function& function, llvm::Function* entry) {
+bool stream_marked_stores(llvm::Function& function, llvm::Function* entry) {
   llvm::SmallVector<std::pair<llvm::StoreInst*, std::uint64_t>> stores;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
@@ -71,13 +73,32 @@ void stream_marked_stores(llvm::Function& function, llvm::Function* entry) {
     if (size >= 32 && std::has_single_bit(size))
       stores.emplace_back(store, std::min<std::uint64_t>(size, 64));
   }
-  if (stores.empty()) return;
+  if (stores.empty()) return false;
   for (const auto& [store, size] : stores) stream_if_aligned(*store, size);
   // Streaming stores are not ordered with the ones that tell another thread that the piece is done.
   for (llvm::BasicBlock& block : entry != nullptr ? *entry : function) {
     if (llvm::isa<llvm::ReturnInst>(block.getTerminator()))
       llvm::IRBuilder<>(block.getTerminator()).CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
   }
+  return true;
+}
+
+// A copy, since a test at each store would slow the calls that fit in the cache.
+bool stream_on_request(llvm::Function& entry) {
+  llvm::ValueToValueMapTy clones;
+  llvm::Function* copy = llvm::CloneFunction(&entry, clones);
+  const llvm::scope_exit erase([&] { copy->eraseFromParent(); });
+  if (!stream_marked_stores(*copy)) return false;
+  llvm::Instruction* end = llvm::SplitBlockAndInsertIfThen(
+      std::prev(entry.arg_end()), entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), /*Unreachable=*/true);
+  llvm::IRBuilder<> builder(end);
+  llvm::CallInst* call =
+      builder.CreateCall(copy, llvm::to_vector_of<llvm::Value*>(llvm::make_pointer_range(entry.args())));
+  builder.CreateRetVoid();
+  end->eraseFromParent();
+  llvm::InlineFunctionInfo unused;
+  llvm::InlineFunction(*call, unused);
+  return true;
 }
 
 }  // namespace lambdajit::cpu

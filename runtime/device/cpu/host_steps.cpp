@@ -8,7 +8,7 @@
 namespace lambdajit {
 
 HostSteps::HostSteps(const Task& task)
-    : own_(task.call.run), entry_(task.code.entry), arguments_(task.call.arguments) {
+    : own_(task.call.run), entry_(task.code.entry), arguments_(task.call.arguments), streams_(task.streams) {
   if (entry_ == nullptr) return;
   words_.assign(task.slots);
   if (!is_stencil(task.call)) return;
@@ -19,7 +19,7 @@ HostSteps::HostSteps(const Task& task)
 
 void HostSteps::run(std::int64_t begin, std::int64_t end, void* total, bool fresh) const {
   if (entry_ == nullptr) return own_(arguments_, begin, end, total, fresh);
-  reinterpret_cast<cpu::Entry>(entry_)(words_.data(), arguments_, begin, end, total, fresh);
+  reinterpret_cast<cpu::Entry>(entry_)(words_.data(), arguments_, begin, end, total, fresh || streams_);
 }
 
 void HostSteps::prefetch(std::int64_t first, std::int64_t second) {

@@ -27,7 +27,8 @@ struct WholeCall {
   char* (*allocate)(const WholeCall& call, long bytes);
 };
 
-// Of a sliceable skeleton. The last four parameters mean what they do in `lambdajit_call::run`.
+// Of a sliceable skeleton. The last four parameters mean what they do in `lambdajit_call::run`. A map has no
+// total: there the last one asks for the `streamable` outputs to be streamed.
 using Entry = void (*)(const unsigned long* slots, void* arguments, long begin, long end, void* total,
                        bool fresh);
 

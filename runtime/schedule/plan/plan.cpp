@@ -147,6 +147,26 @@ CodeChoice why_own_code(const Call& call) {
   return CodeChoice::jit;
 }
 
+bool has_outputs_beyond_cache(const Call& call) {
+  const Skeleton& skeleton = call.skeleton;
+  if ((call.abi.flags & lambdajit_call_stays_cached) != 0 || !(skeleton.is_sliceable || skeleton.sums) ||
+      call.has_remedy())
+    return false;
+  // By the whole call, or its later slices would have another version compiled for them.
+  const double share_left = double(call.steps_left()) / double(call.abi.steps);
+  return exceeds_cache(call.kernel->summary, call.bound->evaluation,
+                       skeleton.is_sliceable ? cache_for_a_map * share_left : cache_for_a_scan);
+}
+
+// An output that is also read is in the cache already.
+bool would_stream(const Call& call, const Version& built) {
+  const std::uint64_t outputs = built.remarks.streamable;
+  if (outputs == 0 || (outputs & ~call.verdict().isolated) != 0) return false;
+  const tune::Bounds* pins = call.settings.schedule.get();
+  const std::int32_t pinned = pins != nullptr ? pins->first[Knob::streaming] : 0;
+  return pinned != 0 ? pinned == streaming_on : has_outputs_beyond_cache(call);
+}
+
 // Gives `jit` if nothing speaks against it so far.
 CodeChoice consider_jit(const Call& call, Plan& plan) {
   if (why_no_bitcode(*call.abi.kernel) != nullptr) return CodeChoice::no_bitcode;
@@ -161,7 +181,10 @@ CodeChoice consider_jit(const Call& call, Plan& plan) {
   }
   plan.obstacle = call.verdict().obstacle;
   plan.built = built_code_for(call);
-  if (plan.built != nullptr) plan.version = plan.built;
+  if (plan.built != nullptr) {
+    plan.version = plan.built;
+    plan.built_streams = would_stream(call, *plan.built);
+  }
   if (call.settings.jit == jit_mode::off) return CodeChoice::jit_off;
   const CodeChoice callees = consider_callees(call, plan);
   return callees != CodeChoice::jit ? callees : why_own_code(call);
@@ -173,15 +196,9 @@ std::uint32_t steps_for_a_thread(const Call& call, std::uint32_t most) {
 
 Demands demands_on_cpu(const Call& call) {
   Demands demands{call.bound, mode_of(call)};
-  const Skeleton& skeleton = call.skeleton;
-  if ((call.abi.flags & lambdajit_call_stays_cached) == 0 && (skeleton.is_sliceable || skeleton.sums) &&
-      !call.has_remedy()) {
-    // By the whole call, or its later slices would have another version compiled for them.
-    const double share_left = double(call.steps_left()) / double(call.abi.steps);
-    demands.mode.exceeds_cache =
-        exceeds_cache(call.kernel->summary, call.bound->evaluation,
-                      skeleton.is_sliceable ? cache_for_a_map * share_left : cache_for_a_scan);
-  }
+  demands.looks_at_ranges =
+      call.skeleton.is_sliceable && !call.surroundings.is_stage && call.surroundings.resident == nullptr;
+  demands.mode.exceeds_cache = has_outputs_beyond_cache(call);
   if (!is_bounded(*call.abi.kernel))
     demands.most_lanes = std::bit_floor(steps_for_a_thread(call, demands.most_lanes));
   return demands;
@@ -193,7 +210,8 @@ bool is_gain_likely(const Call& call, const Plan& plan) {
   const Summary& summary = call.kernel->summary;
   const bool has_output =
       llvm::any_of(summary.accesses, [](const Access& access) { return access.kind == AccessKind::write; });
-  if ((variant.streams() && has_output) || !is_bounded(*call.abi.kernel) || !variant.tables.empty())
+  if ((variant.streams() && has_output && !plan.built_streams) || !is_bounded(*call.abi.kernel) ||
+      !variant.tables.empty())
     return true;
   if (llvm::any_of(variant.constants,
                    [&](const auto& constant) { return summary.slots[constant.slot].pays; }))
@@ -335,7 +353,8 @@ Plan make_plan(const Call& call) {
     place(call, plan);
     return plan;
   }
-  plan.need = need_for_memory(call, plan);
+  const Need memory = need_for_memory(call, plan);
+  if (memory.urgency != Need::no_hurry || call.forced_gpu != nullptr) plan.need = memory;
   if (plan.need) return plan;
   plan.code = consider_jit(call, plan);
   if (plan.need) return plan;
@@ -350,6 +369,7 @@ Plan make_plan(const Call& call) {
     if (plan.jit != nullptr && plan.jit->state == Job::ready) plan.version = plan.jit;
   }
   place(call, plan);
+  if (!plan.need) plan.need = memory;  // The workers go first, as the call is sure to gain from them.
   if (plan.need) return plan;
   if (plan.jit != nullptr && plan.version != plan.jit) plan.code = consider_compiling(call, plan);
   if (plan.need) return plan;

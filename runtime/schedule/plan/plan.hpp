@@ -137,12 +137,15 @@ struct Plan {
   Placement placement = Placement::too_small;
   CodeChoice code = CodeChoice::not_worth_it;
   Obstacle obstacle;
-  Version* jit = nullptr;    // For this call on the CPU, ready or not.
-  Version* built = nullptr;  // If the built code can run this call.
+  Version* jit = nullptr;      // For this call on the CPU, ready or not.
+  Version* built = nullptr;    // If the built code can run this call.
+  bool built_streams = false;  // It would stream its outputs.
   GpuPlan gpu;
   bool can_share = false;       // One thread and several are both allowed.
   bool is_provisional = false;  // Something better may be on its way, so run a slice and plan again.
   Need need;                    // If there is one, the rest is incomplete.
+
+  bool streams() const { return version->kind == Code::built ? built_streams : version->variant.streams(); }
 };
 
 Plan make_plan(const Call& call);
