@@ -150,11 +150,11 @@ class Execution {
     trial.finish(time, worked, could_be_inline ? 0 : cost::dispatch + (needs_no_proof ? 0 : planning));
     is_own_and_alone_ = is_own_and_alone_ && could_be_inline && !trial.is_duelling();
     // The next call may be independent, so one that is not must have been dear to prove.
-    const bool is_settled = plan.code == CodeChoice::measured ||
+    const bool is_settled = plan.code == CodeChoice::measured || is_vouched_without_rival(plan) ||
                             (plan.placement == Placement::dependent && 4 * planning > double(time));
     if (needs_no_proof && is_settled && call_.bound != nullptr && steps == call_.abi.steps &&
         !trial.is_duelling() && call_.is_left_to_choose())
-      call_.kernel->proof_rest.begin(steps, time, plan.threads);
+      call_.kernel->proof_rest.begin(steps, time, {plan.code, std::uint8_t(plan.tuning[Knob::threads])});
     busy_ += progress.busy;
     if (legs_++ == 0) first_code_ = plan.version;
     if (plan.version == first_code_) first_code_steps_ += steps;
@@ -164,6 +164,11 @@ class Execution {
     if (plan.version->kind == estimate.kind) plan.version = &estimate;
     record_time(call_, plan, progress.busy,
                 is_sample && !(trial.is_rival() && plan.version == &estimate) ? worked : 0);
+  }
+
+  bool is_vouched_without_rival(const Plan& plan) const {
+    return call_.is_vouched() && plan.built == nullptr && !plan.is_provisional &&
+           (plan.code == CodeChoice::not_worth_it || plan.code == CodeChoice::gained_nothing);
   }
 
   void learn_from_gpu(const Plan& plan, const Progress& progress, std::int64_t steps, std::int64_t time,

@@ -14,11 +14,11 @@ bool ProofRest::spares(std::int64_t steps) {
          left_.fetch_sub(1, std::memory_order_relaxed) > 0;
 }
 
-void ProofRest::begin(std::int64_t steps, std::int64_t time, int threads) {
+void ProofRest::begin(std::int64_t steps, std::int64_t time, Choice choice) {
   const int calls =
       int(std::min(planning.per_step() / (share_for_planning * double(time + 1)), longest_rest));
   steps_.store(steps, std::memory_order_relaxed);
-  threads_.store(threads, std::memory_order_relaxed);
+  choice_.store(choice, std::memory_order_relaxed);
   length_.store(calls, std::memory_order_relaxed);
   left_.store(calls, std::memory_order_relaxed);
 }

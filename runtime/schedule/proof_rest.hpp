@@ -1,18 +1,26 @@
-// The program's own code needs no proof on one thread, or under `par`. So where it runs best, and planning is
-// a noticeable part of a call, only one call in a few is proven.
+// The program's own code needs no proof on one thread, or under `par`. So where it runs best or alone, and
+// planning is a noticeable part of a call, only one call in a few is proven.
 #pragma once
 
 #include "runtime/schedule/cost.hpp"
 
 namespace lambdajit {
 
+enum class CodeChoice : std::uint8_t;
+
 class ProofRest {
  public:
+  // What the calls repeat of the last one's plan.
+  struct alignas(2) Choice {
+    CodeChoice code;
+    std::uint8_t threads;  // The knob.
+  };
+
   // Whether a call of so many steps is one that goes without.
   bool spares(std::int64_t steps);
   // After a call that took `time` in the program's own code, which was the best for it.
-  void begin(std::int64_t steps, std::int64_t time, int threads);
-  int threads() const { return threads_.load(std::memory_order_relaxed); }
+  void begin(std::int64_t steps, std::int64_t time, Choice choice);
+  Choice choice() const { return choice_.load(std::memory_order_relaxed); }
   // For how many calls the one that ends a rest stands.
   int take_length() { return length_.load(std::memory_order_relaxed) == 0 ? 1 : 1 + length_.exchange(0); }
 
@@ -25,7 +33,8 @@ class ProofRest {
 
  private:
   std::atomic<std::int64_t> steps_ = 0;
-  std::atomic<int> left_ = 0, length_ = 0, threads_ = 1;
+  std::atomic<int> left_ = 0, length_ = 0;
+  std::atomic<Choice> choice_{};
   std::atomic<unsigned> plans_ = 0;
 };
 

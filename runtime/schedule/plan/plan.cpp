@@ -348,8 +348,9 @@ Plan make_plan(const Call& call) {
   Plan plan{&kernel.own};
   if (is_too_small(call)) return plan;
   if (call.is_spared_proof) {
-    plan.code = CodeChoice::measured;
-    plan.tuning[Knob::threads] = kernel.proof_rest.threads() == 1 ? one_thread : all_threads;
+    const ProofRest::Choice last = kernel.proof_rest.choice();
+    plan.code = last.code;
+    plan.tuning[Knob::threads] = last.threads;
     place(call, plan);
     return plan;
   }
