@@ -10,6 +10,7 @@
 #include <llvm/Support/xxhash.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include "file_variables.hpp"
 #include "runtime/model/bitcode_format.hpp"
 #include "stages.hpp"
 
@@ -102,7 +103,8 @@ llvm::GlobalVariable* add_address_table(llvm::Module& program, llvm::Module& cal
     llvm::GlobalValue* own = program.getNamedValue(symbol.getName());
     add_name(callees, format::addresses, symbol.getName());
     add_name(program, late_names, own->isDeclarationForLinker() ? symbol.getName() : "");
-    table.push_back(own->isDeclarationForLinker() ? llvm::Constant::getNullValue(own->getType()) : own);
+    table.push_back(own->isDeclarationForLinker() ? llvm::Constant::getNullValue(own->getType())
+                                                  : &stand_in_for(*own));
   }
   llvm::Constant* contents = array_of(program, table);
   return new llvm::GlobalVariable(program, contents->getType(), true, llvm::GlobalValue::PrivateLinkage,

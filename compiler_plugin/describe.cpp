@@ -9,6 +9,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/BLAKE3.h>
 
+#include "file_variables.hpp"
 #include "lambdajit/abi.hpp"
 #include "runtime/compile/analysis/effects.hpp"
 #include "runtime/model/bitcode_format.hpp"
@@ -123,12 +124,13 @@ std::vector<llvm::Constant*> list_addresses(llvm::Module& program, llvm::Module&
   std::vector<llvm::Constant*> table;
   const std::vector<llvm::GlobalObject*> symbols = list_symbols(kernel);
   for (llvm::GlobalObject& symbol : llvm::make_pointee_range(symbols)) {
-    llvm::Constant* own = program.getNamedValue(symbol.getName());
+    llvm::GlobalValue* own = program.getNamedValue(symbol.getName());
     if (own == nullptr) {  // A library call that the optimiser introduced.
       own = llvm::Function::Create(llvm::cast<llvm::Function>(symbol).getFunctionType(),
                                    llvm::GlobalValue::ExternalLinkage, symbol.getName(), program);
     }
-    table.push_back(symbol.isThreadLocal() ? add_address_giver(*llvm::cast<llvm::GlobalValue>(own)) : own);
+    own = &stand_in_for(*own);
+    table.push_back(symbol.isThreadLocal() ? add_address_giver(*own) : own);
   }
   return table;
 }

@@ -13,6 +13,7 @@
 #include "callees.hpp"
 #include "embed.hpp"
 #include "fences/place_fences.hpp"
+#include "file_variables.hpp"
 #include "loops/take_loops.hpp"
 #include "own_code.hpp"
 #include "rename_ranges.hpp"
@@ -37,12 +38,15 @@ struct EmbedPass : llvm::PassInfoMixin<EmbedPass> {
 
   llvm::PreservedAnalyses run(llvm::Module& program, llvm::ModuleAnalysisManager& analyses) {
     unit->loops.find_variables(program);
-    bool changed = embed_kernels(program, unit->facts, flags, unit->kernels) || !unit->loops.is_empty();
+    bool changed = flags.level != llvm::OptimizationLevel::O0 && !flags.instrumented &&
+                   make_unwritten_variables_constant(program);
+    changed |= embed_kernels(program, unit->facts, flags, unit->kernels) || !unit->loops.is_empty();
     if (flags.with_callees && !flags.instrumented)
       changed = embed_callees(program, unit->facts, flags.level) || changed;
     take_loops(program, unit->loops, unit->facts, flags,
                analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(program).getManager(),
                unit->kernels);
+    pin_variables(program);
     return changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
@@ -57,10 +61,11 @@ struct CompletePass : llvm::PassInfoMixin<CompletePass> {
 
   llvm::PreservedAnalyses run(llvm::Module& program, llvm::ModuleAnalysisManager& analyses) {
     const std::vector<EmbeddedKernel> kernels = std::exchange(unit->kernels, {});
-    bool changed = complete_callees(program) || !kernels.empty();
-    if (with_fences)
-      changed |= place_fences(
-          program, analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(program).getManager());
+    llvm::FunctionAnalysisManager& of_functions =
+        analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(program).getManager();
+    bool changed = replace_stand_ins(program, of_functions);
+    changed |= complete_callees(program) || !kernels.empty();
+    if (with_fences) changed |= place_fences(program, of_functions);
     build_code(program, kernels, levels);
     return changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
