@@ -154,6 +154,8 @@ bool Tuner::can_afford_duel(const Work& work) const {
   const bool is_long = can_be_cut(work) && changes_only_code() && is_long_enough_for_turns(work, call_time_);
   double risk = 3 * (is_long ? turn_time : call_time_);
   if (changes(Knob::code) || challenger[Knob::threads] == all_threads) risk /= 8;
+  // Merging without branches loses threefold on ranges whose branches can be predicted.
+  if (challenger[Knob::code] == own_code && work.call.skeleton.rule == Skeleton::same_walk) risk /= 8;
   if (changes(Knob::vectoriser)) risk *= 4;
   if (changes(Knob::threads))
     risk = best().tuning[Knob::threads] == one_thread ? 0 : risk * std::max(work.plan.threads - 1, 1);
