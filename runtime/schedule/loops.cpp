@@ -167,12 +167,17 @@ void rest(lambdajit_loop_state& state, std::int64_t steps) {
     rest(state, steps);
     return done;
   }
-  store(state.last_rest, 0);
   // Unless it is that short only because our code is much faster.
   const double own_time = Kernel::of(*loop.kernel).own.speed.per_step() * double(steps);
-  if (double(now() - start) < shortest_loop && own_time < 2 * shortest_loop &&
-      loop.policy == lambdajit_no_policy)
+  const bool is_short = double(now() - start) < shortest_loop && own_time < 2 * shortest_loop &&
+                        loop.policy == lambdajit_no_policy;
+  if (!is_short) {
+    store(state.last_rest, 0);
+  } else if (is_bounded(*loop.kernel)) {
     raise(state.fewest_steps, steps + steps / 2);
+  } else {
+    rest(state, steps);  // The loops inside it may grow, as in a triangle.
+  }
   return done;
 }
 

@@ -63,6 +63,24 @@ TEST_F(PlainLoops, AnUnoptimisedBuildTakesNone) {
   EXPECT_THAT(run({"-O0", "--loops", "-x", "c"}), testing::IsEmpty());
 }
 
+TEST_F(PlainLoops, OneThatWasShortIsTakenAgainWhenItsInnerLoopHasGrown) {
+  const Finished built = compile("app.c", R"(unsigned state[100];
+__attribute__((noinline)) void stir(int n, int rounds) {
+#pragma lambdajit loop
+  for (int i = 0; i < n; ++i)
+    for (int k = 0; k < rounds; ++k) state[i] = state[i] * state[i] + k;
+}
+int main(int argc, char** argv) {
+  for (int k = 0; k < 3000; ++k) stir(99 + argc, argc);
+  for (int k = 0; k < 1100; ++k) stir(98 + argc, 500 * argc);
+  return state[0] != state[98] || state[0] == state[99];
+})",
+                                 {"-O2", "-x", "c"});
+  ASSERT_EQ(built.status, 0) << built.err;
+  EXPECT_EQ(run_process({folder / "app"}, {{"LAMBDAJIT_TRACE", folder / "trace.json"}}).status, 0);
+  EXPECT_EQ(read_trace(folder / "trace.json").last_call().n, 99);
+}
+
 TEST_F(PlainLoops, RemarksSayWhatWasDoneOrWhyNot) {
   const Finished built = compile("app.cpp", R"(void show(int);
 void f(int* p, int n) {
