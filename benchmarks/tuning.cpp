@@ -88,7 +88,8 @@ void compare(const char* name, std::size_t steps, Knobs knobs, const Call& call)
 
 // On one thread, so that any other thread's time is the compiler's.
 void print_spending(const Call& call) {
-  const lambdajit::scope settings({.threads = 1, .record = true, .tune = tune_mode::automatic});
+  const lambdajit::scope settings(
+      {.jit = lambdajit::jit_mode::automatic, .threads = 1, .record = true, .tune = tune_mode::automatic});
   const auto elsewhere = [] {
     return seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID);
   };
